@@ -1,0 +1,1 @@
+"""What every other package shares: values, records, events, errors and the Protocols."""

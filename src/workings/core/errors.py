@@ -1,0 +1,59 @@
+"""Exceptions, for misuse and broken infrastructure. A program that fails is a result instead."""
+
+from typing import ClassVar, Literal
+
+ErrorKind = Literal[
+    "syntax",
+    "rejected",
+    "runtime",
+    "timeout",
+    "memory",
+    "output-limit",
+    "no-result",
+    "truncated",
+    "empty-reply",
+    "model",
+    "input",
+    "sandbox",
+    "budget",
+]
+
+
+class WorkingsError(Exception):
+    """The root. Its message is one line that names the cause and the remedy."""
+
+    kind: ClassVar[ErrorKind] = "runtime"
+
+
+class InputError(WorkingsError):
+    """A question, setting or file that cannot be used."""
+
+    kind = "input"
+
+
+class StoreError(WorkingsError):
+    """The run store or the reply cache cannot be read or written."""
+
+    kind = "input"
+
+
+class ModelError(WorkingsError):
+    """A model cannot be loaded or reached, or refuses the request."""
+
+    kind = "model"
+
+
+class SandboxError(WorkingsError):
+    """No sandbox can run the program."""
+
+    kind = "sandbox"
+
+
+class BudgetError(WorkingsError):
+    """A question has spent its calls, tokens, time or money."""
+
+    kind = "budget"
+
+
+class ToolError(WorkingsError):
+    """A host tool's call was refused or failed. The program sees the message."""

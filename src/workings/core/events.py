@@ -1,0 +1,114 @@
+"""The one stream that feeds the stored trail, the terminal, server-sent events and MCP."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field, JsonValue
+
+from workings.core.data import Source
+from workings.core.execution import Outcome, ToolCall
+from workings.core.model import Reply, Request
+from workings.core.record import Record
+from workings.core.run import Candidate, Language, Run
+
+
+class Started(Record):
+    type: Literal["started"] = "started"
+    run_id: str
+    question: str
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Progress(Record):
+    """Slow work before a reply, such as a download. It is shown and not stored."""
+
+    type: Literal["progress"] = "progress"
+    task: str
+    done: int = 0
+    total: int | None = None
+    unit: Literal["bytes", "steps"] = "steps"
+
+
+class Notice(Record):
+    """One line that the user should read. It joins the run's notes."""
+
+    type: Literal["notice"] = "notice"
+    message: str
+
+
+class DataRead(Record):
+    type: Literal["data-read"] = "data-read"
+    sources: tuple[Source, ...]
+
+
+class Prompted(Record):
+    type: Literal["prompted"] = "prompted"
+    request: Request
+    pack: str
+    pack_hash: str
+
+
+class Token(Record):
+    """A piece of a reply as it arrives. It is shown and not stored."""
+
+    type: Literal["token"] = "token"
+    text: str
+
+
+class Retrying(Record):
+    """A model call is being made again, so the tokens so far are void."""
+
+    type: Literal["retrying"] = "retrying"
+    cause: str
+    wait_seconds: float = 0
+
+
+class Replied(Record):
+    type: Literal["replied"] = "replied"
+    reply: Reply
+
+
+class ToolCalled(Record):
+    type: Literal["tool-called"] = "tool-called"
+    call: ToolCall
+
+
+class Executed(Record):
+    type: Literal["executed"] = "executed"
+    program: str
+    language: Language = "python"
+    outcome: Outcome
+
+
+class Proposed(Record):
+    type: Literal["proposed"] = "proposed"
+    candidate: Candidate
+
+
+class Finished(Record):
+    type: Literal["finished"] = "finished"
+    run: Run
+
+
+Event: TypeAlias = Annotated[
+    Started
+    | Progress
+    | Notice
+    | DataRead
+    | Prompted
+    | Token
+    | Retrying
+    | Replied
+    | ToolCalled
+    | Executed
+    | Proposed
+    | Finished,
+    Field(discriminator="type"),
+]
+
+Emit: TypeAlias = Callable[[Event], None]
+"""Takes each event, on the event loop's thread. It must not block."""
+
+
+def ignore(event: Event) -> None:
+    """The listener for callers that have none."""

@@ -1,0 +1,70 @@
+"""The one event loop that all of Workings runs on.
+
+Clients, pools and locks belong to the loop that made them. Keeping them on a loop of our own lets
+one solver serve blocking callers, several threads, any number of `asyncio.run` calls, and a
+notebook whose loop is already running.
+"""
+
+import asyncio
+import inspect
+import os
+import threading
+from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("caller", default=None)
+_starting = threading.Lock()
+# By process id, because a forked child inherits the loop but not its thread.
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Wait for `work`. An interrupt cancels it, and lets it clean up before being raised."""
+    ended = threading.Event()
+
+    async def watched() -> T:
+        try:
+            return await work
+        finally:
+            ended.set()
+
+    future = asyncio.run_coroutine_threadsafe(watched(), _loop())
+    try:
+        return future.result()
+    except KeyboardInterrupt:
+        future.cancel()
+        ended.wait(timeout=3)
+        raise
+
+
+async def run_async(work: Coroutine[Any, Any, T]) -> T:
+    """Await `work` from any loop. Cancelling the caller cancels it."""
+    caller = asyncio.get_running_loop()
+    if caller is _loop():
+        return await work
+    token = _callers_loop.set(caller)
+    try:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
+    finally:
+        _callers_loop.reset(token)
+
+
+async def call_hook(hook: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a user's function: a blocking one in a thread, an async one on the user's own loop."""
+    result = await asyncio.to_thread(hook, *args, **kwargs)
+    if not inspect.iscoroutine(result):
+        return result
+    if (caller := _callers_loop.get()) is None:
+        return await result
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(result, caller))
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    with _starting:
+        if os.getpid() not in _loops:
+            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            threading.Thread(target=loop.run_forever, name="workings", daemon=True).start()
+        return _loops[os.getpid()]

@@ -1,0 +1,66 @@
+"""What a language model is asked and what it answers."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from workings.core.record import Record
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Request(Record):
+    messages: tuple[Message, ...]
+    prefix: int = 0
+    """How many leading messages are the same for every question, and so worth caching."""
+    max_tokens: int = 512
+    temperature: float | None = None
+    seed: int | None = None
+    stop: tuple[str, ...] = ()
+    grammar: str | None = None
+    """A GBNF grammar for the reply. Only the embedded model follows it."""
+    sample: int = 0
+    """Tells apart requests that are otherwise the same and should each get their own reply."""
+    hosted: bool = False
+    """Ask the vendor to run the code."""
+
+
+class Usage(Record):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    """In US dollars. None where the price is unknown."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [usage.cost for usage in (self, other) if usage.calls]
+        known = [cost for cost in costs if cost is not None]
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=sum(known) if known and known == costs else None,
+        )
+
+
+class HostedRun(Record):
+    """A program that the vendor ran, and what it printed."""
+
+    program: str
+    output: str
+    ok: bool = True
+
+
+class Reply(Record):
+    text: str
+    finish: Literal["stop", "length", "filtered"] = "stop"
+    model: str
+    """The model that really answered, in the form that `--model` takes."""
+    usage: Usage
+    parameters: dict[str, JsonValue] = {}
+    """The sampling parameters as they were really sent."""
+    hosted_runs: tuple[HostedRun, ...] = ()
+    cached: bool = False

@@ -1,0 +1,31 @@
+"""The parts that other packages can supply: models and judges.
+
+Sandboxes are in `execution`, and strategies in `workings.strategies`.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+from workings.core.events import Emit
+from workings.core.model import Reply, Request
+from workings.core.run import Candidate, Finding
+
+
+@runtime_checkable
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """In the form that `--model` takes."""
+
+    async def complete(self, request: Request, emit: Emit) -> Reply:
+        """Emits `Token` events as text arrives. Raises `ModelError` once retries are spent."""
+
+    async def aclose(self) -> None: ...
+
+
+@runtime_checkable
+class Judge(Protocol):
+    """Weighs a candidate's steps. A language model or a process reward model can fill it."""
+
+    async def judge(self, question: str, candidate: Candidate) -> Sequence[Finding]:
+        """A `doubted-step` finding for each step that it does not believe."""

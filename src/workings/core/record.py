@@ -1,0 +1,51 @@
+"""The base of everything that is shown as JSON or stored."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationInfo,
+)
+
+from workings.core.values import Value, json_form, plain_form
+from workings.guest import codec
+
+_STORED = {"stored": True}
+
+
+class Record(BaseModel):
+    """Immutable data with two JSON forms: a plain one for users, and a typed one for storage."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return self.model_copy(update=changes)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def to_stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", context=_STORED)
+
+    @classmethod
+    def from_stored(cls, data: dict[str, Any]) -> Self:
+        return cls.model_validate(data, context=_STORED)
+
+
+def _write_value(value: Value, info: SerializationInfo) -> Any:
+    return codec.encode(plain_form(value)) if info.context == _STORED else json_form(value)
+
+
+def _read_value(data: Any, info: ValidationInfo) -> Value:
+    return codec.decode(data) if info.context == _STORED else data
+
+
+TypedValue = Annotated[
+    Any, BeforeValidator(_read_value), PlainSerializer(_write_value, when_used="json")
+]
+"""A record's field that holds a program's value, and keeps its type through storage."""

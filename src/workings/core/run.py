@@ -1,0 +1,109 @@
+"""The record of one question: its candidates, its answer, and how far to trust it."""
+
+import secrets
+from datetime import UTC, datetime
+from fractions import Fraction
+from typing import Literal, Self
+
+from pydantic import Field
+
+from workings.core.execution import Artifact, Failure, Step
+from workings.core.model import Usage
+from workings.core.numerals import exact_text, simplest
+from workings.core.record import Record, TypedValue
+from workings.core.values import Symbolic, Value, is_number, text_form, type_name
+
+Status = Literal["answered", "failed", "abstained"]
+Language = Literal["python", "expression", "sql"]
+
+
+class Answer(Record):
+    type: str
+    text: str
+    """Canonical, and for people."""
+    value: TypedValue
+    """The typed value in Python, and its plain form in JSON."""
+    exact: str | None = None
+    """A number with no rounding, where that is known and short."""
+    unit: str | None = None
+
+    @classmethod
+    def of(cls, value: Value, unit: str | None = None) -> Self:
+        if isinstance(value, Fraction):
+            value = simplest(value)
+        exact = exact_text(value) if is_number(value) else None
+        if isinstance(value, Symbolic):
+            exact = value.text
+        return cls(
+            type=type_name(value), text=text_form(value), value=value, exact=exact, unit=unit
+        )
+
+
+class Finding(Record):
+    """A reason to look twice at a program that ran."""
+
+    code: str
+    message: str
+    line: int | None = None
+
+
+class Working(Record):
+    """One way to an answer, or the reason that it led to none."""
+
+    answer: Answer | None = None
+    program: str | None = None
+    language: Language = "python"
+    steps: tuple[Step, ...] = ()
+    output: str = ""
+    """What the program printed."""
+    findings: tuple[Finding, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    """As the model stated them."""
+    artifacts: tuple[Artifact, ...] = ()
+    seed: int | None = None
+    """The seed of the program's random numbers."""
+    error: Failure | None = None
+
+
+class Candidate(Working):
+    """One strategy's attempt at a question."""
+
+    strategy: str
+    model: str = ""
+    reasoning: str | None = None
+    """The model's prose, where the strategy asks for it."""
+    computed: bool = True
+    """False where the answer is the model's word, not a program's value."""
+    needs: str | None = None
+    """A fact that the question lacks, which the model asked for instead of guessing."""
+    repairs: int = 0
+
+
+class Check(Record):
+    """One line of a run's report."""
+
+    name: Literal["parsed", "ran", "models-question", "grounded", "contained"]
+    passed: bool | None
+    """None where it does not apply or could not be told."""
+    detail: str
+
+
+class Run(Working):
+    """All that a caller gets for one question."""
+
+    id: str = Field(default_factory=lambda: secrets.token_hex(6))
+    status: Status
+    question: str | None = None
+    confidence: float | None = None
+    calibrated: bool = False
+    """Whether the confidence was fitted to this model."""
+    reason: str | None = None
+    """Why the run abstained."""
+    explanation: str | None = None
+    report: tuple[Check, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    notes: tuple[str, ...] = ()
+    model: str | None = None
+    usage: Usage = Field(default_factory=Usage)
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    seconds: float = 0

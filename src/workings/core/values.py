@@ -1,0 +1,159 @@
+"""A program's value as text for people and as JSON for other programs."""
+
+import math
+from base64 import b64encode
+from dataclasses import asdict, is_dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from typing import Any, TypeGuard
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from workings.core.numerals import Number, number_text
+from workings.guest.codec import LARGEST_PLAIN_INTEGER
+from workings.guest.values import Opaque, Symbolic, Table, Value
+
+__all__ = [
+    "Opaque",
+    "Symbolic",
+    "Table",
+    "Value",
+    "is_number",
+    "json_form",
+    "plain_form",
+    "text_form",
+    "type_name",
+]
+
+TABLE_ROWS_IN_TEXT = 50
+
+# Subclasses come before their bases.
+_TYPE_NAMES: dict[type, str] = {
+    type(None): "none",
+    bool: "boolean",
+    int: "integer",
+    float: "float",
+    Decimal: "decimal",
+    Fraction: "fraction",
+    complex: "complex",
+    str: "text",
+    bytes: "bytes",
+    datetime: "datetime",
+    date: "date",
+    time: "time",
+    timedelta: "duration",
+    list: "list",
+    tuple: "list",
+    set: "set",
+    frozenset: "set",
+    dict: "object",
+    Symbolic: "symbolic",
+    Table: "table",
+    Opaque: "opaque",
+}
+
+
+def is_number(value: Value) -> TypeGuard[Number]:
+    return isinstance(value, Number) and not isinstance(value, bool)
+
+
+def type_name(value: Value) -> str:
+    return next((name for kind, name in _TYPE_NAMES.items() if isinstance(value, kind)), "object")
+
+
+def plain_form(value: Any) -> Value:
+    """A caller's own objects, such as Pydantic models, as values that the codec knows."""
+    match value:
+        case Enum():
+            return plain_form(value.value)
+        case BaseModel():
+            return plain_form(value.model_dump())
+        case dict():
+            return {plain_form(key): plain_form(item) for key, item in value.items()}
+        case list() | tuple():
+            return (list if isinstance(value, list) else tuple)(map(plain_form, value))
+    if isinstance(value, tuple(_TYPE_NAMES)):
+        return value
+    if is_dataclass(value) and not isinstance(value, type):
+        return plain_form(asdict(value))
+    return to_jsonable_python(value, fallback=repr)
+
+
+def text_form(value: Value) -> str:
+    """The canonical text of a value."""
+    if is_number(value):
+        return number_text(value)
+    match value := plain_form(value):
+        case str():
+            return value
+        case list() | tuple():
+            return f"[{', '.join(map(_item_text, value))}]"
+        case set() | frozenset():
+            return f"{{{', '.join(map(_item_text, _in_order(value)))}}}"
+        case dict():
+            pairs = (f"{_item_text(key)}: {_item_text(item)}" for key, item in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return _duration_text(value)
+        case Symbolic() | Opaque():
+            return value.text
+        case Table():
+            return _table_text(value)
+    return str(value)
+
+
+def json_form(value: Value) -> Any:
+    """A value as plain JSON. A number that a double would change becomes a string."""
+    match value := plain_form(value):
+        case None | bool() | str():
+            return value
+        case int() if abs(value) <= LARGEST_PLAIN_INTEGER:
+            return value
+        case float() if math.isfinite(value):
+            return value
+        case list() | tuple():
+            return [json_form(item) for item in value]
+        case set() | frozenset():
+            return json_form(_in_order(value))
+        case dict():
+            return {text_form(key): json_form(item) for key, item in value.items()}
+        case Table(columns, rows):
+            return {"columns": list(columns), "rows": json_form(rows)}
+        case timedelta():
+            return to_jsonable_python(value)
+        case bytes():
+            return b64encode(value).decode()
+    return text_form(value)
+
+
+def _item_text(item: Value) -> str:
+    return repr(item) if isinstance(item, str) else text_form(item)
+
+
+def _in_order(members: set[Value] | frozenset[Value]) -> list[Value]:
+    if all(isinstance(member, int | float | Fraction) for member in members):
+        return sorted(members)
+    return sorted(members, key=text_form)
+
+
+def _duration_text(span: timedelta) -> str:
+    if span < timedelta(0):
+        return f"-{_duration_text(-span)}"
+    return str(span).removesuffix(", 0:00:00")
+
+
+def _table_text(table: Table) -> str:
+    shown = [
+        ["" if cell is None else text_form(cell) for cell in row]
+        for row in (table.columns, *table.rows[:TABLE_ROWS_IN_TEXT])
+    ]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
+    if len(table.rows) > TABLE_ROWS_IN_TEXT:
+        lines.append(f"… {len(table.rows) - TABLE_ROWS_IN_TEXT} more rows")
+    return "\n".join(lines)

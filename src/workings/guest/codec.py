@@ -1,0 +1,139 @@
+"""Type-tagged JSON for values.
+
+A value is a JSON scalar, or a `[tag, payload]` pair. A program can forge any of it, so decoding
+builds only the types named here and evaluates nothing.
+"""
+
+import math
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from .values import Opaque, Symbolic, Table, Value
+
+MAX_DEPTH = 40
+LARGEST_PLAIN_INTEGER = 2**53
+# Reducing a fraction takes quadratic time, which a forged one could spend in the host.
+MAX_FRACTION_BITS = 200_000
+
+
+class CodecError(ValueError):
+    """A value has no typed form, or a message holds no value."""
+
+
+def encode(value: Value, depth: int = 0) -> Any:
+    """The JSON form of a value, from which `decode` builds an equal one of the same type."""
+    if depth > MAX_DEPTH:
+        raise CodecError(f"the value is nested more than {MAX_DEPTH} levels deep")
+    match value:
+        case list() | tuple() | set() | frozenset():
+            kind = next(kind for kind in _COLLECTIONS.values() if isinstance(value, kind))
+            return [kind.__name__, [encode(item, depth + 1) for item in value]]
+        case dict():
+            pairs = [[encode(part, depth + 1) for part in pair] for pair in value.items()]
+            return ["dict", pairs]
+        case Table(columns, rows):
+            cells = [[encode(cell, depth + 1) for cell in row] for row in rows]
+            return ["table", [list(columns), cells]]
+    return _encode_scalar(value)
+
+
+def decode(data: Any) -> Value:
+    """The value that `encode` wrote. Anything else raises `CodecError`."""
+    try:
+        return _decode(data, 0)
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise CodecError(f"malformed value: {str(error)[:100]}") from error
+
+
+def _encode_scalar(value: Value) -> Any:
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, int) and abs(value) <= LARGEST_PLAIN_INTEGER:
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    for tag, (kind, write, _) in _SCALARS.items():
+        if isinstance(value, kind):
+            return [tag, write(value)]
+    raise CodecError(f"a value of type {type(value).__name__} has no typed form")
+
+
+def _decode(data: Any, depth: int) -> Value:
+    if data is None or isinstance(data, bool | int | float | str):
+        return data
+    if depth > MAX_DEPTH:
+        raise ValueError("nested too deeply")
+    tag, payload = _of_type(list, data)
+    if tag in _COLLECTIONS:
+        return _COLLECTIONS[tag](_decode_each(payload, depth))
+    if tag == "dict":
+        return dict(_decode_each(pair, depth) for pair in payload)
+    if tag == "table":
+        columns = tuple(_of_type(str, name) for name in payload[0])
+        rows = tuple(_decode_each(row, depth) for row in payload[1])
+        if any(len(row) != len(columns) for row in rows):
+            raise ValueError("a table's row does not match its columns")
+        return Table(columns, rows)
+    return _SCALARS[tag][2](payload)
+
+
+def _decode_each(items: Any, depth: int) -> tuple[Value, ...]:
+    return tuple(_decode(item, depth + 1) for item in _of_type(list, items))
+
+
+def _of_type(kind: type, data: Any) -> Any:
+    if not isinstance(data, kind):
+        raise TypeError(f"expected {kind.__name__}")
+    return data
+
+
+def _within_fraction_limit(numerator: int, denominator: int) -> tuple[int, int]:
+    if max(numerator.bit_length(), denominator.bit_length()) > MAX_FRACTION_BITS:
+        raise CodecError(f"a fraction's terms are limited to {MAX_FRACTION_BITS:,} bits")
+    return numerator, denominator
+
+
+def _read_symbolic(parts: Any) -> Symbolic:
+    text, latex, approximation = parts
+    number = None if approximation is None else _of_type(float, approximation)
+    return Symbolic(_of_type(str, text), _of_type(str, latex), number)
+
+
+_COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
+
+# Integers travel in hexadecimal, which converts in linear time and has no limit on digits.
+# A datetime is also a date, so it comes first.
+_SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Value]]] = {
+    "int": (int, hex, lambda digits: int(digits, 16)),
+    "float": (float, lambda number: repr(float(number)), float),
+    "complex": (complex, lambda number: repr(complex(number)), complex),
+    "decimal": (Decimal, str, lambda digits: Decimal(_of_type(str, digits))),
+    "fraction": (
+        Fraction,
+        lambda ratio: [hex(term) for term in _within_fraction_limit(*ratio.as_integer_ratio())],
+        lambda terms: Fraction(*_within_fraction_limit(*(int(term, 16) for term in terms))),
+    ),
+    "bytes": (bytes, lambda data: b64encode(data).decode(), b64decode),
+    "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
+    "date": (date, date.isoformat, date.fromisoformat),
+    "time": (time, time.isoformat, time.fromisoformat),
+    "duration": (
+        timedelta,
+        lambda span: [span.days, span.seconds, span.microseconds],
+        lambda parts: timedelta(*parts),
+    ),
+    "symbolic": (
+        Symbolic,
+        lambda form: [form.text, form.latex, form.approximation],
+        _read_symbolic,
+    ),
+    "opaque": (
+        Opaque,
+        lambda thing: [thing.type, thing.text],
+        lambda parts: Opaque(*(_of_type(str, part) for part in parts)),
+    ),
+}
