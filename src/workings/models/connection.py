@@ -1,0 +1,118 @@
+"""One named model at one endpoint: its client, and its replies and failures in our terms."""
+
+import asyncio
+import pkgutil
+
+from workings.core.errors import InputError, ModelError
+from workings.core.model import Reply, Request, Usage
+from workings.models.draft import Draft
+from workings.models.faults import Cause, Fault
+from workings.models.parameters import Parameters
+from workings.models.prices import price
+from workings.models.providers import PROVIDERS, Provider
+from workings.models.vendors.base import Vendor
+
+_LONGEST_QUOTE = 300
+_REMEDIES = {
+    Cause.OUTAGE: "check that the server is up, or try again later",
+    Cause.THROTTLED: "lower --concurrency, or try again later",
+    Cause.NO_CREDIT: "add credit to the account, or choose another --model",
+    Cause.NOT_FOUND: "check the model's name and --base-url",
+    Cause.FILTERED: "reword the question",
+    Cause.REFUSED: "check the model's name and settings such as --max-tokens",
+}
+
+
+class Connection:
+    def __init__(self, provider: Provider, model: str, base_url: str | None) -> None:
+        if not model:
+            raise InputError(f"--model needs a model's name, as in {provider.name}:NAME")
+        self.name = f"{provider.name}:{model}"
+        self.endpoint = provider.endpoint(base_url)
+        self._provider = provider
+        self._model = model
+        self._vendor: Vendor | None = None
+        self._opening = asyncio.Lock()
+
+    async def vendor(self) -> Vendor:
+        async with self._opening:
+            if self._vendor is None:
+                # An SDK takes a second or two to import, which must not stall other work.
+                self._vendor = await asyncio.to_thread(self._open)
+            return self._vendor
+
+    def _open(self) -> Vendor:
+        try:
+            vendor = pkgutil.resolve_name(f"workings.models.vendors.{self._provider.vendor}")
+            opened: Vendor = vendor(self._model, self.endpoint)
+        except (ImportError, OSError, ValueError, Fault) as error:
+            problem = self._quote(str(error))
+        else:
+            return opened
+        raise ModelError(f"{self.name} cannot be set up: {problem}")
+
+    async def aclose(self) -> None:
+        vendor, self._vendor = self._vendor, None
+        if vendor:
+            await vendor.aclose()
+
+    def check(self, request: Request) -> None:
+        if request.hosted and not self._provider.hosts_code:
+            hosts = ", ".join(f"{each.name}:" for each in PROVIDERS.values() if each.hosts_code)
+            raise ModelError(
+                f"{self.name} cannot run code on the vendor's side; "
+                f"use another --strategy, or a model from {hosts}"
+            )
+
+    def reply(self, draft: Draft, sampling: Parameters) -> Reply:
+        draft.close()
+        model = self.endpoint.secrets.hide_keys(str(draft.model or self._model))
+        return Reply(
+            text=draft.text,
+            finish=draft.finish or "stop",
+            model=f"{self._provider.name}:{model}",
+            usage=self.usage(draft),
+            parameters=sampling,
+            hosted_runs=tuple(draft.hosted_runs),
+        )
+
+    def usage(self, draft: Draft) -> Usage:
+        if (tokens := draft.tokens) is None:
+            return Usage(calls=1)
+        price_list, cost = self._provider.price_list, None
+        if price_list or not self.endpoint.is_loopback:
+            cost = price(tokens, str(draft.model or self._model), price_list, self.endpoint.url)
+        return Usage(calls=1, input_tokens=tokens.input, output_tokens=tokens.output, cost=cost)
+
+    def describe(self, fault: Fault) -> str:
+        status = f"HTTP {fault.status}: " if fault.status else ""
+        return status + self._quote(fault.message)
+
+    def error(self, fault: Fault, request: Request | None = None, attempts: int = 1) -> ModelError:
+        place = f" at {self.endpoint.origin}" if self.endpoint.origin else ""
+        times = f" {attempts} times" if attempts > 1 else ""
+        remedy = self._remedy(fault, request)
+        return ModelError(f"{self.name}{place} failed{times}: {self.describe(fault)}; {remedy}")
+
+    def _remedy(self, fault: Fault, request: Request | None) -> str:
+        cause = fault.cause
+        if cause is Cause.BAD_KEY:
+            if variable := self._provider.key_variable():
+                return f"check {variable}, and that it may use this model"
+            return f"set {' or '.join(self._provider.key_variables)}"
+        if cause is Cause.TOO_LONG:
+            return (
+                "shorten the question, the --context files or the --pack, give fewer --data "
+                "files or --schema-only, or lower --max-tokens"
+            )
+        if cause is Cause.REFUSED and request and request.hosted:
+            return "if this model cannot run code on the vendor's side, use another --strategy"
+        if fault.retry_after and cause in (Cause.OUTAGE, Cause.THROTTLED):
+            return f"it asks for a wait of {fault.retry_after:.0f} s; {_REMEDIES[cause]}"
+        return _REMEDIES[cause]
+
+    def _quote(self, text: str) -> str:
+        """A server's words as part of one line. Keys go first, or the cut could split one."""
+        words = self.endpoint.secrets.hide(text).split()
+        line = "".join(filter(str.isprintable, " ".join(words))).rstrip(".")
+        return line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "…"

@@ -1,0 +1,107 @@
+"""A reply while it arrives."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from workings.core.events import Emit, Token
+from workings.core.model import HostedRun
+from workings.models.secrets import Secrets
+
+Finish: TypeAlias = Literal["stop", "length", "filtered"]
+
+_OPEN, _CLOSE = "<think>", "</think>"
+# Some chat templates open the block themselves, so that only its end is in the reply.
+_THOUGHT = re.compile(rf"\A(?:(?!{_OPEN}).)*?{_CLOSE}|{_OPEN}.*?(?:{_CLOSE}|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class TokenCounts:
+    input: int
+    """With those read from and written to the vendor's prompt cache."""
+    output: int
+    """With reasoning."""
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Overrun(Exception):
+    """The reply has passed a limit that the server would not apply."""
+
+
+class Draft:
+    """A vendor writes to it. It shows what is sure to be part of the reply."""
+
+    def __init__(
+        self, stop: tuple[str, ...], secrets: Secrets, emit: Emit, limit: int | None = None
+    ) -> None:
+        """`limit` is in characters."""
+        self.finish: Finish | None = None
+        """Stays None unless the server says that the reply has ended."""
+        self.tokens: TokenCounts | None = None
+        self.model: str | None = None
+        self.hosted_runs: list[HostedRun] = []
+        self.reasoned = False
+        """Whether reasoning came in a field of its own."""
+        self._stop = tuple(filter(None, stop))
+        self._secrets = secrets
+        self._emit = emit
+        self._limit = limit
+        self._received = ""
+        self._shown = 0
+        self._separator = ""
+
+    def write(self, piece: str | None) -> None:
+        if not piece:
+            return
+        # JSON can carry half of a surrogate pair, which no file or terminal takes.
+        self._received += self._separator + piece.encode(errors="replace").decode()
+        self._separator = ""
+        if self._limit is not None and len(self._received) > self._limit:
+            raise Overrun
+        text = self.text
+        self._show(text[: len(text) - _undecided(text, (*self._stop, *self._secrets.keys))])
+
+    def ran(self, program: str, output: str, *, ok: bool) -> None:
+        hide = self._secrets.hide_keys
+        self.hosted_runs.append(HostedRun(program=hide(program), output=hide(output), ok=ok))
+        # What the model says before and after a run are separate paragraphs.
+        self._separator = "\n\n" if self._received and not self._received.endswith("\n") else ""
+
+    def close(self) -> None:
+        """Show what was held back, and settle why the reply ended."""
+        self._show(self.text)
+        if self.finish == "length" and self._stop_position() is not None:
+            self.finish = "stop"
+
+    @property
+    def text(self) -> str:
+        return self._secrets.hide_keys(self._received[: self._stop_position()])
+
+    @property
+    def ended_in_thought(self) -> bool:
+        """Whether it ended before any answer, as when a server finds a stop string in reasoning."""
+        unanswered = self.reasoned and not self._received.strip()
+        unclosed = self._received.lstrip().startswith(_OPEN) and _CLOSE not in self._received
+        return self.finish == "stop" and (unanswered or unclosed)
+
+    def _stop_position(self) -> int | None:
+        if not any(stop in self._received for stop in self._stop):
+            return None
+        answer = _THOUGHT.sub(lambda thought: "\0" * len(thought[0]), self._received)
+        return min((answer.index(stop) for stop in self._stop if stop in answer), default=None)
+
+    def _show(self, text: str) -> None:
+        if len(text) > self._shown:
+            self._emit(Token(text=text[self._shown :]))
+            self._shown = len(text)
+
+
+def _undecided(text: str, strings: tuple[str, ...]) -> int:
+    """How many of the last characters could be the start of one of `strings`."""
+    longest = max(map(len, strings), default=0)
+    for size in range(min(longest - 1, len(text)), 0, -1):
+        ending = text[-size:]
+        if any(string.startswith(ending) for string in strings):
+            return size
+    return 0

@@ -1,0 +1,83 @@
+"""Learns which parameters a server refuses, from its errors and never from a model's name."""
+
+import re
+from typing import TypeAlias
+
+from pydantic import JsonValue
+
+from workings.models.faults import Cause, Fault
+
+Parameters: TypeAlias = dict[str, JsonValue]
+"""By their names on the wire."""
+
+TOKEN_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxTokens")
+_OTHER_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_UNSUPPORTED = re.compile(
+    r"unsupported|(not|n't) (support|permit|allow|enable|accept|recogni[sz]e)|unknown|unexpected"
+    r"|unrecogni[sz]ed|deprecated|extra[ _n]|forbidden|must be verified",
+    re.IGNORECASE,
+)
+
+
+class Refusals:
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+        self._values: dict[str, JsonValue] = {}
+        """Where only the value was at fault, a request with another may still send it."""
+
+    def apply(self, wanted: Parameters) -> Parameters:
+        """`wanted`, with what is known to be refused renamed or left out."""
+        sent: Parameters = {}
+        for name, value in wanted.items():
+            usable = self._usable_name(name)
+            if usable and self._values.get(usable) != value:
+                sent[usable] = value
+        if "stream" not in sent:
+            sent.pop("stream_options", None)
+        return sent
+
+    def drop(self, name: str) -> None:
+        self._names.add(name)
+
+    def learn(self, fault: Fault, sent: Parameters) -> str | None:
+        """Take in a fault. If it blames a parameter, say what will be sent from now on."""
+        name = _blamed(fault, sent)
+        if name is None:
+            return None
+        if not _UNSUPPORTED.search(f"{fault.code} {fault.message}"):
+            if name in TOKEN_CAPS:  # A cap out of range is for the user to change.
+                return None
+            self._values[name] = sent[name]
+            return f"refuses this value of {name}, so it is left out"
+        self.drop(name)
+        if renamed := self._usable_name(name):
+            return f"refuses {name}, so it is sent as {renamed}"
+        if name in TOKEN_CAPS:
+            return f"refuses {name}, so long replies are cut off here"
+        return f"refuses {name}, so it is left out"
+
+    def _usable_name(self, name: str) -> str | None:
+        names = (name, _OTHER_NAME.get(name, name))
+        return next((each for each in names if each not in self._names), None)
+
+
+def _blamed(fault: Fault, sent: Parameters) -> str | None:
+    # Bedrock denies access, with a 403, to a request that marks a prefix for the wrong model.
+    if "cachePoint" in sent and "prompt caching" in fault.message:
+        return "cachePoint"
+    if fault.cause is not Cause.REFUSED:
+        return None
+    if isinstance(fault.parameter, str) and fault.parameter in sent:
+        return fault.parameter
+    mentions = {
+        found.start(): name
+        for name in sent
+        if (found := re.search(_spellings(name), fault.message, re.IGNORECASE))
+    }
+    # The first, since the advice that follows may name others.
+    return mentions[min(mentions)] if mentions else None
+
+
+def _spellings(name: str) -> str:
+    """A pattern for the name in snake case, in camel case or as words."""
+    return r"\b" + "[_ ]?".join(re.findall("[A-Z]?[a-z]+", name)) + r"\b"

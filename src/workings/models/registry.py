@@ -1,0 +1,47 @@
+"""From what `--model` takes to a model."""
+
+from importlib.metadata import entry_points
+
+from workings.core.errors import InputError, ModelError
+from workings.core.protocols import Model
+from workings.models.providers import PROVIDERS
+from workings.models.remote import RemoteModel
+
+ENTRY_POINTS = "workings.models"
+
+
+def open_model(spec: str, *, base_url: str | None = None, concurrency: int = 8) -> Model:
+    """The model that `spec` names. Its SDK or weights are loaded by its first call.
+
+    A remote model sends its provider's key to `base_url`, and has at most `concurrency` calls
+    in flight.
+    """
+    prefix, _, name = spec.strip().partition(":")
+    if concurrency < 1:
+        raise InputError(f"--concurrency must be at least 1, not {concurrency}")
+    if prefix == "local":
+        from workings.models.local import LocalModel
+
+        return LocalModel(name or None)
+    if provider := PROVIDERS.get(prefix):
+        return RemoteModel(provider, name, base_url, concurrency=concurrency)
+    return _open_plugin(prefix, name, base_url, concurrency)
+
+
+def _open_plugin(prefix: str, name: str, base_url: str | None, concurrency: int) -> Model:
+    plugins = entry_points(group=ENTRY_POINTS)
+    if prefix not in plugins.names:
+        known = ", ".join([*PROVIDERS, *sorted(plugins.names)])
+        raise InputError(
+            f"unknown model provider {prefix!r}; give --model as local, local:REPO_OR_PATH "
+            f"or PROVIDER:NAME, where PROVIDER is one of {known}"
+        )
+    plugin = plugins[prefix]
+    try:
+        factory = plugin.load()
+    except (ImportError, AttributeError) as error:
+        raise ModelError(f"cannot load {plugin.value} ({error}); reinstall its package") from error
+    model = factory(name, base_url=base_url, concurrency=concurrency)
+    if not isinstance(model, Model):
+        raise ModelError(f"{plugin.value} must return an object with name, complete and aclose")
+    return model

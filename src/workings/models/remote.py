@@ -1,0 +1,127 @@
+"""A model behind an API: one loop of attempts, whichever vendor it is."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from workings.core.errors import ModelError
+from workings.core.events import Emit, Notice, Retrying
+from workings.core.model import Reply, Request, Usage
+from workings.models.connection import Connection
+from workings.models.draft import Draft, Overrun
+from workings.models.faults import Cause, Fault
+from workings.models.parameters import TOKEN_CAPS, Parameters, Refusals
+from workings.models.providers import Provider
+from workings.models.retry import RetryPolicy
+from workings.models.vendors.base import Vendor
+
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass
+class _Call:
+    """What one request has used so far."""
+
+    request: Request
+    emit: Emit
+    seconds: float = 0
+    waits: list[float] = field(default_factory=list)
+    discarded: Usage = field(default_factory=Usage)
+
+
+class RemoteModel:
+    def __init__(
+        self,
+        provider: Provider,
+        model: str,
+        base_url: str | None = None,
+        *,
+        concurrency: int = 8,
+        policy: RetryPolicy | None = None,
+    ) -> None:
+        self._connection = Connection(provider, model, base_url)
+        self._policy = policy or RetryPolicy()
+        self._slots = asyncio.Semaphore(concurrency)
+        self._refusals = Refusals()
+        self._announced: set[str] = set()
+        self._paused_until = 0.0
+
+    @property
+    def name(self) -> str:
+        return self._connection.name
+
+    async def complete(self, request: Request, emit: Emit) -> Reply:
+        self._connection.check(request)
+        vendor = await self._connection.vendor()
+        call = _Call(request, emit)
+        while True:
+            async with self._slots:
+                while (pause := self._paused_until - time.monotonic()) > 0:
+                    await asyncio.sleep(pause)
+                sampling = self._refusals.apply(vendor.sampling(request))
+                sent = sampling | self._refusals.apply(vendor.options(request))
+                draft = self._draft(call, sent)
+                fault = await self._attempt(vendor, call, sent, draft)
+            if fault:
+                await self._recover(call, fault, sent)
+            elif "stop" in sent and draft.ended_in_thought:
+                self._refusals.drop("stop")
+                call.discarded += self._connection.usage(draft)
+                self._adapted(call, "stopped while reasoning, so stop strings are applied here")
+            else:
+                reply = self._connection.reply(draft, sampling)
+                return reply.but(usage=call.discarded + reply.usage)
+
+    async def aclose(self) -> None:
+        await self._connection.aclose()
+
+    def _draft(self, call: _Call, sent: Parameters) -> Draft:
+        capped = any(name in sent for name in TOKEN_CAPS)
+        limit = None if capped else call.request.max_tokens * _CHARACTERS_PER_TOKEN
+        return Draft(call.request.stop, self._connection.endpoint.secrets, call.emit, limit)
+
+    async def _attempt(
+        self, vendor: Vendor, call: _Call, sent: Parameters, draft: Draft
+    ) -> Fault | None:
+        """The fault is returned, so that no error of ours is chained to text that holds a key."""
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(self._policy.deadline - call.seconds):
+                with vendor.as_faults():
+                    await vendor.stream(call.request, sent, draft)
+        except Overrun:
+            draft.finish = "length"
+        except TimeoutError:
+            return Fault("timed out")
+        except Fault as fault:
+            if fault.cause is not Cause.FILTERED:
+                return fault
+            draft.finish = "filtered"
+        finally:
+            call.seconds += time.monotonic() - started
+        return None if draft.finish else Fault("the reply broke off")
+
+    async def _recover(self, call: _Call, fault: Fault, sent: Parameters) -> None:
+        """Return when another attempt is due, or raise."""
+        if call.seconds >= self._policy.deadline:
+            raise ModelError(
+                f"{self.name} gave no whole reply in {self._policy.deadline:g} s; "
+                "lower --max-tokens, or try again later"
+            )
+        if change := self._refusals.learn(fault, sent):
+            return self._adapted(call, change)
+        wait = self._policy.wait(fault, call.waits)
+        if wait is None:
+            raise self._connection.error(fault, call.request, attempts=len(call.waits) + 1)
+        if fault.retry_after:  # It holds for the account, so the other calls wait too.
+            self._paused_until = max(self._paused_until, time.monotonic() + fault.retry_after)
+        call.waits.append(wait)
+        call.emit(Retrying(cause=self._connection.describe(fault), wait_seconds=wait))
+        return await asyncio.sleep(wait)
+
+    def _adapted(self, call: _Call, change: str) -> None:
+        message = f"{self.name} {change}"
+        if change not in self._announced:
+            self._announced.add(change)
+            call.emit(Notice(message=message))
+        call.emit(Retrying(cause=message))

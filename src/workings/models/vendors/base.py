@@ -1,0 +1,95 @@
+"""What a vendor's module supplies. Retries, limits and keys are not its concern."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any, ClassVar, TypeAlias
+
+from workings.core.model import Request
+from workings.models.draft import Draft
+from workings.models.endpoint import Endpoint
+from workings.models.faults import Fault
+from workings.models.parameters import Parameters
+
+Json: TypeAlias = dict[str, Any]
+
+
+class Vendor(ABC):
+    wire_names: ClassVar[dict[str, str]]
+    """Its name for each of the `Request` fields that it takes."""
+
+    def __init__(self, model: str, endpoint: Endpoint) -> None:
+        self.model = model
+
+    def sampling(self, request: Request) -> Parameters:
+        values: Parameters = {
+            "max_tokens": request.max_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed,
+            "stop": list(request.stop) or None,
+        }
+        names = self.wire_names.items()
+        return {wire: values[field] for field, wire in names if values[field] is not None}
+
+    def options(self, request: Request) -> Parameters:
+        """Parameters that do not change the reply, and that a server may also refuse."""
+        return {}
+
+    @abstractmethod
+    def body(self, request: Request, parameters: Parameters) -> Json:
+        """The request in its wire format."""
+
+    @abstractmethod
+    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+        """Make one attempt, and write what arrives to `draft`."""
+
+    @abstractmethod
+    def read(self, response: Json, draft: Draft) -> None:
+        """Write a response that came in one piece to `draft`."""
+
+    @abstractmethod
+    def fault(self, error: Exception) -> Fault | None:
+        """What an exception means, if it is one of its SDK's."""
+
+    @abstractmethod
+    async def aclose(self) -> None: ...
+
+    @contextmanager
+    def as_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if fault := self.fault(error):
+                raise fault from None
+            # No SDK checks a response against its types, so a wrong shape surfaces as these.
+            if isinstance(error, ValueError | LookupError | TypeError | AttributeError):
+                raise Fault(f"the reply is malformed ({type(error).__name__}: {error})") from None
+            raise
+
+
+def prefix_key(request: Request) -> str:
+    """The same for all requests that share a prefix."""
+    prefix = [(message.role, message.content) for message in request.messages[: request.prefix]]
+    return hashlib.sha256(repr(prefix).encode()).hexdigest()[:32]
+
+
+def system_and_turns(
+    request: Request, blocks: Callable[[str, bool], list[Json]]
+) -> tuple[list[Json], list[tuple[str, list[Json]]]]:
+    """The messages for an API that takes the system text apart, and turns that alternate.
+
+    `blocks` is given each message's text, and whether it ends the prefix. An empty message is
+    left out, since these APIs refuse one.
+    """
+    written = [
+        (message.role, blocks(message.content, count == request.prefix))
+        for count, message in enumerate(request.messages, start=1)
+        if message.content.strip()
+    ]
+    system = [block for role, content in written if role == "system" for block in content]
+    spoken = groupby((each for each in written if each[0] != "system"), key=lambda each: each[0])
+    return system, [
+        (role, [block for _, content in turn for block in content]) for role, turn in spoken
+    ]

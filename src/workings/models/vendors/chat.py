@@ -1,0 +1,66 @@
+"""The Chat Completions wire format, which OpenAI and most self-hosted servers speak."""
+
+from workings.core.model import Request
+from workings.models.draft import Draft, Finish, TokenCounts
+from workings.models.faults import Fault
+from workings.models.parameters import Parameters
+from workings.models.vendors.base import Json, Vendor
+
+_FINISHES: dict[str, Finish] = {
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "filtered",
+}
+# How OpenRouter, vLLM and DeepSeek end a reply that they could not finish.
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+
+
+class ChatCompletions(Vendor):
+    def options(self, request: Request) -> Parameters:
+        return {"stream": True, "stream_options": {"include_usage": True}}
+
+    def body(self, request: Request, parameters: Parameters) -> Json:
+        messages = [{"role": each.role, "content": each.content} for each in request.messages]
+        return {"model": self.model, "messages": messages, **parameters}
+
+    def read(self, response: Json, draft: Draft) -> None:
+        self.read_chunk(response, draft)
+        if "choices" not in response:
+            raise Fault("the response is not a chat completion", status=200)
+        draft.finish = draft.finish or "stop"
+
+    def read_chunk(self, chunk: Json, draft: Draft) -> None:
+        if error := chunk.get("error"):
+            raise error_in_stream(error)
+        draft.model = chunk.get("model") or draft.model
+        if usage := chunk.get("usage"):
+            details = usage.get("prompt_tokens_details") or {}
+            draft.tokens = TokenCounts(
+                input=int(usage.get("prompt_tokens") or 0),
+                output=int(usage.get("completion_tokens") or 0),
+                cache_read=details.get("cached_tokens") or 0,
+                cache_write=details.get("cache_write_tokens") or 0,
+            )
+        if choices := chunk.get("choices"):
+            _read_choice(choices[0], draft)
+
+
+def error_in_stream(error: object) -> Fault:
+    """An error that follows a 200. Self-hosted servers give the true status as its code."""
+    code = error.get("code") if isinstance(error, dict) else None
+    return Fault.from_response(code if isinstance(code, int) and 400 <= code < 600 else None, error)
+
+
+def _read_choice(choice: Json, draft: Draft) -> None:
+    message = choice.get("delta") or choice.get("message") or {}
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    draft.write(content)
+    draft.reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
+    if message.get("refusal"):
+        draft.finish = "filtered"
+    if (reason := choice.get("finish_reason")) in _BROKEN_OFF:
+        raise Fault(f"the reply broke off ({reason})")
+    if reason:
+        draft.finish = draft.finish or _FINISHES.get(reason, "stop")
