@@ -1,0 +1,181 @@
+"""Turns a Llama-family safetensors folder into one quantised GGUF file, a tensor at a time."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gguf
+import ml_dtypes  # noqa: F401  (teaches numpy the bfloat16 that most weights are stored in)
+import numpy as np
+from gguf import GGMLQuantizationType as Encoding
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from workings.core.errors import ModelError
+from workings.core.events import Emit, Progress
+from workings.models.local.failures import damaged, require_space, unconvertible
+from workings.models.local.sources import whole_or_nothing
+from workings.models.local.vocabulary import add_vocabulary
+
+DEFAULT_QUANTISATION = "Q4_0"
+QUANTISATIONS = ("Q4_0", "Q8_0", "F16")
+_MODEL_TYPES = ("llama", "mistral")
+
+
+@dataclass(frozen=True)
+class _Tensor:
+    file: Path
+    stored_name: str
+    name: str
+    shape: tuple[int, ...]
+    encoding: Encoding
+
+    @property
+    def size(self) -> int:
+        return math.prod(gguf.quant_shape_to_byte_shape(self.shape, self.encoding))
+
+
+def check_convertible(config_file: Path, quantisation: str | None) -> dict[str, Any]:
+    """The model's configuration. It is small, so this can refuse before the weights download."""
+    if quantisation not in (None, *QUANTISATIONS):
+        raise ModelError(
+            f"Safetensors cannot be converted to {quantisation}. "
+            f"Choose one of {', '.join(QUANTISATIONS)}, or name a GGUF repository."
+        )
+    with _reading(config_file):
+        config = dict(json.loads(config_file.read_bytes()))
+    if config.get("model_type") not in _MODEL_TYPES:
+        raise unconvertible(f"its architecture is {config.get('model_type')!r}, not Llama's")
+    if "quantization_config" in config:
+        raise unconvertible("its weights are already quantised for another engine")
+    if (scaling := _rope(config)["rope_type"]) not in ("default", "llama3"):
+        raise unconvertible(f"it scales positions by {scaling!r}")
+    return config
+
+
+def convert(folder: Path, target: Path, quantisation: str | None, emit: Emit) -> None:
+    config = check_convertible(folder / "config.json", quantisation)
+    quantisation = quantisation or DEFAULT_QUANTISATION
+    with whole_or_nothing(target) as draft, closing(gguf.GGUFWriter(draft, "llama")) as writer:
+        writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
+        writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+        with _reading(folder / "config.json"):
+            _add_dimensions(writer, config)
+            stretch = _rope_stretch(config)
+        with _reading(folder / "tokenizer.json"):
+            add_vocabulary(writer, folder, config["vocab_size"])
+        tensors = list(_plan(folder, config, Encoding[quantisation]))
+        total = sum(tensor.size for tensor in tensors)
+        require_space(target.parent, total)
+
+        for each in tensors:
+            writer.add_tensor_info(each.name, each.shape, np.dtype("f4"), each.size, each.encoding)
+        if stretch is not None:
+            writer.add_tensor_info(
+                "rope_freqs.weight", stretch.shape, stretch.dtype, stretch.nbytes
+            )
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        done = 0
+        for each in tensors:
+            writer.write_tensor_data(gguf.quantize(_weights(each, config), each.encoding))
+            done += each.size
+            emit(Progress(task="Converting the model", done=done, total=total, unit="bytes"))
+        if stretch is not None:
+            writer.write_tensor_data(stretch)
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise unconvertible(f"it has no {file.name}") from None
+    except (SafetensorError, ValueError, LookupError, TypeError) as error:
+        raise damaged(file) from error
+
+
+def _add_dimensions(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config.get("num_key_value_heads") or config["num_attention_heads"])
+    writer.add_key_length(_head_size(config))
+    writer.add_value_length(_head_size(config))
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_dimension_count(_head_size(config))
+    writer.add_rope_freq_base(_rope(config)["rope_theta"])
+
+
+def _head_size(config: dict[str, Any]) -> int:
+    return int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])
+
+
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    """The rotary position settings, which transformers has kept under several names."""
+    given = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    theta = config.get("rope_theta", 10_000)
+    return {"rope_type": given.get("type", "default"), "rope_theta": theta, **given}
+
+
+def _rope_stretch(config: dict[str, Any]) -> NDArray[np.float32] | None:
+    """What Llama 3 divides each rotary frequency by: slow ones by its factor, fast ones by 1."""
+    rope, size = _rope(config), _head_size(config)
+    if rope["rope_type"] != "llama3":
+        return None
+    wavelengths = 2 * np.pi * rope["rope_theta"] ** (np.arange(0, size, 2) / size)
+    turns = rope["original_max_position_embeddings"] / wavelengths
+    bounds = [rope["low_freq_factor"], rope["high_freq_factor"]]
+    return np.asarray(1 / np.interp(turns, bounds, [1 / rope["factor"], 1]), dtype=np.float32)
+
+
+def _plan(folder: Path, config: dict[str, Any], wanted: Encoding) -> Iterator[_Tensor]:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for file in _weight_files(folder):
+        with _reading(file), safe_open(file, "numpy") as stored:
+            for stored_name in stored.keys():  # noqa: SIM118  (it is not a mapping)
+                if stored_name.endswith("inv_freq"):
+                    continue
+                name = names.get_name(stored_name, try_suffixes=(".weight", ".bias"))
+                if name is None:
+                    raise unconvertible(f"it has a layer that Llama lacks, {stored_name!r}")
+                shape = tuple(stored.get_slice(stored_name).get_shape())
+                yield _Tensor(file, stored_name, name, shape, _encoding(name, shape, wanted))
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    index = folder / "model.safetensors.index.json"
+    if not index.exists():
+        return [folder / "model.safetensors"]
+    with _reading(index):
+        shards = set(json.loads(index.read_bytes())["weight_map"].values())
+    return [folder / shard for shard in sorted(shards)]
+
+
+def _encoding(name: str, shape: tuple[int, ...], wanted: Encoding) -> Encoding:
+    if len(shape) == 1:
+        return Encoding.F32
+    if shape[-1] % gguf.GGML_QUANT_SIZES[wanted][0]:
+        return Encoding.F16
+    # These score every next token, so an error in them is not averaged out by later layers.
+    if wanted is Encoding.Q4_0 and name in ("token_embd.weight", "output.weight"):
+        return Encoding.Q8_0
+    return wanted
+
+
+def _weights(tensor: _Tensor, config: dict[str, Any]) -> NDArray[np.float32]:
+    with _reading(tensor.file), safe_open(tensor.file, "numpy") as stored:
+        weights = np.asarray(stored.get_tensor(tensor.stored_name), dtype=np.float32)
+    if ".attn_q." in tensor.name or ".attn_k." in tensor.name:
+        # transformers rotates the two halves of a head together, and llama.cpp neighbouring rows.
+        halves = weights.reshape(-1, 2, _head_size(config) // 2, *tensor.shape[1:])
+        return halves.swapaxes(1, 2).reshape(tensor.shape)
+    return weights

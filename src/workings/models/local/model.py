@@ -1,0 +1,63 @@
+"""The embedded model as the rest of Workings sees it."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from workings.core.errors import ModelError
+from workings.core.events import Emit
+from workings.core.model import Reply, Request
+from workings.models.local.fetch import fetch
+from workings.models.local.sources import ModelFile, Source, find, recall
+
+if TYPE_CHECKING:
+    from workings.models.local.runner import Runner
+
+
+class LocalModel:
+    """A model that runs on this machine. Nothing is fetched or loaded until the first request.
+
+    `source` is a hub repository, a GGUF file or a folder, and may end in a quantisation such as
+    `:Q8_0`. Without one, it is the best default model that the hub will give.
+    """
+
+    def __init__(self, source: str | None = None) -> None:
+        self._source = Source.parse(source) if source else None
+        self._file: ModelFile | None = None
+        self._runner: Runner | None = None
+        self._turn = asyncio.Lock()
+
+    @property
+    def name(self) -> str:
+        """Plain `local` only until the default model has been chosen for the first time."""
+        if self._source:
+            return f"local:{self._source}"
+        chosen = self._file or recall(None)
+        return f"local:{chosen.source}" if chosen else "local"
+
+    async def complete(self, request: Request, emit: Emit) -> Reply:
+        if request.hosted:
+            raise ModelError(
+                "The local model has no vendor to run code for it. "
+                "Use --strategy program, or name a remote model."
+            )
+        async with self._turn:
+            try:
+                self._runner = self._runner or await self._open(emit)
+                return await self._runner.complete(request, emit)
+            except OSError as error:
+                raise ModelError(
+                    f"The local model cannot use its files ({error}). "
+                    "Check their permissions and the disk's free space, and ask again."
+                ) from error
+
+    async def aclose(self) -> None:
+        """Free the model's memory, once requests already made are done."""
+        async with self._turn:
+            if self._runner:
+                await self._runner.aclose()
+
+    async def _open(self, emit: Emit) -> "Runner":
+        from workings.models.local.runner import Runner
+
+        self._file = find(self._source) or await fetch(self._source, emit)
+        return Runner(self._file.path, self.name)

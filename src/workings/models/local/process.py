@@ -1,0 +1,107 @@
+"""The private child process that llama.cpp runs in.
+
+Inside our own process it would hold the interpreter's lock for as long as a model takes to load,
+print past its logger to the terminal, and abort us on a file that fails one of its assertions.
+"""
+
+import asyncio
+import json
+import os
+import re
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import weakref
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from workings.core.errors import ModelError
+from workings.models.local.failures import damaged
+
+# By default OpenMP's threads spin for milliseconds, which on busy cores starves the one they await.
+_BRIEF_WAITS = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
+
+
+class EngineProcess:
+    """A llama.cpp server on loopback. It ends when stopped, when dropped, or when we die."""
+
+    def __init__(self, file: Path, context: int, states: Path) -> None:
+        self.key = secrets.token_urlsafe(32)
+        self._file = file
+        self._settings = {
+            "file": str(file),
+            "context": context,
+            "states": f"{states}{os.sep}",
+            "threads": _threads(),
+            "key": self.key,
+        }
+        held = ExitStack()
+        self._log = held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("serve.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**_BRIEF_WAITS, **os.environ},
+            # Ctrl-C in a chat cancels one reply, and should leave the model loaded.
+            start_new_session=True,
+        )
+        held.enter_context(self._child)
+        held.callback(self._child.kill)
+        self.stop = weakref.finalize(self, held.close)
+
+    @property
+    def running(self) -> bool:
+        return self._child.poll() is None
+
+    async def load(self) -> str:
+        """The server's address, once it has loaded the model."""
+        if address := await asyncio.to_thread(self._exchange_greetings):
+            return address
+        raise self._failure()
+
+    def _exchange_greetings(self) -> str:
+        assert self._child.stdin and self._child.stdout
+        # The key goes down a pipe because other users can read a command line.
+        with suppress(BrokenPipeError):
+            os.write(self._child.stdin.fileno(), f"{json.dumps(self._settings)}\n".encode())
+        address = self._child.stdout.readline().decode().strip()
+        if not address:
+            self._child.wait()
+        return address
+
+    def _failure(self) -> ModelError:
+        self._log.seek(0)
+        log = self._log.read().decode(errors="replace")
+        if unknown := re.search(
+            r"unknown (?:model architecture|pre-tokenizer type): '[\w.-]*'", log
+        ):
+            return ModelError(
+                f"llama.cpp cannot run {self._file.name} ({unknown[0]}). "
+                "Choose another model, or upgrade the xllamacpp package."
+            )
+        if missing := re.search(r"^(?:Import|ModuleNotFound)Error: (.*)", log, re.MULTILINE):
+            return ModelError(
+                f"llama.cpp cannot start ({missing[1]}). Install what is missing "
+                "(libgomp is the libgomp1 package on Debian), or name a remote model."
+            )
+        if self._child.returncode == -signal.SIGILL:
+            return ModelError("llama.cpp needs a newer processor than this. Name a remote model.")
+        if re.search(r"failed to allocate|bad_alloc|Cannot allocate", log) or not log:
+            return ModelError(
+                f"llama.cpp ran out of memory, or was killed, while loading {self._file.name}. "
+                "Close other programs, or choose a smaller model."
+            )
+        return damaged(self._file)
+
+
+def _threads() -> int:
+    if given := os.environ.get("WORKINGS_THREADS"):
+        if not re.fullmatch(r"[1-9][0-9]{0,2}", given) or int(given) > 512:
+            raise ModelError(f"WORKINGS_THREADS is {given!r}. Give a whole number from 1 to 512.")
+        return int(given)
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # On larger machines half are hyperthreads or efficiency cores, which only slow the rest.
+    return max(min(usable, 4), usable // 2)

@@ -1,0 +1,54 @@
+"""Runs llama.cpp until standard input closes. `engine` starts this file as a script.
+
+It reads one line of settings and answers with its address. To start fast, it imports nothing else
+from this package.
+"""
+
+import json
+import os
+import sys
+
+_ERRORS_ONLY = 1
+
+
+def main() -> None:
+    settings = json.loads(sys.stdin.readline())
+    # Whatever llama.cpp prints joins its log, and cannot be mistaken for the address.
+    parent = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    import xllamacpp  # type: ignore[import-untyped]
+
+    params = xllamacpp.CommonParams()
+    params.model.path = settings["file"]
+    params.slot_save_path = settings["states"]
+    params.n_ctx = settings["context"]
+    for cpu in (params.cpuparams, params.cpuparams_batch):
+        cpu.n_threads = settings["threads"]
+        cpu.poll = 0
+
+    params.hostnames = ["127.0.0.1"]
+    params.api_keys = [settings["key"]]
+    params.ui = params.endpoint_slots = False
+    params.n_threads_http = 2
+    params.verbosity = _ERRORS_ONLY
+
+    # One reply at a time, so that a reply never depends on what shared its batch.
+    params.n_parallel = 1
+    # Cancelling takes effect between batches, and a CPU gains little from larger ones.
+    params.n_batch = params.n_ubatch = 64
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    params.warmup = params.fit_params = False
+    # Prefixes are kept on disk instead, and a sliding window must not drop part of one.
+    params.cache_ram_mib = 0
+    params.cache_idle_slots = False
+    params.swa_full = True
+
+    server = xllamacpp.Server(params)
+    print(server.listening_address, file=parent, flush=True)
+    sys.stdin.read()
+    # An orderly shutdown would first finish the batch in hand, for nobody.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

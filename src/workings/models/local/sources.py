@@ -1,0 +1,116 @@
+"""What `local:X` names, and which file on this machine holds it. Nothing here uses the network."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from workings.core.errors import ModelError
+from workings.core.folders import cache_folder
+from workings.core.record import Record
+
+PREFERRED = "ibm-granite/granite-4.1-3b-GGUF"
+FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+_QUANTISED = re.compile(r"(?P<place>.+):(?P<quantisation>[A-Za-z]{1,3}\d\w*)")
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A hub repository, a GGUF file or a folder, and the quantisation wanted from it."""
+
+    place: str | Path
+    quantisation: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Source":
+        place, quantisation = text, None
+        if match := _QUANTISED.fullmatch(text):
+            place, quantisation = match["place"], match["quantisation"].upper()
+        if _REPOSITORY.fullmatch(place) and not (place.endswith(".gguf") or Path(place).exists()):
+            return cls(place, quantisation)
+        return cls(Path(place).expanduser().absolute(), quantisation)
+
+    def __str__(self) -> str:
+        return f"{self.place}:{self.quantisation}" if self.quantisation else str(self.place)
+
+    @property
+    def key(self) -> str:
+        """A file name of its own. A folder's changes with its contents, so edits are noticed."""
+        identity = str(self)
+        if isinstance(self.place, Path):
+            identity += "".join(fingerprint(file) for file in sorted(self.place.glob("*.*")))
+        label = re.sub(r"[^\w.-]", "-", Path(str(self)).name)[:80]
+        return f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+class ModelFile(Record):
+    """A GGUF file that is ready to load."""
+
+    source: str
+    path: Path
+
+
+def models_folder() -> Path:
+    return cache_folder() / "models"
+
+
+def record_path(source: Source | None) -> Path:
+    """Where the file for a source is noted. The note for None is the choice of default model."""
+    return models_folder() / f"{source.key if source else 'default'}.json"
+
+
+def recall(source: Source | None) -> ModelFile | None:
+    """What this source last led to, whether or not the file is still there."""
+    try:
+        return ModelFile.model_validate_json(record_path(source).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def remember(source: Source | None, file: ModelFile) -> None:
+    with whole_or_nothing(record_path(source)) as draft:
+        draft.write_text(file.model_dump_json(), encoding="utf-8")
+
+
+def find(source: Source | None) -> ModelFile | None:
+    """The file for a source, or None if it has yet to be downloaded or converted."""
+    if source and isinstance(source.place, Path) and not source.place.is_dir():
+        if not source.place.is_file():
+            raise ModelError(
+                f"There is no model at {str(source.place)!r}. After local: give a .gguf file, "
+                f"a model's folder, or a hub repository such as {FALLBACK}."
+            )
+        return ModelFile(source=str(source.place), path=source.place)
+    file = recall(source)
+    return file if file and file.path.is_file() else None
+
+
+def describe_local_model() -> str:
+    """One line on which model `local` means here, and whether it is on disk."""
+    chosen = recall(None)
+    if chosen is None:
+        return f"{PREFERRED} (or {FALLBACK} if the hub refuses it), downloaded on first use"
+    if not chosen.path.is_file():
+        return f"{chosen.source}, no longer on disk and fetched again on next use"
+    return f"{chosen.source}, on disk at {chosen.path} ({chosen.path.stat().st_size / 1e9:.1f} GB)"
+
+
+def fingerprint(file: Path) -> str:
+    """Changes when the file does, without reading its gigabytes."""
+    status = file.stat()
+    return f"{file}:{status.st_size}:{status.st_mtime_ns}"
+
+
+@contextmanager
+def whole_or_nothing(target: Path) -> Iterator[Path]:
+    """A path to write, which becomes `target` on success. Callers hold a lock on the target."""
+    draft = target.with_name(f"{target.name}.partial")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
