@@ -1,0 +1,85 @@
+"""Which multiple-choice option a value stands for."""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+from workings.core.execution import Runner
+from workings.core.values import Symbolic, Value, is_number
+from workings.review.algebra import equivalent_in, evaluate_in
+from workings.review.equality import same_answer
+from workings.review.options import split_options
+from workings.review.reading import Reading, read_text
+
+# An option may be the value rounded, but 0.4 is no match for an option of 0.
+ROUNDED_WITHIN = 0.02
+_FORMULA = re.compile(r"[√π^²³!]|\bpi\b|sqrt|[\d)] ?[-+*/×(]")
+
+
+async def match_choice(runner: Runner, value: Value, question: str) -> str | None:
+    """The capital letter of the option that `value` equals, or else rounds to.
+
+    None where the question has no options or none fits.
+    """
+    options = split_options(question)[1]
+    if not options:
+        return None
+    for letter, text in options.items():
+        if same_answer(value, text):
+            return letter
+    if isinstance(value, str) and (letter := value.strip("(). ").upper()) in options:
+        return letter
+    if (number := _as_float(value)) is not None:
+        return _nearest(number, options, await _values(runner, options))
+    if isinstance(value, Symbolic):
+        place = await equivalent_in(runner, value.text, list(options.values()))
+        return None if place is None else list(options)[place]
+    return None
+
+
+def _as_float(value: Value) -> float | None:
+    match value:
+        case Symbolic():
+            return value.approximation
+        case [only]:
+            return _as_float(only)
+        case str() if ratio := re.fullmatch(r"(\d{1,30}) ?: ?([1-9]\d{0,30})", value):
+            return int(ratio[1]) / int(ratio[2])
+        case str() if isinstance(reading := read_text(value), Reading):
+            return _as_float(reading.number)
+    if isinstance(value, int | Fraction) and abs(value) > 1e300:
+        return None
+    return (
+        float(value)
+        if is_number(value) and not (isinstance(value, Decimal) and value.is_nan())
+        else None
+    )
+
+
+async def _values(runner: Runner, options: dict[str, str]) -> dict[str, float]:
+    values = {letter: _as_float(text) for letter, text in options.items()}
+    formulas = {
+        letter: re.sub(r"\s+[a-z]{3,}$|\s+[ck]?m$", "", text)
+        for letter, text in options.items()
+        if values[letter] is None and _FORMULA.search(text)
+    }
+    if formulas:
+        values.update(
+            zip(formulas, await evaluate_in(runner, list(formulas.values())), strict=True)
+        )
+    return {letter: value for letter, value in values.items() if value is not None}
+
+
+def _nearest(number: float, options: dict[str, str], values: dict[str, float]) -> str | None:
+    fits = []
+    for letter, value in values.items():
+        text = options[letter]
+        decimals = re.search(r"\.(\d+)", text)
+        last_place = 10.0 ** -len(decimals[1]) if decimals else 0.5
+        allowed = min(last_place, ROUNDED_WITHIN * abs(value))
+        if _FORMULA.search(text) or ":" in text:
+            allowed = abs(value) / 1000
+        for scale in (1, 100) if "%" in text else (1,):
+            if (gap := abs(number * scale - value)) <= allowed:
+                fits.append((scale, gap, letter))
+    return min(fits)[2] if fits else None

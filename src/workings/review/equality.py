@@ -1,0 +1,128 @@
+"""The one definition of "the same answer", which voting and grading share."""
+
+from collections.abc import Collection
+from datetime import datetime, time
+from decimal import Decimal
+from fractions import Fraction
+
+from workings.core.execution import Runner
+from workings.core.numerals import PLACES_ALWAYS_KEPT, SIGNIFICANT_DIGITS, Number
+from workings.core.values import Symbolic, Table, Value, is_number, plain_form, text_form
+from workings.review.algebra import equivalent_in
+from workings.review.reading import Reading, read_text
+
+ROUNDING_ERROR = Fraction(1, 10**9)
+# However large two amounts are, a cent between them is a difference, if a float can hold it.
+LARGEST_ROUNDING_ERROR = Fraction(1, 10**PLACES_ALWAYS_KEPT)
+FLOAT_RESOLUTION = Fraction(1, 10**14)
+MAX_EXPONENT = 10_000
+
+
+def same_answer(a: Value, b: Value) -> bool:
+    """Whether two values say the same thing, in whatever type or spelling.
+
+    Exact numbers must be equal; floats may differ by rounding error, relative to their size.
+    """
+    a, b = _essence(a), _essence(b)
+    if isinstance(a, Reading) and isinstance(b, Reading):
+        units_agree = a.unit == b.unit or not (a.unit and b.unit)
+        return units_agree and _same_number(a.number, b.number)
+    if isinstance(a, dict) and isinstance(b, list):
+        a, b = b, a
+    match a, b:
+        case list(), list():
+            return len(a) == len(b) and all(map(same_answer, a, b))
+        case dict(), dict():
+            return _same_members(a.items(), b.items())
+        case list(), dict():
+            return _same_members(a, b.items())
+        case list() | set() | frozenset(), list() | set() | frozenset():
+            return _same_members(a, b)
+        case complex(), complex():
+            return abs(a - b) <= ROUNDING_ERROR * max(abs(a), abs(b))
+    return bool(a == b)
+
+
+async def same_answer_in(runner: Runner, a: Value, b: Value) -> bool:
+    """`same_answer`, with algebra in the sandbox for expressions that are written differently."""
+    if same_answer(a, b):
+        return True
+    a, b = _unwrapped(a), _unwrapped(b)
+    if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
+        for pair in zip(a, b, strict=True):
+            if not await same_answer_in(runner, *pair):
+                return False
+        return True
+    has_symbols = any(isinstance(one, Symbolic) and one.approximation is None for one in (a, b))
+    if has_symbols and all(isinstance(one, Symbolic | str | Number) for one in (a, b)):
+        return await equivalent_in(runner, text_form(a), [text_form(b)]) is not None
+    return False
+
+
+def _unwrapped(value: Value) -> Value:
+    """A table as its rows, and a lone item without the list around it."""
+    if isinstance(value, Table):
+        value = value.rows
+    if isinstance(value, list | tuple | set | frozenset) and len(value) == 1:
+        return _unwrapped(next(iter(value)))
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _essence(value: Value) -> Value:
+    match value := _unwrapped(value if isinstance(value, list | tuple) else plain_form(value)):
+        case bool():
+            return "yes" if value else "no"
+        case str():
+            return read_text(value)
+        case Symbolic(text, _, approximation):
+            exact = read_text(text)
+            if isinstance(exact, Reading) and not exact.unit:
+                return exact
+            # Case matters in algebra, so this text is not folded.
+            return text if approximation is None else Reading(approximation)
+        case datetime() if value.time() == time() and value.tzinfo is None:
+            return value.date()
+        case complex() if not value.imag:
+            return Reading(value.real)
+    return Reading(value) if is_number(value) else value
+
+
+def _same_number(a: Number, b: Number) -> bool:
+    if not (_is_finite(a) and _is_finite(b)):
+        return (
+            _is_finite(a) == _is_finite(b) and text_form(a)[:3].lower() == text_form(b)[:3].lower()
+        )
+    # Writing out 1E+999999999 as a fraction would stall the host.
+    if any(isinstance(one, Decimal) and abs(one.adjusted()) > MAX_EXPONENT for one in (a, b)):
+        return a == b
+    x, y = Fraction(a), Fraction(b)
+    if not (_is_rounded(a) or _is_rounded(b)):
+        return x == y
+    size = max(abs(x), abs(y))
+    allowed = max(min(size * ROUNDING_ERROR, LARGEST_ROUNDING_ERROR), size * FLOAT_RESOLUTION)
+    return abs(x - y) <= allowed
+
+
+def _is_finite(number: Number) -> bool:
+    return not isinstance(number, float | Decimal) or Decimal(number).is_finite()
+
+
+def _is_rounded(number: Number) -> bool:
+    if isinstance(number, Decimal):
+        _, digits, exponent = number.as_tuple()
+        return len(digits) >= SIGNIFICANT_DIGITS and not -PLACES_ALWAYS_KEPT <= int(exponent) <= 0
+    return isinstance(number, float)
+
+
+def _same_members(a: Collection[Value], b: Collection[Value]) -> bool:
+    if len(a) != len(b):
+        return False
+    # In this order, equal members usually meet at once.
+    unmatched = sorted(b, key=text_form, reverse=True)
+    for member in sorted(a, key=text_form):
+        places = reversed(range(len(unmatched)))
+        place = next((place for place in places if same_answer(member, unmatched[place])), None)
+        if place is None:
+            return False
+        del unmatched[place]
+    return True

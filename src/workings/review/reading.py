@@ -1,0 +1,58 @@
+"""What a short text stands for, where it is a number, a date or a yes."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+
+from workings.core.numerals import Number
+from workings.review.mentions import find_mentions
+from workings.review.units import UNITS
+
+MAX_LENGTH = 80
+_CURRENCY = re.compile(r"[$€£¥₹]\s*|\b(?:rs|usd|eur|gbp|inr)\b\.?\s*")
+_DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,6})?")
+_UNIT = re.compile(r"%|°[cf]?|(?: [a-z]+\.?|[a-z]{2,}|[mg])(?:[ /][a-z]+\.?){0,2}[²³]?")
+_CHANGES_THE_NUMBER = re.compile(r"\b(?:pi|[a-fi-kn-rt-z]|or|and|not|less|more|squared|cubed)\b")
+# A date in figures is read month first, unless it cannot be.
+_DATE_FORMATS = ("%Y-%m-%d", "%m/%d/%Y", "%d/%m/%Y", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
+
+
+@dataclass(frozen=True)
+class Reading:
+    number: Number
+    unit: str = ""
+
+
+def read_text(text: str) -> Reading | date | str:
+    """A number or a date, or else the text with its case, spacing and full stop evened out."""
+    text = " ".join(text.replace("−", "-").casefold().split()).removesuffix(".")
+    if _DECIMAL.fullmatch(text):
+        return Reading(Decimal(text))
+    if len(text) > MAX_LENGTH:
+        return text
+    return _date(text) or _number(text) or {"true": "yes", "false": "no"}.get(text, text)
+
+
+def _date(text: str) -> date | None:
+    if re.search(r"\d{4}", text):
+        plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)|,| 00:00:00$", "", text)
+        for form in _DATE_FORMATS:
+            with suppress(ValueError):
+                return datetime.strptime(plain, form).date()
+    return None
+
+
+def _number(text: str) -> Reading | None:
+    signed = _CURRENCY.sub("", text)
+    text = signed.removeprefix("-")
+    match find_mentions(text):
+        case [mention] if mention.start == 0 and mention.kind != "label":
+            rest = "%" if re.search("%|cent$", mention.text) else ""
+            rest += text[mention.end :]
+            if not rest or (_UNIT.fullmatch(rest) and not _CHANGES_THE_NUMBER.search(rest)):
+                unit = UNITS[rest.strip()].name if rest.strip() in UNITS else rest.strip()
+                number = mention.value if text == signed else -mention.value
+                return Reading(number, unit.removesuffix("s"))
+    return None

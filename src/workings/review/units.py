@@ -1,0 +1,109 @@
+"""Everyday units, and the constants that a question may leave unsaid."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import permutations
+
+from workings.review.mentions import rounded
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    dimension: str
+    size: float
+    """In the dimension's base unit."""
+
+
+_SPELLINGS = {
+    "time": {
+        "seconds second secs sec": 1,
+        "minutes minute mins min": 60,
+        "hours hour hrs hr hourly": 3600,
+        "days day daily": 86_400,
+        "weeks week weekly": 604_800,
+        "months month monthly": 2_628_000,
+        "years year yearly annual annually annum": 31_536_000,
+    },
+    "length": {
+        "millimetres millimetre millimeters millimeter mm": 0.001,
+        "centimetres centimetre centimeters centimeter cm": 0.01,
+        "metres metre meters meter m": 1,
+        "kilometres kilometre kilometers kilometer km": 1000,
+        "inches inch": 0.0254,
+        "feet foot ft": 0.3048,
+        "yards yard yd": 0.9144,
+        "miles mile": 1609.344,
+    },
+    "mass": {
+        "milligrams milligram mg": 0.001,
+        "grams gram g": 1,
+        "kilograms kilogram kilos kilo kg": 1000,
+        "tonnes tonne": 10**6,
+        "ounces ounce oz": 28.349523125,
+        "pounds pound lbs lb": 453.59237,
+        "tons ton": 907_184.74,
+    },
+    "volume": {
+        "millilitres millilitre milliliters milliliter ml": 0.001,
+        "litres litre liters liter": 1,
+        "pints pint": 0.473176473,
+        "quarts quart": 0.946352946,
+        "gallons gallon": 3.785411784,
+    },
+    "money": {"cents cent": 0.01, "dollars dollar": 1},
+}
+UNITS = {
+    spelling: Unit(spellings.split()[0], dimension, size)
+    for dimension, sizes in _SPELLINGS.items()
+    for spellings, size in sizes.items()
+    for spelling in spellings.split()
+}
+
+_ALWAYS_KNOWN = (0, 1, 2, 0.5, 10, 100, 0.01, 1000, 10**6, 10**9)
+_KNOWN_WHEN_MENTIONED = {
+    r"second|minute|hour|day|daily|week|month|year|annu|time|date|clock|mph|km/?h|m/s|[ap]\.?m\b": (
+        *(3, 4, 5, 6, 7, 12, 14, 24, 26, 28, 29, 30, 31, 52, 60, 360, 365, 365.25, 366, 400),
+        *(3.6, 18, 1440, 3600, 86_400),
+    ),
+    r"dozen|gross|egg": (6, 12, 144),
+    r"quarter|dime|nickel|penn|coin": (3, 4, 5, 25, 0.05, 0.1, 0.25),
+    r"leg|wheel|tire|tyre|paw|finger|toe|side|feet": (3, 4, 5, 6, 8),
+    r"circ|radius|diameter|spher|cylind|cone|\bpi\b|π": (3, 4, 7, 22, 3.14, 3.1416, 3.14159),
+    r"angle|degree|°|gon\b|square|cub|pyramid|perimeter": (3, 4, 5, 6, 8, 90, 180, 360),
+    r"celsius|fahrenheit|kelvin|°": (5, 9, 1.8, 32, 273, 273.15),
+    r"\bdie\b|dice|card|deck": (4, 6, 12, 13, 26, 36, 52, 216),
+    r"letter|alphabet|vowel|digit": (5, 9, 21, 26),
+    r"byte|\bbits?\b|\b[kmgt]i?b\b": (8, 1024, 1024**2, 1024**3),
+    r"cup|spoon|ounce|\boz\b": (3, 4, 8, 16, 32, 128),
+    r"gravit|fall|drop|thrown|weight|force": (9.8, 9.81),
+    r"acre|hectare": (10_000, 43_560),
+}
+# A conversion such as 2.2 pounds to the kilogram is usually written rounded.
+_ROUNDING = 0.006
+
+
+def units_in(text: str) -> set[Unit]:
+    return {UNITS[word] for word in re.findall("[a-z]+", text.lower()) if word in UNITS}
+
+
+def is_known_constant(number: float, text: str) -> bool:
+    """Whether anyone who read `text` could supply `number` without being told it."""
+    if number in _ALWAYS_KNOWN:
+        return True
+    cues = (cue for cue, constants in _KNOWN_WHEN_MENTIONED.items() if number in constants)
+    if any(re.search(cue, text, re.IGNORECASE) for cue in cues):
+        return True
+    return any(
+        abs(number - factor) <= _ROUNDING * factor
+        for unit in units_in(text)
+        for factor in _conversions(unit)
+    )
+
+
+@cache
+def _conversions(unit: Unit) -> frozenset[float]:
+    kin = {other for other in UNITS.values() if other.dimension == unit.dimension}
+    pairs = (pair for pair in permutations(kin, 2) if unit in pair)
+    return frozenset(rounded(one.size / other.size) for one, other in pairs)

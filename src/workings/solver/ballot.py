@@ -1,0 +1,166 @@
+"""Gathers candidates until they settle a question, and decides what to say."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+
+from workings.core.errors import ErrorKind, InputError
+from workings.core.execution import Runner
+from workings.core.run import Candidate, Status
+from workings.core.values import Symbolic
+from workings.review import DEFAULT_CALIBRATION, Calibration, same_answer_in
+
+DECISIVE_LEAD = 2
+# Samples of one strategy tend to share their mistakes, so each after the first counts for less.
+REPEAT_VOTE = 0.8
+# A request for a fact loses to a clean answer, and beats a guess that the review doubts.
+REQUEST_VOTE = 0.9
+SHOWN_ANSWERS = 5
+SHOWN_LENGTH = 60
+# From the failure that says most about what went wrong to the one that says least.
+_TELLING: tuple[ErrorKind, ...] = (
+    *("sandbox", "input", "model", "timeout", "memory", "output-limit", "rejected", "runtime"),
+    *("no-result", "syntax", "truncated", "empty-reply", "budget"),
+)
+
+
+@dataclass(frozen=True)
+class Policy:
+    samples: int = 5
+    """The most candidates to gather."""
+    early_stop: bool = True
+    min_confidence: float | None = None
+    calibration: Calibration | None = None
+    """None for a model that has no fit."""
+
+    def __post_init__(self) -> None:
+        if self.samples < 1:
+            raise InputError(f"A question needs at least 1 sample, not {self.samples}.")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    winner: Candidate | None
+    """The candidate to show. On abstaining it is the best guess, or the one that needs a fact."""
+    confidence: float | None = None
+    calibrated: bool = False
+    reason: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class _Side:
+    """The candidates that give one answer, or all those that ask for a missing fact."""
+
+    backers: list[Candidate] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        answer = self.backers[0].answer
+        text = " ".join(answer.text.split()) if answer else "a fact is missing"
+        shown = text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"
+        return f"{shown} ({len(self.backers)} vote{'s' * (len(self.backers) > 1)})"
+
+
+class Ballot:
+    def __init__(self, policy: Policy, runner: Runner) -> None:
+        self.candidates: list[Candidate] = []
+        self._policy = policy
+        self._runner = runner
+        self._calibration = policy.calibration or DEFAULT_CALIBRATION
+        self._sides: list[_Side] = []
+
+    def wants_more(self) -> bool:
+        remaining = self._policy.samples - len(self.candidates)
+        if remaining <= 0 or not self._policy.early_stop or not self._sides:
+            return remaining > 0
+        leader, *rivals = (len(side.backers) for side in self._ranked())
+        lead = leader - max(rivals, default=0)
+        return lead < DECISIVE_LEAD and lead <= remaining
+
+    async def add(self, candidate: Candidate) -> None:
+        """Count a candidate, with its findings attached. One that failed only uses up a sample."""
+        self.candidates.append(candidate)
+        if candidate.answer is None and candidate.needs is None:
+            return
+        for side in self._sides:
+            if await self._agree(side.backers[0], candidate):
+                side.backers.append(candidate)
+                return
+        self._sides.append(_Side([candidate]))
+
+    def verdict(self) -> Verdict:
+        calibrated = self._calibration.fitted
+        if not self._sides:
+            return Verdict("failed", min(self.candidates, key=_vagueness, default=None))
+        ranked = self._ranked()
+        leader = ranked[0]
+        winner = max(leader.backers, key=self._merit)
+        if winner.answer is None:
+            reason = f"The question lacks a fact that is needed: {winner.needs}"
+            return Verdict("abstained", winner, 0.0, calibrated, reason)
+
+        tied = [side for side in ranked if math.isclose(self._votes(side), self._votes(leader))]
+        confidence = self._calibration.confidence(leader.backers, self.candidates)
+        confidence = min(max(round(min(confidence, 1 / len(tied)), 3), 0.01), 0.99)
+        notes = ()
+        if len(tied) > 1:
+            notes = (f"The vote was a tie between {_listed(tied)}.",)
+        if confidence >= (threshold := self._policy.min_confidence or 0):
+            return Verdict("answered", winner, confidence, calibrated, notes=notes)
+        cause = "The vote was a tie, and confidence" if notes else "Confidence"
+        answers = "The competing answers were" if ranked[1:] else "The only answer was"
+        reason = f"{cause} {confidence:g} is below {threshold:g}. {answers} {_listed(ranked)}."
+        return Verdict("abstained", winner, confidence, calibrated, reason, notes)
+
+    async def _agree(self, a: Candidate, b: Candidate) -> bool:
+        if a.answer is None or b.answer is None:
+            return a.answer is b.answer
+        return await same_answer_in(self._runner, a.answer.value, b.answer.value)
+
+    def _ranked(self) -> list[_Side]:
+        """The most votes first. Between equals, the more confident, and then the earlier."""
+        return sorted(
+            self._sides,
+            key=lambda side: (
+                -round(self._votes(side), 9),
+                -self._calibration.confidence(side.backers, self.candidates),
+            ),
+        )
+
+    def _votes(self, side: _Side) -> float:
+        seen: Counter[str] = Counter()
+        votes = 0.0
+        for backer in sorted(side.backers, key=self._weight, reverse=True):
+            votes += self._weight(backer) * (REPEAT_VOTE if seen[backer.strategy] else 1)
+            seen[backer.strategy] += 1
+        return votes
+
+    def _weight(self, candidate: Candidate) -> float:
+        """1 for an answer with no findings, and less by as much as they lower its chances."""
+        if candidate.answer is None:
+            return REQUEST_VOTE
+        findings = {finding.code: 1.0 for finding in candidate.findings}
+        chance = self._calibration.probability
+        return chance({"base": 1, **findings}) / max(chance({"base": 1}), 1e-9)
+
+    def _merit(self, candidate: Candidate) -> tuple[bool, bool, bool, float]:
+        """Which of several agreeing candidates to show."""
+        is_computed = all(finding.code != "not-computed" for finding in candidate.findings)
+        value = candidate.answer and candidate.answer.value
+        is_exact = isinstance(value, int | Fraction | Decimal | Symbolic)
+        return candidate.computed, is_computed, is_exact, self._weight(candidate)
+
+
+def _vagueness(candidate: Candidate) -> int:
+    return _TELLING.index(candidate.error.kind) if candidate.error else len(_TELLING)
+
+
+def _listed(sides: list[_Side]) -> str:
+    labels = [side.label for side in sides[:SHOWN_ANSWERS]]
+    if more := len(sides) - len(labels):
+        labels.append(f"{more} more")
+    return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))

@@ -1,0 +1,166 @@
+"""Finds the equations in prose, past the words and units between their numbers."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from workings.strategies.lifting.notation import NUMERAL, SCALES, plain_arithmetic
+
+MAX_UNIT_WORDS = 6
+MAX_TERMS = 200
+_TOKEN = re.compile(
+    rf"(?P<number>{NUMERAL})(?: (?P<scale>{'|'.join(SCALES)})\b)?(?P<percent> ?%)?"
+    r"|(?P<equals>=|\b(?:is equal to|equals?|gives(?: us)?|is|are|makes)"
+    r"(?: about| approximately)?(?= -?\d))"
+    r"|(?P<word>[^\W\d][\w'’]*|°)|(?P<sign>[-+*/^√()])|(?P<stop>\S|\n)"
+)
+_UNKNOWN = re.compile(r"[b-fi-knp-rt-zA-Z]|pi|π")
+_OPERATIONS: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: math.pow,
+}
+
+
+@dataclass(frozen=True)
+class Numeral:
+    number: Decimal
+    is_percent: bool = False
+
+    @property
+    def value(self) -> float:
+        return float(self.number) / (100 if self.is_percent else 1)
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of an equals sign."""
+
+    shape: str
+    """Python, with `n0`, `n1` and so on in place of its numerals."""
+    numerals: tuple[Numeral, ...]
+    value: float
+    words: tuple[str, ...]
+    """Those that follow it."""
+
+    @property
+    def is_number(self) -> bool:
+        return self.shape.strip("()- ") == "n0"
+
+    @property
+    def is_fraction(self) -> bool:
+        return self.shape.strip("()- ") == "n0 / n1"
+
+
+@dataclass
+class _Run:
+    """Numbers and signs that follow one another, with at most a unit in between."""
+
+    parts: list[str] = field(default_factory=list)
+    numerals: list[Numeral] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
+    is_algebra: bool = False
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.parts) and self.parts[-1][0] in "n)"
+
+
+def find_equations(prose: str) -> Iterator[list[Side]]:
+    """Each chain `a = b = c` as its sides, without those that are words or algebra."""
+    chain: list[Side] = []
+    was_linked = False
+    for run, link in _runs(plain_arithmetic(prose)):
+        side = _side(run)
+        # "5 is 3 more" states no equation, and neither does a range such as "3-4 days".
+        is_linked = link == "=" or (bool(link) and side is not None and not side.is_number)
+        if side and (is_linked or was_linked):
+            chain.append(side)
+        if chain and not (side and is_linked):
+            yield chain
+            chain = []
+        was_linked = is_linked
+
+
+def _runs(text: str) -> Iterator[tuple[_Run, str]]:
+    """Each run, with the equals sign or verb that ends it, if one does."""
+    run, word = _Run(), ""
+    for token in _TOKEN.finditer(f"{text}\n"):
+        if token["equals"] or token["stop"]:
+            yield run, token["equals"] or ""
+            run = _Run()
+        elif token["word"]:
+            run.words.append(token[0])
+            run.is_algebra |= (
+                bool(run.parts)
+                and (not run.is_complete or len(run.words) == 1)
+                and bool(_UNKNOWN.fullmatch(token[0]))
+            )
+        else:
+            opens = bool(token["number"]) or token[0] in "(√"
+            if (opens and run.is_complete) or (run.parts and len(run.words) > MAX_UNIT_WORDS):
+                yield run, ""
+                run = _Run()
+            # In "total - 5", the left operand is not a number.
+            run.is_algebra |= (
+                not run.parts and bool(word) and not opens and text[token.end() :][:1] == " "
+            )
+            run.parts.append(f"n{len(run.numerals)}" if token["number"] else token[0])
+            run.numerals += [_numeral(token)] if token["number"] else []
+            run.words = []
+        word = token["word"]
+
+
+def _numeral(token: re.Match[str]) -> Numeral:
+    number = Decimal(token["number"].replace(",", ""))
+    return Numeral(
+        number * SCALES[token["scale"]] if token["scale"] else number, bool(token["percent"])
+    )
+
+
+def _side(run: _Run) -> Side | None:
+    if run.is_algebra or not 0 < len(run.numerals) <= MAX_TERMS:
+        return None
+    shape = " ".join(run.parts).replace("^", "**").rstrip("( ")
+    shape = re.sub(r"√ (n\d+)", r"√ ( \1 )", shape).replace("√", "sqrt")
+    # A bracket may belong to the sentence around the equation.
+    unclosed = shape.count("(") - shape.count(")")
+    shape = shape.removeprefix("( ") if unclosed > 0 else shape.removesuffix(" )" * -unclosed)
+    shape = _with_shares(shape, run.numerals)
+    try:
+        tree = ast.parse(shape, mode="eval").body
+        value = _value(tree, run.numerals)
+    except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):
+        return None
+    return Side(ast.unparse(tree), tuple(run.numerals), value, tuple(run.words))
+
+
+def _with_shares(shape: str, numerals: list[Numeral]) -> str:
+    """`80 - 25%` takes away a quarter of 80."""
+    if shape in ("n0 + n1", "n0 - n1"):
+        whole, share = numerals
+        if share.is_percent and not whole.is_percent and whole.number not in (1, 100):
+            return f"n0 * (1 {shape[3]} n1)"
+    return shape
+
+
+def _value(node: ast.expr, numerals: list[Numeral]) -> float:
+    """A rough value, to tell how the sides relate. The answer comes from running the program."""
+    match node:
+        case ast.Name(name) if name != "sqrt":
+            return numerals[int(name[1:])].value
+        case ast.Constant(int(number)):
+            return number
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_value(operand, numerals)
+        case ast.BinOp(left, operation, right) if type(operation) in _OPERATIONS:
+            return _OPERATIONS[type(operation)](_value(left, numerals), _value(right, numerals))
+        case ast.Call(ast.Name("sqrt"), [operand]):
+            return math.sqrt(_value(operand, numerals))
+    raise ValueError("not arithmetic")
