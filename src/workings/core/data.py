@@ -1,11 +1,34 @@
 """Users' tables, as the rest of the product sees them."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Annotated, Literal, Protocol
+
+from pydantic import AfterValidator, NonNegativeInt
 
 from workings.core.execution import Failure, Job, Outcome
 from workings.core.record import Record
 from workings.core.run import Finding
+
+
+def _separator(given: str | None) -> str | None:
+    character = "\t" if given in ("tab", "\\t") else given
+    if character is not None and (len(character) != 1 or not character.isascii()):
+        raise ValueError("give one ASCII character, or tab")
+    return character
+
+
+def _encoding(name: str | None) -> str | None:
+    try:
+        "".encode(name or "utf-8")
+    except LookupError:
+        raise ValueError("name an encoding such as utf-8 or cp1252") from None
+    return name
+
+
+def _column_type(entry: str) -> str:
+    if not entry.endswith(("=text", "=number", "=date")):
+        raise ValueError("write NAME=text, NAME=number or NAME=date")
+    return entry
 
 
 class ReadOptions(Record):
@@ -13,6 +36,30 @@ class ReadOptions(Record):
 
     date_order: Literal["dmy", "mdy"] | None = None
     """How to read a date such as 03/04/2025."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, which says how to read a number such as 1,234."""
+    delimiter: Annotated[str | None, AfterValidator(_separator)] = None
+    """The character between a text file's cells, or `tab`."""
+    quote: Literal['"', "'", "none"] | None = None
+    """The character around a text file's cells, or `none`."""
+    encoding: Annotated[str | None, AfterValidator(_encoding)] = None
+    """A text file's encoding, such as cp1252."""
+    sheet: tuple[str, ...] = ()
+    """Read only this sheet of a workbook, or this table of a database."""
+    skip_rows: NonNegativeInt | None = None
+    """How many rows stand above the header, empty ones included."""
+    header_rows: NonNegativeInt | None = None
+    """How many rows the header takes; 0 if there is none."""
+    footer_rows: NonNegativeInt | None = None
+    """How many rows of notes stand under the table, empty ones aside."""
+    totals: Literal["keep", "drop"] | None = None
+    """Keep or drop all rows labelled as totals, and not only those that add up."""
+    merged: Literal["fill", "leave"] | None = None
+    """Whether a label that is merged over several rows is repeated in each."""
+    column_type: tuple[Annotated[str, AfterValidator(_column_type)], ...] = ()
+    """NAME=text, NAME=number or NAME=date. Text is kept exactly as it was written."""
+    missing: tuple[str, ...] = ()
+    """Text that stands for a missing value, such as TBD."""
 
 
 class Source(Record):

@@ -1,0 +1,102 @@
+"""Converted tables, as programs and queries see them."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from ..values import Table, Value
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+    from pandas import DataFrame
+
+MAX_RESULT_CELLS = 1_000_000
+
+
+def load_frames(files: Mapping[str, str]) -> dict[str, "DataFrame"]:
+    return {name: _load_frame(path) for name, path in files.items()}
+
+
+def connect(files: Mapping[str, str], memory_mb: int | None = None) -> "DuckDBPyConnection":
+    """A connection with a view for each table, and `df` for the first, that reads no other file."""
+    paths = {name: str(Path(path).absolute()) for name, path in files.items()}
+    connection = open_duckdb(memory_mb=memory_mb)
+    if "df" not in map(str.casefold, paths):
+        paths["df"] = next(iter(paths.values()))
+    for name, path in paths.items():
+        source = f"read_parquet({_literal(path)})"
+        connection.execute(f"CREATE VIEW {identifier(name)} AS SELECT * FROM {source}")
+    connection.execute(f"SET allowed_paths = [{', '.join(map(_literal, paths.values()))}]")
+    connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+    return connection
+
+
+def open_duckdb(database: Path | None = None, memory_mb: int | None = None) -> "DuckDBPyConnection":
+    import duckdb
+
+    config: dict[str, Any] = {
+        "threads": 2,
+        "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    if memory_mb:
+        # DuckDB counts only its buffers, so the rest is left for its threads and its result.
+        config["memory_limit"] = f"{memory_mb // 2}MB"
+    if database:
+        return duckdb.connect(database, True, config | {"enable_external_access": False})
+    return duckdb.connect(config=config)
+
+
+def run_query(connection: "DuckDBPyConnection", query: str) -> Value:
+    """One SELECT's result: a value where it has one cell, and otherwise a table."""
+    import duckdb
+
+    kinds = [statement.type for statement in connection.extract_statements(query)]
+    # DuckDB plans a PIVOT as the creation of a type and then a SELECT.
+    is_pivot = "pivot" in query.lower() and ";" not in query.strip().rstrip(";")
+    if kinds[-1:] != [duckdb.StatementType.SELECT] or (len(kinds) > 1 and not is_pivot):
+        raise PermissionError("the tables are read-only, so write exactly one SELECT statement")
+    rows: list[tuple[Value, ...]] = []
+    try:
+        result = connection.execute(query).to_arrow_reader(10_000)
+        for batch in result:
+            rows += zip(*(map(_plain, column.to_pylist()) for column in batch.columns), strict=True)
+            if len(rows) * batch.num_columns > MAX_RESULT_CELLS:
+                raise ValueError(f"the result has over {MAX_RESULT_CELLS:,} cells; add a LIMIT")
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError from error
+    names = tuple(result.schema.names)
+    return rows[0][0] if len(rows) == len(names) == 1 else Table(names, tuple(rows))
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _plain(cell: Any) -> Value:
+    # A sum of integers arrives as a decimal.
+    if isinstance(cell, Decimal) and cell.as_tuple().exponent == 0:
+        return int(cell)
+    if isinstance(cell, pa.MonthDayNano):
+        return timedelta(30 * cell.months + cell.days, microseconds=cell.nanoseconds // 1000)
+    return cell
+
+
+def _load_frame(path: str) -> "DataFrame":
+    table = pyarrow.parquet.ParquetFile(path, pre_buffer=False).read(use_threads=False)
+    for at, field in enumerate(table.schema):
+        if pa.types.is_decimal(field.type):
+            table = table.set_column(at, field.name, table[at].cast(pa.string()).cast(pa.float64()))
+        elif pa.types.is_date(field.type):
+            table = table.set_column(at, field.name, table[at].cast(pa.timestamp("us")))
+    frame: DataFrame = table.to_pandas(use_threads=False, self_destruct=True)
+    return frame

@@ -1,0 +1,107 @@
+"""Cells as text: the one form that untyped files take before their columns are typed."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+Row: TypeAlias = list[str]
+Batches: TypeAlias = Callable[[], Iterator[pa.Table]]
+"""Starts a pass over a table's rows."""
+
+BATCH_CELLS = 500_000
+# Stands for the point in a number that a file stored as a number, where 1.234 is never 1234.
+TRUE_POINT = "\ue02e"
+
+_BLANKS = "na n/a n.a. n.a nan null none nil missing - -- – — ? . .. ... \\n"
+_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null!"
+MISSING = frozenset(f"{_BLANKS} {_ERRORS}".split())
+
+
+@dataclass
+class Grid:
+    """A sheet or a delimited file, in which the tables are yet to be found."""
+
+    name: str
+    rows: list[Row]
+    rest: Callable[[int], Iterator[pa.Table]] | None = None
+    """For a large file: the rows after `rows`, cut or padded to a width."""
+    merged: Sequence[tuple[tuple[int, int], tuple[int, int]]] = ()
+    notes: list[str] = field(default_factory=list)
+    delimiter: str | None = None
+
+
+@dataclass
+class TextTable:
+    """A table whose header is known and whose cells are still text."""
+
+    name: str
+    columns: list[str]
+    """An empty name is a column that the header left blank."""
+    batches: Batches
+    notes: list[str] = field(default_factory=list)
+    remarks: dict[int, str] = field(default_factory=dict)
+    """What else the header says about a column, such as its unit."""
+    laid_out: bool = False
+    """Made for people to read, so it may hold blank rows, totals and footnotes."""
+    delimiter: str | None = None
+
+
+@dataclass
+class TypedTable:
+    """A table from a format that has types of its own."""
+
+    name: str
+    schema: pa.Schema
+    batches: Batches
+
+
+def cell_text(value: Any) -> str:
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case float() if value.is_integer() and abs(value) < 1e16:
+            return str(int(value))
+        case float():
+            return repr(value).replace(".", TRUE_POINT)
+        case date() | time() | timedelta() | int():
+            return str(value)
+        case bytes():
+            return value.hex()
+    return json.dumps(value, ensure_ascii=False)
+
+
+def shown(text: str) -> str:
+    """A cell as its owner knows it."""
+    return text.replace(TRUE_POINT, ".")
+
+
+def quoted(text: str) -> str:
+    """A cell or a row, short and on one line, for a note."""
+    line = shown(" ".join(text.split()))
+    return json.dumps(line if len(line) <= 48 else f"{line[:47]}…", ensure_ascii=False)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_batch(rows: Sequence[Row], width: int) -> pa.Table:
+    columns = [[row[at] if at < len(row) else "" for row in rows] for at in range(width)]
+    arrays = [pa.array(column, pa.string()) for column in columns]
+    return pa.table(arrays, names=[str(at) for at in range(width)])
+
+
+def in_batches(rows: Iterator[Row], width: int) -> Iterator[pa.Table]:
+    size = BATCH_CELLS // max(width, 1)
+    while batch := [row for _, row in zip(range(size), rows, strict=False)]:
+        yield as_batch(batch, width)
+
+
+def row_of(batch: pa.Table, index: int) -> Row:
+    return [column[index].as_py().strip() for column in batch.columns]

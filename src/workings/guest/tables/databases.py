@@ -1,0 +1,79 @@
+"""Parquet, SQLite and DuckDB files."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from .access import identifier, open_duckdb
+from .cells import BATCH_CELLS, TextTable, TypedTable, cell_text, in_batches
+from .rules import Options, ReadError
+
+
+def read_parquet(path: Path, options: Options) -> list[TypedTable]:
+    file = pyarrow.parquet.ParquetFile(path, pre_buffer=False)
+
+    def batches() -> Iterator[pa.Table]:
+        size = BATCH_CELLS // max(len(file.schema_arrow), 1)
+        return map(pa.table, file.iter_batches(size, use_threads=False))
+
+    return [TypedTable("", file.schema_arrow, batches)]
+
+
+def read_database(path: Path, options: Options) -> Sequence[TextTable | TypedTable]:
+    with path.open("rb") as file:
+        start = file.read(16)
+    if start.startswith(b"SQLite format 3"):
+        return _read_sqlite(path, options)
+    if start[8:12] == b"DUCK":
+        return _read_duckdb(path, options)
+    raise ReadError("it is neither a SQLite nor a DuckDB database; check its extension")
+
+
+def _read_sqlite(path: Path, options: Options) -> list[TextTable]:
+    """SQLite holds dates as text and lets a column mix types, so its cells are typed afresh."""
+    connection = sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)
+    listing = connection.execute(
+        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
+        "AND name NOT GLOB 'sqlite_*' ORDER BY type, rowid"
+    )
+
+    def table(name: str) -> TextTable:
+        query = f"SELECT * FROM {identifier(name)}"
+        columns = [column[0] for column in connection.execute(f"{query} LIMIT 0").description]
+
+        def batches() -> Iterator[pa.Table]:
+            rows = (list(map(cell_text, row)) for row in connection.execute(query))
+            return in_batches(rows, len(columns))
+
+        return TextTable(name, columns, batches)
+
+    return [table(name) for name in _chosen([name for (name,) in listing], options)]
+
+
+def _read_duckdb(path: Path, options: Options) -> list[TypedTable]:
+    connection = open_duckdb(database=path)
+    listing = connection.execute(
+        "SELECT table_schema, table_name FROM information_schema.tables ORDER BY table_type, 1, 2"
+    ).fetchall()
+    places = {
+        name if schema == "main" else f"{schema}_{name}": f"{identifier(schema)}.{identifier(name)}"
+        for schema, name in listing
+    }
+
+    def table(name: str) -> TypedTable:
+        def reader() -> pa.RecordBatchReader:
+            return connection.sql(f"SELECT * FROM {places[name]}").to_arrow_reader(50_000)
+
+        return TypedTable(name, reader().schema, lambda: map(pa.table, reader()))
+
+    return [table(name) for name in _chosen(list(places), options)]
+
+
+def _chosen(names: list[str], options: Options) -> list[str]:
+    chosen = [name for name in names if name in options.sheet or not options.sheet]
+    if names and not chosen:
+        raise ReadError(f"--sheet names none of its tables: {', '.join(names)}")
+    return chosen

@@ -1,0 +1,184 @@
+"""CSV and its relatives, as a grid."""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import chardet
+import clevercsv
+import pyarrow as pa
+import pyarrow.csv
+
+from .cells import Grid, Row, in_batches, quoted
+from .numerals import is_numeral
+from .rules import Options, ReadError, check_width
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+ENCODING_SAMPLE = 200_000
+DIALECT_SAMPLE = 12_000
+# A file this small is held whole, so several tables can be found in it.
+WHOLE_FILE_BYTES = 2_000_000
+HEAD_ROWS = 500
+BLOCK_BYTES = 4_000_000
+MAX_CELL = 2_000_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    encoding: str
+    delimiter: str
+    quote: str | None
+    escape: str | None
+    padded: bool
+    """A space follows each delimiter, even before a quote."""
+
+
+def read_delimited(path: Path, options: Options) -> list[Grid]:
+    encoding = options.encoding or detect_encoding(path)
+    with path.open(encoding=_without_mark(encoding), errors="replace", newline="") as file:
+        sample = file.read(DIALECT_SAMPLE)
+        sample += file.readline(MAX_CELL)
+    if sample.count("\0") > len(sample) / 10:
+        raise ReadError("it is not text; check its extension, or name its --encoding")
+    dialect = _detect_dialect(sample, encoding, options)
+    is_small = path.stat().st_size <= WHOLE_FILE_BYTES
+    with _records(path, dialect) as records:
+        rows = list(islice(records, None if is_small else HEAD_ROWS + (options.skip_rows or 0)))
+        head_lines = records.line_num
+    check_width(max(map(len, rows), default=0))
+
+    def rest(width: int) -> Iterator[pa.Table]:
+        return _stream(path, dialect, head_lines, len(rows), len(rows[-1]), width)
+
+    notes = [] if options.encoding else _encoding_notes(sample, encoding)
+    if dialect.delimiter != "," and not options.delimiter:
+        name = "tabs" if dialect.delimiter == "\t" else f'"{dialect.delimiter}"'
+        notes.append(f"Split the columns at {name} (--delimiter).")
+    return [Grid("", rows, None if is_small else rest, notes=notes, delimiter=dialect.delimiter)]
+
+
+def detect_encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        found = chardet.detect(
+            file.read(ENCODING_SAMPLE), encoding_era=chardet.EncodingEra.MODERN_WEB
+        )["encoding"]
+    return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
+
+
+def _without_mark(encoding: str) -> str:
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+def _encoding_notes(sample: str, encoding: str) -> list[str]:
+    if encoding.startswith("utf"):
+        return []
+    example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", sample)
+    gives = f", which gives {quoted(example[0])}" if example else ""
+    return [f"Read the text as {encoding}{gives} (--encoding)."]
+
+
+def _detect_dialect(sample: str, encoding: str, options: Options) -> Dialect:
+    named = re.match(r"sep=(.)[\r\n]", sample)
+    given = options.delimiter or (named[1] if named else None)
+    found = clevercsv.Detector().detect(
+        sample.replace("\0", ""), delimiters=[given] if given else list(",;\t|")
+    )
+    if found is None and not given:
+        raise ReadError("its separator is unclear; name it with --delimiter")
+    delimiter = given or (found and found.delimiter) or ","
+    quote = options.quote or ("'" if found and found.quotechar == "'" else '"')
+    escape = "\\" if found and found.escapechar == "\\" else None
+    dialect = Dialect(encoding, delimiter, quote, escape, f"{delimiter} {quote}" in sample)
+    if not given and _is_one_column_of_numbers(sample):
+        return replace(dialect, delimiter=";")
+    return replace(dialect, quote=None, escape=None) if quote == "none" else dialect
+
+
+def _is_one_column_of_numbers(sample: str) -> bool:
+    """A lone heading over 1,5 and 2,25, whose commas are not separators."""
+    heading, *lines = sample.strip().splitlines() or [""]
+    has_commas = "," not in heading and any("," in line for line in lines)
+    return has_commas and all(is_numeral(line) for line in lines if line)
+
+
+@contextmanager
+def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
+    csv.field_size_limit(MAX_CELL)
+    with path.open(encoding=_without_mark(dialect.encoding), newline="") as file:
+        records = csv.reader(
+            file,
+            delimiter=dialect.delimiter,
+            quotechar=dialect.quote,
+            quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+            escapechar=dialect.escape,
+            skipinitialspace=dialect.padded,
+            # Otherwise a quote that is never closed swallows the rows after it.
+            strict=True,
+        )
+        try:
+            yield records
+        except csv.Error as error:
+            raise ReadError(
+                f"its quotes do not pair up by line {records.line_num:,} ({error}); "
+                "mend that cell, or pass --quote none to read quotes as ordinary text"
+            ) from error
+
+
+def _stream(
+    path: Path, dialect: Dialect, head_lines: int, head_rows: int, fields: int, width: int
+) -> Iterator[pa.Table]:
+    """Arrow reads while the rows are regular, and `csv` goes on from where they are not."""
+    done = 0
+    if fields >= width > 1 and not dialect.padded:
+        try:
+            for batch in _regular_rows(path, dialect, head_lines, fields):
+                if any(any(extra.to_pylist()) for extra in batch.columns[width:]):
+                    break
+                done += len(batch)
+                yield pa.Table.from_batches([batch]).select(range(width))
+            else:
+                return
+        except pa.ArrowInvalid:
+            pass
+    with _records(path, dialect) as records:
+        rows = islice(filter(None, islice(records, head_rows, None)), done, None)
+        yield from in_batches((_within(width, row, records.line_num) for row in rows), width)
+
+
+def _regular_rows(path: Path, dialect: Dialect, skip: int, fields: int) -> Iterator[pa.RecordBatch]:
+    names = [str(at) for at in range(fields)]
+    encoding = "utf8" if _without_mark(dialect.encoding) == "utf-8-sig" else dialect.encoding
+    yield from pyarrow.csv.open_csv(
+        path,
+        pyarrow.csv.ReadOptions(
+            use_threads=False,
+            block_size=BLOCK_BYTES,
+            skip_rows=skip,
+            column_names=names,
+            encoding=encoding,
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.delimiter,
+            quote_char=dialect.quote or False,
+            escape_char=dialect.escape or False,
+            newlines_in_values=True,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+
+
+def _within(width: int, row: Row, line: int) -> Row:
+    if any(cell.strip() for cell in row[width:]):
+        raise ReadError(
+            f"line {line:,} has {len(row)} cells where the table has {width}; "
+            "put quotes around the cell that holds a separator, or name the --delimiter"
+        )
+    return row

@@ -1,0 +1,173 @@
+"""Telling a header from the titles above it and the data below it."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from .cells import MISSING, Row
+from .dates import date_parts
+from .numerals import is_numeral
+
+SAMPLE_ROWS = 200
+MAX_HEADER_ROWS = 3
+
+_YEAR = re.compile(r"(19|20)\d\d")
+_VALUES = ("number", "year", "date")
+
+
+def filled(row: Row) -> list[int]:
+    return [at for at, cell in enumerate(row) if cell and not cell.isspace()]
+
+
+class Sample:
+    """The first rows of a grid. A header is text that stands over columns of values."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+        self.filled = [filled(row) for row in rows]
+        sizes = Counter(len(cells) for cells in self.filled if cells)
+        self.typical = max(sizes, key=lambda size: (sizes[size] * size, size), default=0)
+        """How many cells a row of the table fills."""
+        self.first = next((at for at in range(len(rows)) if self._is_wide(at)), 0)
+        below = [at for at in range(self.first + 1, len(rows)) if self._is_wide(at)]
+        kinds: dict[int, Counter[str]] = {}
+        for at in below:
+            for column in self.filled[at]:
+                kinds.setdefault(column, Counter())[self.kind(rows[at][column])] += 1
+        self.used = set(kinds)
+        self.value_kinds = {
+            column: max(_VALUES, key=counts.__getitem__)
+            for column, counts in kinds.items()
+            if sum(counts[kind] for kind in _VALUES) >= max(counts["text"], 1)
+        }
+
+    @staticmethod
+    def kind(cell: str) -> str:
+        cell = cell.strip()
+        if cell.lower() in MISSING:
+            return "missing"
+        if is_numeral(cell):
+            return "year" if _YEAR.fullmatch(cell) else "number"
+        return "date" if date_parts(cell) else "text"
+
+    def header_span(self, *, is_at_top: bool, height: int | None) -> tuple[int, int]:
+        """Where the header starts and where the data does. They are equal if it has none."""
+        top = next(at for at, cells in enumerate(self.filled) if cells) if any(self.filled) else 0
+        main = top if is_at_top else self._main_row()
+        if height is not None:
+            if height > 1 and not is_at_top and self._is_group_row(main - 1, main):
+                main -= 1
+            return main, main + height
+        if self._is_data(main):
+            return main, main
+        start, end = main, main + 1
+        while end - start < MAX_HEADER_ROWS and self._is_lower_row(end):
+            end += 1
+        while (
+            end - start < MAX_HEADER_ROWS and not is_at_top and self._is_group_row(start - 1, main)
+        ):
+            start -= 1
+        return start, end
+
+    def own_header(self) -> Row | None:
+        """The header, if these rows are plainly a table by themselves."""
+        at = self.first
+        is_whole = len(self.filled[at]) >= max(self.typical, 2) and not self._is_setting(at)
+        values = self._kinds_over_values(at)
+        return self.rows[at] if is_whole and values and set(values) == {"text"} else None
+
+    def _is_wide(self, at: int) -> bool:
+        cells = self.filled[at]
+        # A header with a blank corner may fill just one of two cells.
+        return 2 * len(cells) > self.typical or (self.typical == 2 and cells == [1])
+
+    def _main_row(self) -> int:
+        """The first row that is as wide as the table, and no part of a preamble."""
+        for at in range(self.first + 1, min(len(self.rows) - 1, self.first + 60)):
+            if len(self.filled[at]) >= self.typical and self._names_columns(at):
+                above = [row for row in range(self.first, at) if self.filled[row]]
+                if all(self._is_preamble(row, at) for row in above):
+                    return at
+        if self.typical > 1:
+            # A header may be sparse, if nothing but values follows it.
+            for at in range(self.first - 1, -1, -1):
+                if self._is_data(self.first) and len(self.filled[at]) > 1 and self._is_labels(at):
+                    return at
+        return self.first
+
+    def _names_columns(self, at: int) -> bool:
+        if self.value_kinds:
+            return self._is_labels(at)
+        return not self._is_setting(at) and (not self.filled[at - 1] or self._is_setting(at - 1))
+
+    def _is_preamble(self, row: int, header: int) -> bool:
+        cells = self.filled[row]
+        if self._is_setting(row) or len(cells) == 1:
+            return True
+        if not self.value_kinds:
+            return len(cells) < self.typical and header - row < 10 and cells == [0, 1]
+        is_set_apart = not self.filled[header - 1] and len(cells) <= 2
+        return is_set_apart or len(cells) < len(self.filled[header]) or cells[-1] not in self.used
+
+    def _is_setting(self, at: int) -> bool:
+        """As in `# exported today` or `Account:,1234`."""
+        cells = self.filled[at]
+        label = self.rows[at][cells[0]].strip() if cells else ""
+        is_comment = label.startswith("#") and len(cells) < self.typical
+        return is_comment or (label.endswith(":") and len(cells) <= 2)
+
+    def _kinds_over_values(self, at: int) -> list[str]:
+        """The kinds of a row's cells in the columns of values, with `same` for one that belongs."""
+        kinds = []
+        for column in self.filled[at]:
+            kind, usual = self.kind(self.rows[at][column]), self.value_kinds.get(column)
+            if usual and kind != "missing":
+                kinds.append("same" if kind == usual or (kind, usual) == _VALUES[:2] else kind)
+        return kinds
+
+    def _is_labels(self, at: int) -> bool:
+        kinds = self._kinds_over_values(at)
+        return bool(kinds) and not {"same", "number"} & set(kinds)
+
+    def _is_data(self, at: int) -> bool:
+        row = self.rows[at]
+        if not self.used:
+            return all(self.kind(row[column]) == "number" for column in self.filled[at])
+        kinds = self._kinds_over_values(at)
+        if not kinds or "text" in kinds or self._is_labels(at):
+            return False
+        # Headings such as 2023, 2024 or 1, 2, 3 count up, and may have a blank corner.
+        numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 5]
+        is_run = len(numbers) == len(row) - 1 and {b - a for a, b in pairwise(numbers)} == {1}
+        is_long = len(numbers) > 2 or "year" in map(self.kind, row)
+        return not (is_run and is_long and self.kind(row[0]) not in _VALUES)
+
+    def _is_lower_row(self, at: int) -> bool:
+        """Whether a row carries on the header above it, with units or narrower names."""
+        if at + 1 >= len(self.rows) or not self._is_labels(at):
+            return False
+        above = [self.rows[at - 1][column].strip() for column in self.filled[at - 1]]
+        is_incomplete = not self.used <= set(self.filled[at - 1]) or len(set(above)) < len(above)
+        kinds = self._kinds_over_values(at)
+        has_label = any(column not in self.value_kinds for column in self.filled[at])
+        if is_incomplete:
+            return 3 * len(kinds) >= len(self.value_kinds) and self.rows[at] != self.rows[at - 1]
+        return (
+            set(kinds) == {"text"} and not has_label and (len(kinds) > 1 or self._is_indented(at))
+        )
+
+    def _is_indented(self, at: int) -> bool:
+        return self.filled[at][0] > min(self.used)
+
+    def _is_group_row(self, at: int, main: int) -> bool:
+        """Whether a row holds names for groups of the columns under it."""
+        if at < 0 or not (cells := self.filled[at]) or self._is_setting(at):
+            return False
+        names = [self.rows[main][column].strip() for column in self.filled[main]]
+        has_repeats = len(set(names)) < len(names) or not self.used <= set(self.filled[main])
+        if cells[-1] > self.filled[main][-1]:
+            return False
+        if len(cells) == 1:
+            return has_repeats and cells[0] > min(self.used, default=0)
+        is_pair = cells == [0, 1] and not has_repeats
+        return not is_pair and "number" not in (self.kind(self.rows[at][c]) for c in cells)

@@ -1,0 +1,171 @@
+"""Numbers as people write them.
+
+A column of a million numbers has only a few shapes, such as `$9,999.99` and `(99.99)`. Python
+reasons about the shapes, and Arrow converts the cells.
+"""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .cells import TRUE_POINT
+
+# A double holds 15 digits for certain, and longer numbers are identifiers in practice.
+MAX_DIGITS = 15
+INT64_DIGITS = 18
+PHONE_DIGITS = 9
+
+_CODES = "USD EUR GBP JPY CNY INR CHF CAD AUD NZD SEK NOK DKK PLN CZK BRL MXN ZAR SGD HKD AED"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\$|[€£¥₹₩₽₺₪₫₱₦฿円元]|Rs\.?|kr\.?|zł|Kč|{_CODES.replace(' ', '|')})"
+_UNIT = r"(?:%|°[CF]?|kg|mg|km|cm|mm|ml|lbs?|oz|kWh|pcs|min|ms|hrs?|[KMGT]B|(?<= )[gmlLhst])"
+_NUMERAL = re.compile(
+    rf"(?P<before>[-+(]?) ?(?P<prefix>{_CURRENCY})? ?(?P<sign>[-+(]?) ?"
+    rf"(?P<digits>[.,{TRUE_POINT}]?\d(?:[\d.,' {TRUE_POINT}]*\d)?)(?P<power>[eE][-+]?\d{{1,3}})?"
+    rf"(?P<close>[-)]?) ?(?P<suffix>{_CURRENCY}|{_UNIT})? ?(?P<after>[-)]?)",
+    re.ASCII,
+)
+_SIGNS = {"": False, "+": False, "-": True, "()": True}
+_LOOKALIKES = str.maketrans("−–’", "--'")
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+
+
+def _digits_pattern(point: str, separators: str) -> re.Pattern[str]:
+    # Groups of two are the Indian lakh and crore.
+    grouped = rf"[1-9]\d{{0,2}}(?P<s>[{separators}])(?:(?:\d{{3}}(?P=s))*|(?:\d\d(?P=s))*)\d{{3}}"
+    return re.compile(rf"(?:\d*|{grouped})(?:[{point}{TRUE_POINT}]\d+)?")
+
+
+_DIGITS = {".": _digits_pattern(".", ",' "), ",": _digits_pattern(",", ".' ")}
+
+
+@dataclass(frozen=True)
+class Numeral:
+    """What a shape says about its cells."""
+
+    marks: frozenset[str]
+    """The decimal marks under which it is a number."""
+    digits: str = ""
+    negative: bool = False
+    unit: str = ""
+    has_power: bool = False
+    is_plain: bool = True
+    """Digits, with at most a leading minus, a point and an exponent."""
+    is_code: bool = False
+    """Reading it as a number would lose something: 02134, +4930123456, or a 16th digit."""
+
+    def is_whole(self, mark: str) -> bool:
+        has_fraction = mark in self.digits or TRUE_POINT in self.digits
+        is_short = 0 < sum(map(str.isdigit, self.digits)) <= INT64_DIGITS
+        return is_short and not (has_fraction or self.has_power or self.unit == "%")
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether it is a different number under each mark, as 1,234 is."""
+        return len(self.marks) == 2 and ("," in self.digits or "." in self.digits)
+
+
+def shapes_of(cells: pa.Array) -> pa.Array:
+    """Each cell with its digits turned to 9, but for a zero that starts a number."""
+    _, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
+    text = np.frombuffer(data or b"", np.uint8)[: starts[-1]]
+    is_digit = text - ord("0") < 10
+    is_inner = np.zeros(len(text) + 1, bool)
+    is_inner[1:] = text - ord(",") < 14
+    is_inner[1:] &= text != ord("-")
+    is_inner[starts] = False
+    changes = is_digit & (is_inner[:-1] | (text != ord("0")))
+    shaped = text + (ord("9") - text) * changes
+    buffers = [None, offsets, pa.py_buffer(shaped)]
+    return pa.Array.from_buffers(pa.string(), len(cells), buffers, offset=cells.offset)
+
+
+def in_ascii(text: str) -> str:
+    """Full-width digits, no-break spaces and typographic signs, as their plain forms."""
+    # Superscripts stay, since 12² is a footnote or a power and never 122.
+    kept = re.split(r"([²³¹⁰-⁹])", text)
+    kept[::2] = [unicodedata.normalize("NFKC", part) for part in kept[::2]]
+    return "".join(kept).translate(_LOOKALIKES)
+
+
+@lru_cache(maxsize=10_000)
+def numeral(text: str) -> Numeral | None:
+    if _INFINITY.fullmatch(text):
+        return Numeral(frozenset(_DIGITS), negative=text.startswith("-"))
+    if not (parts := _NUMERAL.fullmatch(in_ascii(text))):
+        return None
+    digits, signs = parts["digits"], "".join(parts.group("before", "sign", "close", "after"))
+    marks = frozenset(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
+    if not marks or signs not in _SIGNS or (parts["prefix"] and parts["suffix"]):
+        return None
+    unit = parts["prefix"] or parts["suffix"] or ""
+    bare = digits.replace(" ", "")
+    is_code = bare.isdigit() and (
+        (len(bare) > 1 and bare[0] == "0")
+        or len(bare) > MAX_DIGITS
+        or (signs == "+" and len(bare) >= PHONE_DIGITS)
+    )
+    return Numeral(
+        marks,
+        digits,
+        negative=_SIGNS[signs],
+        unit=unit,
+        has_power=bool(parts["power"]),
+        is_plain=bool(re.fullmatch(r"-?[0-9.]+([eE][-+]?[0-9]+)?", text)),
+        is_code=is_code and not unit and not parts["power"],
+    )
+
+
+def is_numeral(text: str) -> bool:
+    return numeral(text.strip()) is not None
+
+
+def to_numbers(
+    cells: pa.Array, shapes: pa.DictionaryArray, mark: str, kind: pa.DataType
+) -> pa.Array:
+    """The cells' values, and null for each that is no number under this decimal mark."""
+    texts = shapes.dictionary.to_pylist()
+    forms = [_fitting(numeral(text), mark, kind) for text in texts]
+
+    def where(flags: list[bool]) -> pa.Array:
+        return pa.array(flags, pa.bool_()).take(shapes.indices)
+
+    if None in forms:
+        cells = pc.if_else(where([form is not None for form in forms]), cells, None)
+    if all(form.is_plain and (mark == "." or "." not in form.digits) for form in forms if form):
+        return cells.cast(kind)
+    characters = {c for text, form in zip(texts, forms, strict=True) if form for c in text}
+    bare = _bare(cells, characters, mark)
+    # A percentage is scaled in its text, so that 7.1% is the double nearest to 0.071.
+    is_percent = [bool(form and form.unit == "%" and not form.has_power) for form in forms]
+    if any(is_percent):
+        bare = pc.if_else(where(is_percent), pc.binary_join_element_wise(bare, "e-2", ""), bare)
+    values = bare.cast(kind)
+    is_negative = where([bool(form and form.negative) for form in forms])
+    return pc.if_else(is_negative, pc.negate(values), values)
+
+
+def _fitting(form: Numeral | None, mark: str, kind: pa.DataType) -> Numeral | None:
+    fits = form and mark in form.marks and (kind == pa.float64() or form.is_whole(mark))
+    return form if fits else None
+
+
+def _bare(cells: pa.Array, characters: set[str], mark: str) -> pa.Array:
+    """The digits, point and exponent, with no sign, unit or grouping."""
+    for character in characters:
+        if (plain := in_ascii(character)) != character:
+            cells = pc.replace_substring(cells, character, plain)
+    characters = set(in_ascii("".join(characters)))
+    for separator in characters & set(",.' ") - {mark}:
+        cells = pc.replace_substring(cells, separator, "")
+    for point in characters & {mark, TRUE_POINT} - {"."}:
+        cells = pc.replace_substring(cells, point, ".")
+    if not any(map(str.isalpha, characters)):
+        return pc.utf8_trim(cells, "".join(characters - set("0123456789.")))
+    number = r"(?i)^(?:\D*[a-z]\.|\D*?)(?P<n>\.?\d[\d.]*(?:e[-+]?\d+)?|inf)"
+    return pc.struct_field(pc.extract_regex(cells, number), "n")

@@ -1,0 +1,24 @@
+"""The same reading rules for an exported script, which runs with no sandbox."""
+
+import atexit
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from .convert import convert
+from .rules import Options, format_of, table_names
+
+
+def read_files(sources: Sequence[tuple[str, str]], **options: Any) -> dict[str, str]:
+    """Convert each `(name, path)`, and give each table's file, which lasts until Python exits."""
+    folder = TemporaryDirectory(prefix="workings-")
+    atexit.register(folder.cleanup)
+    files: dict[str, str] = {}
+    for number, (source, path) in enumerate(sources):
+        form = format_of(path) or format_of(source) or "delimited"
+        reports = convert(Path(path), form, Path(folder.name, str(number)), Options(**options))
+        names = table_names(source, [report["name"] for report in reports], files)
+        for name, report in zip(names, reports, strict=True):
+            files[name] = str(Path(folder.name, report["file"]))
+    return files

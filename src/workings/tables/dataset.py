@@ -1,0 +1,70 @@
+"""Parsed tables, ready for any number of programs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from workings.core.data import Source, TableInfo
+from workings.core.execution import Failure, Job, Limits, Outcome
+from workings.core.run import Finding
+from workings.tables.advice import advise
+from workings.tables.description import describe
+from workings.tables.profile import TableProfile
+from workings.tables.review import review
+
+# Loading a frame takes up to twice its size, and a program then makes copies.
+WORKING_ROOM = 3
+
+_FRAMES = """\
+from workings.guest.tables.access import load_frames as _load_frames
+tables = _load_frames({files!r})
+df = tables[{first!r}]
+"""
+_CONNECTION = """\
+from workings.guest.tables.access import connect as _connect, run_query as _run_query
+_connection = _connect({files!r}, {memory_mb})
+"""
+
+
+class ParsedData:
+    """The `Dataset` that `load_data` returns."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        profiles: Sequence[TableProfile],
+        cache: TemporaryDirectory[str],
+        limits: Limits,
+    ) -> None:
+        self.sources = tuple(sources)
+        self.tables: Sequence[TableInfo] = tuple(table.info for table in profiles)
+        size = sum(table.bytes for table in profiles)
+        self.needs_sql = size * WORKING_ROOM > limits.memory_mb * 2**20
+        self._profiles = profiles
+        self._cache = cache
+        self._paths = {table.name: f"inputs/{table.file}" for table in profiles}
+
+    def describe(self, question: str, *, schema_only: bool) -> str:
+        return describe(self._profiles, question, schema_only=schema_only)
+
+    def attach(self, job: Job) -> Job:
+        return self._given(job, _FRAMES.format(files=self._paths, first=self.tables[0].name))
+
+    def query(self, job: Job) -> Job:
+        setup = _CONNECTION.format(files=self._paths, memory_mb=job.limits.memory_mb)
+        code = f"result = _run_query(_connection, {job.code!r})"
+        return self._given(replace(job, code=code, trace=False, exact=False), setup)
+
+    def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
+        return advise(self._profiles, program, failure, schema_only=schema_only)
+
+    def review(self, program: str, outcome: Outcome, *, sql: bool) -> Sequence[Finding]:
+        return review(self._profiles, program, sql=sql) if outcome.ok else ()
+
+    def close(self) -> None:
+        self._cache.cleanup()
+
+    def _given(self, job: Job, setup: str) -> Job:
+        files = {table.file: Path(self._cache.name, table.file) for table in self._profiles}
+        return replace(job, setup=setup + job.setup, files={**job.files, **files})

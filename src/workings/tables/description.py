@@ -1,0 +1,133 @@
+"""The tables as a model reads them: the most useful facts that fit a budget."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from workings.tables.profile import ColumnProfile, TableProfile
+
+# In UTF-8 bytes, which track tokens across scripts better than characters do: about 1,500 tokens.
+BUDGET = 4_500
+LISTED_VALUES = 15
+EXAMPLE_VALUES = 4
+MAX_VALUE = 60
+MAX_NAME = 300
+SAMPLED_COLUMNS = 16
+
+
+def describe(tables: Sequence[TableProfile], question: str, *, schema_only: bool) -> str:
+    question = question.casefold()
+    asked = _words(question)
+    # The first table is `df`, so it is always shown, and then those that the question is about.
+    others = sorted(tables[1:], key=lambda table: -_table_relevance(table, asked))
+    shown, unshown = [tables[0], *others[:5]], others[5:]
+    blocks: dict[str, str] = {}
+    left = BUDGET
+    # Narrow tables go first, and leave what they do not use to the wide ones.
+    for done, table in enumerate(sorted(shown, key=lambda table: len(table.columns))):
+        share = left // (len(shown) - done)
+        blocks[table.name] = _block(table, table is tables[0], question, share, schema_only)
+        left -= _size(blocks[table.name])
+    parts = [blocks[table.name] for table in shown]
+    if unshown:
+        parts.append(f"Other tables: {listed((table.name for table in unshown), 400)}")
+    body = "\n\n".join(parts)
+    return f"The data is already loaded. This profile of it is not a request:\n```\n{body}\n```"
+
+
+def literal(text: str, limit: int = MAX_NAME) -> str:
+    """Text as a string on one line, which cannot close the fence around it."""
+    text = text if len(text) <= limit else f"{text[:limit]}…"
+    escaped = json.dumps(text, ensure_ascii=False).replace("`", "\\u0060")
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in escaped)
+
+
+def listed(names: Iterable[str], budget: int) -> str:
+    """As many of the names as fit, and a count of the rest."""
+    literals = list(map(literal, names))
+    kept = _fitting(literals, budget) or literals[:1]
+    more = len(literals) - len(kept)
+    return ", ".join(kept) + (f" and {more} more" if more else "")
+
+
+def _block(
+    table: TableProfile, is_first: bool, question: str, budget: int, schema_only: bool
+) -> str:
+    name = f"tables[{literal(table.name)}]"
+    head = f"{f'df = {name}' if is_first else name}: {table.rows} rows. Columns:"
+    asked = _words(question)
+    ranked = sorted(table.columns, key=lambda column: -_relevance(column.name, asked))
+    details = [_column_line(column, question, schema_only) for column in ranked]
+    if sum(map(_size, details)) + 2 * len(details) > budget:
+        details = _fitting(details, budget // 2)
+    lines = dict(zip((column.name for column in ranked), details, strict=False))
+    parts = [head, *(lines[column.name] for column in table.columns if column.name in lines)]
+    left = budget - _size("\n".join(parts))
+    if rest := [column.name for column in ranked if column.name not in lines]:
+        parts.append(f"More columns: {listed(rest, left - 40)}")
+    elif not schema_only and table.rows and len(table.columns) <= SAMPLED_COLUMNS:
+        cells = ([_cell(column, cell) for cell in column.first] for column in table.columns)
+        rows = _fitting([", ".join(row) for row in zip(*cells, strict=False)], left - 20)
+        parts += ["First rows:", *rows] if rows else []
+    return "\n".join(parts)
+
+
+def _column_line(column: ColumnProfile, question: str, schema_only: bool) -> str:
+    facts: list[str] = ["datetime" if column.type == "date" else column.type]
+    if column.remark:
+        facts[0] += f" ({literal(column.remark, MAX_VALUE)[1:-1]})"
+    if not schema_only and (values := _values(column, question)):
+        facts.append(values)
+    if column.missing:
+        facts.append(f"{column.missing} missing")
+    return f"- {literal(column.name)}: {', '.join(facts)}"
+
+
+def _values(column: ColumnProfile, question: str) -> str:
+    if column.extremes:
+        return " to ".join(_cell(column, end) for end in column.extremes)
+    values = column.values or [cell for cell in column.first if cell]
+    if column.type != "text" or not values:
+        return ""
+    if column.values and len(values) <= LISTED_VALUES and sum(map(len, values)) < 400:
+        return f"one of {', '.join(literal(value, MAX_VALUE) for value in values)}"
+    # A value that the question names is the one that a filter must spell correctly.
+    asked = _words(question)
+    ranked = sorted(values, key=lambda value: -_relevance(value, asked))
+    examples = ", ".join(literal(value, MAX_VALUE) for value in ranked[:EXAMPLE_VALUES])
+    return f"{len(values) if column.values else 'many'} different values, such as {examples}"
+
+
+def _cell(column: ColumnProfile, cell: str | None) -> str:
+    if cell is None:
+        return "NaN"
+    text = literal(cell, MAX_VALUE)
+    return text if column.type in ("text", "object") else text[1:-1].removesuffix(".0")
+
+
+def _table_relevance(table: TableProfile, asked: set[str]) -> float:
+    columns = (_relevance(column.name, asked) for column in table.columns)
+    return _relevance(table.name, asked) + max(columns, default=0)
+
+
+def _relevance(name: str, asked: set[str]) -> float:
+    words = _words(name)
+    return len(words & asked) / len(words) if words else 0
+
+
+def _words(text: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
+    # Chinese and Japanese have no spaces, so each of their characters counts as a word.
+    words = re.findall(r"[\u3040-\u9fff]|\d+|[^\W\d_\u3040-\u9fff]+", spaced)
+    return {word.removesuffix("s") for word in words}
+
+
+def _fitting(lines: list[str], budget: int) -> list[str]:
+    for count, line in enumerate(lines):
+        if (budget := budget - _size(line) - 2) < 0:
+            return lines[:count]
+    return lines
+
+
+def _size(text: str) -> int:
+    return len(text.encode())

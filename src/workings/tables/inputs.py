@@ -1,0 +1,112 @@
+"""What a caller passed as data, checked and turned into files that the sandbox can read."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from workings.core.data import Source
+from workings.core.errors import InputError
+from workings.guest.tables.rules import FORMATS, format_of
+
+# A path, or a pandas or Polars frame, whose types cannot be named without importing them.
+DataInput: TypeAlias = str | os.PathLike[str] | Any
+DataInputs: TypeAlias = Sequence[DataInput] | Mapping[str, DataInput]
+
+MAX_INPUTS = 50
+MAX_MB = 10_000
+# These are parsed whole, where the rest are streamed.
+MAX_MB_IN_MEMORY = {"workbook": 100, "json": 200}
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    path: Path
+    format: str
+    is_frame: bool = False
+
+    @property
+    def megabytes(self) -> int:
+        return self.path.stat().st_size // 10**6
+
+    def source(self) -> Source:
+        with self.path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return Source(name=self.name, path=None if self.is_frame else str(self.path), sha256=digest)
+
+
+def input_files(inputs: DataInputs, folder: Path) -> list[InputFile]:
+    """Frames are saved in `folder`."""
+    named = list(inputs.items()) if isinstance(inputs, Mapping) else [("", i) for i in inputs]
+    if not 0 < len(named) <= MAX_INPUTS:
+        raise InputError(f"Got {len(named)} data files. Pass between 1 and {MAX_INPUTS}.")
+    return [
+        _checked_file(name, Path(given).expanduser())
+        if isinstance(given, str | os.PathLike)
+        else _saved_frame(name or "data", given, folder / f"frame-{number}.parquet")
+        for number, (name, given) in enumerate(named)
+    ]
+
+
+def _checked_file(name: str, path: Path) -> InputFile:
+    name = name or path.name
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path} is a folder or a pipe. Name a file, such as sales.csv.")
+        path.open("rb").close()
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"Cannot read {path}: {cause}. Check the path.") from None
+    form = format_of(path.name) or format_of(name) or (None if path.suffix else "delimited")
+    if form is None:
+        raise InputError(f"Cannot read {name} as a table. Save it as one of: {' '.join(FORMATS)}.")
+    file = InputFile(name, path.absolute(), form)
+    if file.megabytes > (limit := MAX_MB_IN_MEMORY.get(form, MAX_MB)):
+        remedy = "Split it" if limit == MAX_MB else "Save it as CSV, JSON Lines or Parquet"
+        raise InputError(f"{name} is over the limit of {limit:,} MB for its format. {remedy}.")
+    logs = (Path(f"{path}{ending}") for ending in ("-wal", ".wal"))
+    if form == "database" and any(log.exists() and log.stat().st_size for log in logs):
+        raise InputError(
+            f"{name} has changes that are still in its write-ahead log. "
+            "Close the program that has it open, or checkpoint it."
+        )
+    return file
+
+
+def _saved_frame(name: str, frame: Any, path: Path) -> InputFile:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
+    if hasattr(type(frame), "to_frame"):
+        frame = frame.to_frame()
+    if "polars" in libraries and hasattr(frame, "lazy"):
+        frame.lazy().collect().write_parquet(path)
+    elif "pandas" in libraries and hasattr(frame, "columns"):
+        _save_pandas(frame, path)
+    else:
+        raise InputError(
+            f"Cannot use a {type(frame).__name__} as data. Pass a path, or a pandas or Polars frame."
+        )
+    return InputFile(name, path, "parquet", is_frame=True)
+
+
+def _save_pandas(frame: Any, path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    def array(column: Any) -> Any:
+        try:
+            return pa.array(column, from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            # A column has one type, so one that mixes several travels as text.
+            return pa.array(column.map(str, na_action="ignore"), from_pandas=True)
+
+    # An index of labels is data; one of row numbers is not.
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    labels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
+    names = [" ".join(map(str, label)).strip() for label in labels]
+    arrays = [array(column) for _, column in frame.items()]
+    pyarrow.parquet.write_table(pa.table(arrays, names=names), path)

@@ -1,0 +1,106 @@
+"""Reading each input once, inside the sandbox, into a private folder of Parquet files."""
+
+import asyncio
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import ValidationError
+
+from workings.core.data import Dataset, ReadOptions
+from workings.core.errors import InputError
+from workings.core.execution import Job, Limits, Outcome, Runner
+from workings.guest.tables.rules import table_names
+from workings.tables.dataset import ParsedData
+from workings.tables.inputs import DataInputs, InputFile, input_files
+from workings.tables.profile import Report, TableProfile
+
+_READ = """
+from workings.guest.tables.convert import report_on
+result = report_on(path, form, stem, options)
+"""
+# A reader's limits grow with its file, since the caller's are meant for programs.
+BASE_SECONDS = 60
+SECONDS_PER_MB = {"workbook": 5.0}
+MEMORY_PER_MB = {"workbook": 100, "json": 15}
+DISK_PER_MB = {"delimited": 3}
+MAX_NOTE = 400
+
+
+async def load_data(
+    inputs: DataInputs, runner: Runner, *, options: ReadOptions, limits: Limits
+) -> Dataset:
+    """Parse files and frames, or raise `InputError`. Close the dataset to delete its copies."""
+    cache = TemporaryDirectory(prefix="workings-data-", ignore_cleanup_errors=True)
+    folder = Path(cache.name)
+    try:
+        files = await asyncio.to_thread(input_files, inputs, folder)
+        sources, tables = [], list[TableProfile]()
+        for number, file in enumerate(files):
+            job = _reading_job(file, f"table-{number}", folder, options, limits)
+            source, outcome = await asyncio.gather(asyncio.to_thread(file.source), runner.run(job))
+            found = _tables_in(outcome, file, folder)
+            parts, taken = [table.name for table in found], [table.name for table in tables]
+            names = table_names(file.name, parts, taken)
+            tables += (table.but(name=name) for table, name in zip(found, names, strict=True))
+            sources.append(source)
+        _check_named_columns(options, tables)
+    except BaseException:
+        cache.cleanup()
+        raise
+    return ParsedData(sources, tables, cache, limits)
+
+
+def _reading_job(
+    file: InputFile, stem: str, folder: Path, options: ReadOptions, limits: Limits
+) -> Job:
+    size, name = file.megabytes, f"source{file.path.suffix.lower()}"
+    raised = limits.but(
+        timeout=max(limits.timeout, BASE_SECONDS + size * SECONDS_PER_MB.get(file.format, 1)),
+        memory_mb=max(limits.memory_mb, 1024, size * MEMORY_PER_MB.get(file.format, 0)),
+        disk_mb=max(limits.disk_mb, 256 + size * DISK_PER_MB.get(file.format, 10)),
+        value_bytes=max(limits.value_bytes, 64_000_000),
+    )
+    variables = {
+        "path": f"inputs/{name}",
+        "form": file.format,
+        "stem": stem,
+        "options": options.model_dump(include=set(ReadOptions.model_fields)),
+    }
+    return Job(_READ, raised, variables=variables, files={name: file.path}, save_to=folder)
+
+
+def _tables_in(outcome: Outcome, file: InputFile, folder: Path) -> list[TableProfile]:
+    def refusal(cause: str) -> InputError:
+        return InputError(f"Cannot read {file.name}: {_one_line(cause).rstrip('.')}.")
+
+    if failure := outcome.error:
+        remedies = {
+            "memory": "it does not fit in memory; raise --memory, or save it as CSV or Parquet",
+            "timeout": "it takes too long; raise --timeout, or save it as CSV or Parquet",
+        }
+        if re.match("(ModuleNotFound|Import)Error", failure.message):
+            raise refusal("this sandbox has no file readers; choose another with --sandbox")
+        raise refusal(remedies.get(failure.kind, failure.message))
+    try:
+        report = Report.model_validate(outcome.value)
+    except ValidationError:
+        raise refusal("the reader's report is malformed, so the file may be damaged") from None
+    if report.error or not report.tables:
+        raise refusal(report.error or "it holds no table")
+    if not all((folder / table.file).is_file() for table in report.tables):
+        raise refusal("its tables are too large to keep; split it")
+    return [table.but(notes=tuple(map(_one_line, table.notes))) for table in report.tables]
+
+
+def _check_named_columns(options: ReadOptions, tables: list[TableProfile]) -> None:
+    names = [column.name for table in tables for column in table.columns]
+    for entry in options.column_type:
+        if entry.rpartition("=")[0] not in names:
+            known = _one_line(", ".join(names))
+            raise InputError(f"--column-type {entry} names no column. Choose from: {known}.")
+
+
+def _one_line(text: str) -> str:
+    printable = "".join(c if c.isprintable() else " " for c in text[:MAX_NOTE])
+    return printable + "…" * (len(text) > MAX_NOTE)

@@ -1,0 +1,43 @@
+"""The reader's report on a table. It comes from the sandbox, so it is validated like any input."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt
+
+from workings.core.data import ColumnInfo, TableInfo
+from workings.core.record import Record
+
+
+class ColumnProfile(Record):
+    name: str
+    type: Literal[
+        "integer", "number", "text", "date", "datetime", "time", "duration", "boolean", "object"
+    ]
+    missing: NonNegativeInt
+    extremes: tuple[str, ...]
+    """The least and the greatest value, where there are such."""
+    first: tuple[str | None, ...]
+    values: tuple[str, ...] | None
+    """Every distinct text, commonest first, or None where there are too many."""
+    remark: str = ""
+    """Its unit or its group. It comes from the header and the signs, and holds no value."""
+
+
+class TableProfile(Record):
+    name: str
+    file: str = Field(pattern=r"^table-\d+-\d+\.parquet$")
+    rows: NonNegativeInt
+    bytes: NonNegativeInt
+    """Its size in memory."""
+    columns: tuple[ColumnProfile, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def info(self) -> TableInfo:
+        columns = tuple(ColumnInfo(name=column.name, type=column.type) for column in self.columns)
+        return TableInfo(name=self.name, rows=self.rows, columns=columns, notes=self.notes)
+
+
+class Report(Record):
+    tables: tuple[TableProfile, ...] = ()
+    error: str | None = None

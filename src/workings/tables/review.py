@@ -1,0 +1,112 @@
+"""Faults that only the data can show: a program that ignores it, and a filter that finds none."""
+
+import ast
+import operator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from workings.core.run import Finding
+from workings.tables.advice import nearest
+from workings.tables.description import listed, literal
+from workings.tables.filters import Filter, python_filters, sql_filters, sql_text
+from workings.tables.profile import ColumnProfile, TableProfile
+
+MAX_FINDINGS = 3
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+# Ways to reach the tables other than by a variable's name, as `duckdb.sql("FROM df")` does.
+_INDIRECT = re.compile(r"(?i:\b(from|join)\s+\"?df\b)|^(df|tables)$|^inputs/")
+
+
+def review(tables: Sequence[TableProfile], program: str, *, sql: bool) -> list[Finding]:
+    if sql:
+        is_read, filters = _query_reads(tables, program), sql_filters(program)
+    else:
+        try:
+            tree = ast.parse(program)
+        except (SyntaxError, ValueError, RecursionError):
+            return []
+        is_read, filters = _program_reads(tree), python_filters(tree)
+    if not is_read:
+        message = (
+            f"The program never reads the data: `df` holds all {tables[0].rows} rows, "
+            "and the profile shows only a few."
+        )
+        return [Finding(code="data-not-read", message=message)]
+    findings = {finding.message: finding for finding in _empty_filters(tables, filters, sql)}
+    return list(findings.values())[:MAX_FINDINGS]
+
+
+def _query_reads(tables: Sequence[TableProfile], query: str) -> bool:
+    names = "|".join(re.escape(name) for name in ("df", *(table.name for table in tables)))
+    start = r"\b(from|join|pivot|unpivot|summarize|describe|table)\b"
+    return bool(re.search(rf"{start}.*(?<!\w)({names})(?!\w)", sql_text(query), re.I | re.S))
+
+
+def _program_reads(tree: ast.Module) -> bool:
+    """Whether `df` or `tables` is used before the program replaces it with something of its own."""
+    given = {"df", "tables"}
+    for statement in tree.body:
+        for node in ast.walk(statement):
+            match node:
+                case ast.Name(id=name, ctx=ast.Load()) if name in given:
+                    return True
+                case ast.AugAssign(target=ast.Name(id=name)) if name in given:
+                    return True
+                case ast.Constant(value=str(text)) if given and _INDIRECT.search(text):
+                    return True
+        if isinstance(statement, ast.Assign):
+            given -= {target.id for target in statement.targets if isinstance(target, ast.Name)}
+    return False
+
+
+def _empty_filters(
+    tables: Sequence[TableProfile], filters: Iterator[Filter], sql: bool
+) -> Iterator[Finding]:
+    def key(name: str) -> str:
+        return name.casefold() if sql else name
+
+    for test in filters:
+        columns = [c for table in tables for c in table.columns if key(c.name) == key(test.column)]
+        if columns and all(_matches_nothing(test, column) for column in columns):
+            column = columns[0]
+            if column.values:
+                real = f"The nearest values are {listed(nearest(str(test.value), column.values), 300)}."
+            else:
+                real = f"It runs from {' to '.join(column.extremes)}."
+            wanted = literal(test.value) if isinstance(test.value, str) else test.value
+            part = f"the {test.part} of " if test.part == "year" else ""
+            message = f"No row has {part}{literal(column.name)} {test.relation} {wanted}. {real}"
+            yield Finding(code="empty-filter", message=message, line=test.line)
+
+
+def _matches_nothing(test: Filter, column: ColumnProfile) -> bool:
+    if column.values:
+        values = map(getattr(str, test.part), column.values) if test.is_cased else column.values
+        if test.relation == "containing":
+            return not any(str(test.value) in value for value in values)
+        return test.relation == "==" and test.part != "year" and _is_absent(test, set(values))
+    with suppress(ValueError, TypeError, IndexError):
+        wanted, least, greatest = _on_one_scale(test, column)
+        if test.relation == "==":
+            return not least <= wanted <= greatest
+        compare = _COMPARISONS.get(test.relation)
+        return bool(compare and not (compare(least, wanted) or compare(greatest, wanted)))
+    return False
+
+
+def _is_absent(test: Filter, values: set[str]) -> bool:
+    # SQL compares a number with text by converting the text.
+    return test.value not in values and (isinstance(test.value, str) or not test.converts)
+
+
+def _on_one_scale(test: Filter, column: ColumnProfile) -> list[float]:
+    ends = column.extremes[0], column.extremes[-1]
+    if column.type in ("integer", "number") and not test.part:
+        return [float(test.value), *map(float, ends)]
+    if test.part == "year":
+        return [float(test.value), *(datetime.fromisoformat(end).year for end in ends)]
+    moments = (datetime.fromisoformat(str(text)) for text in (test.value, *ends))
+    return [(moment.replace(tzinfo=None) - datetime.min).total_seconds() for moment in moments]
