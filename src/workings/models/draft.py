@@ -65,7 +65,10 @@ class Draft:
     def ran(self, program: str, output: str, *, ok: bool) -> None:
         hide = self._secrets.hide_keys
         self.hosted_runs.append(HostedRun(program=hide(program), output=hide(output), ok=ok))
-        # What the model says before and after a run are separate paragraphs.
+        self.end_paragraph()
+
+    def end_paragraph(self) -> None:
+        """Keep the text so far apart from any that follows."""
         self._separator = "\n\n" if self._received and not self._received.endswith("\n") else ""
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """What a vendor's module supplies. Retries, limits and keys are not its concern."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -67,12 +66,6 @@ class Vendor(ABC):
             if isinstance(error, ValueError | LookupError | TypeError | AttributeError):
                 raise Fault(f"the reply is malformed ({type(error).__name__}: {error})") from None
             raise
-
-
-def prefix_key(request: Request) -> str:
-    """The same for all requests that share a prefix."""
-    prefix = [(message.role, message.content) for message in request.messages[: request.prefix]]
-    return hashlib.sha256(repr(prefix).encode()).hexdigest()[:32]
 
 
 def system_and_turns(

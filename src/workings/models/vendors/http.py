@@ -9,14 +9,20 @@ from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.retry import CONNECT_SECONDS, SILENCE_SECONDS
 
-TIMEOUT = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+_TIMEOUT = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
 
 
 def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
     """It follows no redirect, so a key goes only to the host that the user named."""
+
+    async def prepare(request: httpx2.Request) -> None:
+        # Set on the client, both of these would give way to an SDK's own.
+        request.extensions["timeout"] = _TIMEOUT.as_dict()
+        if endpoint.query:
+            request.url = request.url.copy_merge_params(endpoint.query)
+
     return httpx2.AsyncClient(
-        params=endpoint.query,
-        timeout=TIMEOUT,
+        event_hooks={"request": [prepare]},
         # The model's own limit on calls in flight is the only one.
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
         # A proxy cannot reach this machine's loopback.

@@ -1,0 +1,169 @@
+"""Anthropic's Messages API."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from typing import ClassVar
+
+import anthropic
+
+from workings.core.model import Request
+from workings.models.draft import Draft, Finish, TokenCounts
+from workings.models.endpoint import Endpoint
+from workings.models.faults import Fault
+from workings.models.parameters import Parameters
+from workings.models.vendors.base import Json, Vendor, system_and_turns
+from workings.models.vendors.http import http_client, http_fault, response_fault
+from workings.models.vendors.shell import python_in
+
+_FINISHES: dict[str, Finish] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "length",  # The vendor's own loop of code runs reached its limit.
+    "refusal": "filtered",
+}
+_STATUS_OF_ERROR = {"invalid_request_error": 400, "rate_limit_error": 429}
+
+
+class Anthropic(Vendor):
+    wire_names: ClassVar = {
+        "max_tokens": "max_tokens",
+        "temperature": "temperature",
+        "stop": "stop_sequences",
+    }
+
+    def __init__(self, model: str, endpoint: Endpoint) -> None:
+        super().__init__(model, endpoint)
+        self.client = anthropic.AsyncAnthropic(
+            api_key=endpoint.key,
+            base_url=endpoint.url,
+            http_client=http_client(endpoint),
+            max_retries=0,
+        )
+
+    def options(self, request: Request) -> Parameters:
+        return {"cache_control": {"type": "ephemeral"}} if request.prefix else {}
+
+    def body(self, request: Request, parameters: Parameters) -> Json:
+        body: Json = {"model": self.model, **parameters}
+        mark = {"cache_control": body.pop("cache_control")} if "cache_control" in body else {}
+        system, turns = system_and_turns(
+            request, lambda text, ends: [{"type": "text", "text": text, **(mark if ends else {})}]
+        )
+        body["messages"] = [{"role": role, "content": content} for role, content in turns]
+        if system:
+            body["system"] = system
+        if request.hosted:
+            body["tools"] = [{"type": "code_execution_20250825", "name": "code_execution"}]
+        return body
+
+    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+        body = self.body(request, parameters)
+        # The SDK has no argument for temperature, which the newest models refuse and others take.
+        events = await self.client.messages.create(
+            model=body.pop("model"),
+            messages=body.pop("messages"),
+            max_tokens=request.max_tokens,
+            stream=True,
+            extra_body=body,
+        )
+        message = _Message(draft)
+        async with events:
+            async for event in events:
+                message.read_event(event.to_dict(warnings=False))
+
+    def read(self, response: Json, draft: Draft) -> None:
+        message = _Message(draft)
+        for block in response["content"]:
+            message.read_block(block)
+        message.end(response)
+
+    def fault(self, error: Exception) -> Fault | None:
+        if isinstance(error, anthropic.APIStatusError):
+            return (
+                failure(error.body) if error.response.is_success else response_fault(error.response)
+            )
+        if isinstance(error, anthropic.APIConnectionError):
+            return Fault.from_connection(error.__cause__ or error)
+        return http_fault(error)
+
+    async def aclose(self) -> None:
+        await self.client.close()
+
+
+def failure(body: object) -> Fault:
+    """An error that came without a status of its own."""
+    fault = Fault.from_response(None, body)
+    fault.status = _STATUS_OF_ERROR.get(fault.code)
+    return fault
+
+
+class _Message:
+    """Reads one message, and pairs each command that the vendor ran with its result."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._head: Json = {"usage": {}}
+        self._open_blocks: dict[int, Json] = {}
+        self._arguments: defaultdict[int, str] = defaultdict(str)
+        self._programs: dict[str, str] = {}
+        self._files: dict[str, str] = {}
+
+    def read_event(self, event: Json) -> None:
+        match event:
+            case {"type": "message_start", "message": message}:
+                self._head = message
+            case {"type": "content_block_start", "index": index, "content_block": block}:
+                self._open_blocks[index] = block
+            case {"type": "content_block_delta", "delta": {"text": text}}:
+                self._draft.write(text)
+            case {"type": "content_block_delta", "index": index, "delta": {"partial_json": piece}}:
+                self._arguments[index] += piece
+            case {"type": "content_block_stop", "index": index}:
+                self._close_block(index)
+            case {"type": "message_delta", "delta": delta, "usage": usage}:
+                known = {name: count for name, count in usage.items() if count is not None}
+                self._head |= {**delta, "usage": self._head["usage"] | known}
+            case {"type": "message_stop"}:
+                self.end(self._head)
+
+    def _close_block(self, index: int) -> None:
+        block = self._open_blocks.pop(index)
+        with suppress(json.JSONDecodeError):  # There are none, or the token cap cut them short.
+            block["input"] = json.loads(self._arguments[index])
+        self.read_block(block)
+
+    def read_block(self, block: Json) -> None:
+        match block:
+            case {"type": "text", "text": text}:
+                self._draft.write(text)
+            case {"type": "server_tool_use", "id": call, "input": arguments}:
+                self._read_command(call, arguments)
+            case {"tool_use_id": call, "content": result} if call in self._programs:
+                output = result.get("stdout", "") + result.get("stderr", "")
+                self._draft.ran(
+                    self._programs[call],
+                    output or result.get("error_code", ""),
+                    ok=result.get("return_code") == 0,
+                )
+
+    def _read_command(self, call: str, arguments: Json) -> None:
+        match arguments:
+            case {"command": "create", "path": path, "file_text": text}:
+                self._files[path] = text
+            case {"command": "str_replace", "path": path, "old_str": old} if path in self._files:
+                self._files[path] = self._files[path].replace(old, arguments.get("new_str", ""), 1)
+            case {"command": command} if "path" not in arguments:
+                self._programs[call] = python_in(command, self._files) or command
+            case {"code": code}:
+                self._programs[call] = code
+
+    def end(self, message: Json) -> None:
+        usage = message["usage"]
+        read = usage.get("cache_read_input_tokens") or 0
+        written = usage.get("cache_creation_input_tokens") or 0
+        self._draft.tokens = TokenCounts(
+            usage["input_tokens"] + read + written, usage["output_tokens"], read, written
+        )
+        self._draft.model = message.get("model")
+        self._draft.finish = _FINISHES.get(message["stop_reason"], "stop")

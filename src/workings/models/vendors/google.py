@@ -1,0 +1,117 @@
+"""Google's Gemini API."""
+
+from contextlib import aclosing
+from typing import Any, ClassVar
+
+from google import genai
+from google.genai import errors, types
+
+from workings.core.model import Request
+from workings.models.draft import Draft, Finish, TokenCounts
+from workings.models.endpoint import Endpoint
+from workings.models.faults import Fault
+from workings.models.parameters import Parameters
+from workings.models.vendors.base import Json, Vendor, system_and_turns
+from workings.models.vendors.http import http_client, http_fault
+
+_FILTERS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+_FINISHES: dict[str, Finish] = {
+    "STOP": "stop",
+    "MAX_TOKENS": "length",
+    "TOO_MANY_TOOL_CALLS": "length",
+    "MODEL_ARMOR": "filtered",
+    **dict.fromkeys(_FILTERS, "filtered"),
+}
+
+
+class Gemini(Vendor):
+    """Gemini caches a repeated prefix unasked, so nothing marks it."""
+
+    wire_names: ClassVar = {
+        "max_tokens": "max_output_tokens",
+        "temperature": "temperature",
+        "seed": "seed",
+        "stop": "stop_sequences",
+    }
+
+    def __init__(self, model: str, endpoint: Endpoint) -> None:
+        super().__init__(model, endpoint)
+        self._http = http_client(endpoint)
+        options = types.HttpOptions(base_url=endpoint.url, httpx_async_client=self._http)
+        self.client = genai.Client(vertexai=False, api_key=endpoint.key, http_options=options).aio
+
+    def body(self, request: Request, parameters: Parameters) -> Json:
+        system, turns = system_and_turns(request, lambda text, _: [{"text": text}])
+        config: Json = {**parameters, "automatic_function_calling": {"disable": True}}
+        if system:
+            config["system_instruction"] = {"parts": system}
+        if request.hosted:
+            config["tools"] = [{"code_execution": {}}]
+        contents = [
+            {"role": "model" if role == "assistant" else role, "parts": parts}
+            for role, parts in turns
+        ]
+        return {"model": self.model, "contents": contents, "config": config}
+
+    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+        body = self.body(request, parameters)
+        chunks: Any = await self.client.models.generate_content_stream(**body)
+        programs: list[str] = []
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                _read_chunk(as_json(chunk), programs, draft)
+
+    def read(self, response: Json, draft: Draft) -> None:
+        _read_chunk(response, [], draft)
+
+    def fault(self, error: Exception) -> Fault | None:
+        if not isinstance(error, errors.APIError):
+            return http_fault(error)
+        headers = getattr(error.response, "headers", None)
+        fault = Fault.from_response(error.code, error.details, headers)
+        match error.details:
+            case {"error": {"details": [*details]}}:
+                for delay in filter(None, (detail.get("retryDelay") for detail in details)):
+                    fault.retry_after = float(delay.removesuffix("s"))
+        return fault
+
+    async def aclose(self) -> None:
+        await self.client.aclose()
+        await self._http.aclose()
+
+
+def as_json(response: types.GenerateContentResponse) -> Json:
+    return response.model_dump(mode="json", exclude_none=True, warnings=False)
+
+
+def _read_chunk(chunk: Json, programs: list[str], draft: Draft) -> None:
+    """`programs` holds those whose results have yet to come."""
+    draft.model = chunk.get("model_version") or draft.model
+    if "prompt_token_count" in (usage := chunk.get("usage_metadata", {})):
+        draft.tokens = TokenCounts(
+            input=usage["prompt_token_count"] + usage.get("tool_use_prompt_token_count", 0),
+            output=usage.get("candidates_token_count", 0) + usage.get("thoughts_token_count", 0),
+            cache_read=usage.get("cached_content_token_count", 0),
+        )
+    if chunk.get("prompt_feedback", {}).get("block_reason"):
+        draft.finish = "filtered"
+    for candidate in chunk.get("candidates", [])[:1]:
+        for part in candidate.get("content", {}).get("parts", ()):
+            _read_part(part, programs, draft)
+        if reason := candidate.get("finish_reason"):
+            if reason not in _FINISHES:
+                raise Fault(f"the reply broke off ({reason})")
+            draft.finish = _FINISHES[reason]
+
+
+def _read_part(part: Json, programs: list[str], draft: Draft) -> None:
+    match part:
+        case {"thought": True}:
+            pass
+        case {"executable_code": {"code": code}}:
+            programs.append(code)
+        case {"code_execution_result": result} if programs:
+            ok = result.get("outcome") == "OUTCOME_OK"
+            draft.ran(programs.pop(0), result.get("output", ""), ok=ok)
+        case {"text": text}:
+            draft.write(text)

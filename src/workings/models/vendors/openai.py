@@ -1,0 +1,154 @@
+"""OpenAI's Responses and Chat Completions APIs."""
+
+import hashlib
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import openai
+
+from workings.core.model import Request
+from workings.models.draft import Draft, TokenCounts
+from workings.models.endpoint import Endpoint
+from workings.models.faults import Fault
+from workings.models.parameters import Parameters
+from workings.models.vendors.base import Json, Vendor
+from workings.models.vendors.chat import ChatCompletions, error_in_stream
+from workings.models.vendors.http import http_client, http_fault, response_fault
+
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+_STATUS_OF_CODE = {"server_error": 500, "rate_limit_exceeded": 429}
+
+
+class OpenAIVendor(Vendor):
+    path: ClassVar[str]
+
+    def __init__(self, model: str, endpoint: Endpoint) -> None:
+        super().__init__(model, endpoint)
+        self.client = openai.AsyncOpenAI(
+            api_key=endpoint.key,
+            base_url=endpoint.url,
+            http_client=http_client(endpoint),
+            max_retries=0,
+        )
+
+    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+        response = await self._create(self.body(request, parameters))
+        if not isinstance(response, openai.AsyncStream):
+            return self.read(response.to_dict(warnings=False), draft)
+        async with response:
+            async for event in response:
+                self.read_chunk(event.to_dict(warnings=False), draft)
+        return None
+
+    @abstractmethod
+    async def _create(self, body: Json) -> Any: ...
+
+    @abstractmethod
+    def read_chunk(self, chunk: Json, draft: Draft) -> None: ...
+
+    def fault(self, error: Exception) -> Fault | None:
+        if isinstance(error, openai.APIStatusError):
+            return response_fault(error.response)
+        if isinstance(error, openai.APIConnectionError):
+            return Fault.from_connection(error.__cause__ or error)
+        if isinstance(error, openai.APIError):
+            return error_in_stream(error.body)
+        return http_fault(error)
+
+    async def aclose(self) -> None:
+        await self.client.close()
+
+
+class OpenAIChat(ChatCompletions, OpenAIVendor):
+    path = "/v1/chat/completions"
+    wire_names: ClassVar = {
+        "max_tokens": "max_completion_tokens",
+        "temperature": "temperature",
+        "seed": "seed",
+        "stop": "stop",
+    }
+
+    def options(self, request: Request) -> Parameters:
+        return super().options(request) | _cache_key(request)
+
+    async def _create(self, body: Json) -> Any:
+        return await self.client.chat.completions.create(**body)
+
+
+class OpenAIResponses(OpenAIVendor):
+    path = "/v1/responses"
+    wire_names: ClassVar = {"max_tokens": "max_output_tokens", "temperature": "temperature"}
+
+    def options(self, request: Request) -> Parameters:
+        # Unless told not to, the API keeps each response on OpenAI's side.
+        return {"stream": True, "store": False, **_cache_key(request)}
+
+    def body(self, request: Request, parameters: Parameters) -> Json:
+        messages = [{"role": each.role, "content": each.content} for each in request.messages]
+        body: Json = {"model": self.model, "input": messages, **parameters}
+        if request.hosted:
+            body["tools"] = [{"type": "code_interpreter", "container": {"type": "auto"}}]
+            body["include"] = ["code_interpreter_call.outputs"]
+        return body
+
+    async def _create(self, body: Json) -> Any:
+        return await self.client.responses.create(**body)
+
+    def read(self, response: Json, draft: Draft) -> None:
+        for item in response["output"]:
+            for part in item["content"] if item["type"] == "message" else ():
+                draft.write(part.get("text"))
+            _read_item(item, draft)
+        _read_ending(response, draft)
+
+    def read_chunk(self, chunk: Json, draft: Draft) -> None:
+        match chunk["type"]:
+            case "response.output_text.delta":
+                draft.write(chunk["delta"])
+            case "response.output_item.done":
+                _read_item(chunk["item"], draft)
+            case "error":
+                raise _failure(chunk)
+            case kind if kind in _LAST_EVENTS:
+                _read_ending(chunk["response"], draft)
+
+
+def _cache_key(request: Request) -> Parameters:
+    """OpenAI caches prefixes unasked. The key routes requests that share one to the same cache."""
+    if not request.prefix:
+        return {}
+    prefix = [(message.role, message.content) for message in request.messages[: request.prefix]]
+    return {"prompt_cache_key": hashlib.sha256(repr(prefix).encode()).hexdigest()[:32]}
+
+
+def _read_item(item: Json, draft: Draft) -> None:
+    if item["type"] == "code_interpreter_call" and item.get("code"):
+        logs = "".join(output.get("logs", "") for output in item.get("outputs") or ())
+        draft.ran(item["code"], logs, ok=item["status"] == "completed")
+    elif item["type"] == "message":
+        draft.end_paragraph()
+        if any(part["type"] == "refusal" for part in item["content"]):
+            draft.finish = "filtered"
+
+
+def _read_ending(response: Json, draft: Draft) -> None:
+    draft.model = response.get("model")
+    if usage := response.get("usage"):
+        details = usage.get("input_tokens_details") or {}
+        draft.tokens = TokenCounts(
+            input=usage["input_tokens"],
+            output=usage["output_tokens"],
+            cache_read=details.get("cached_tokens") or 0,
+            cache_write=details.get("cache_write_tokens") or 0,
+        )
+    if error := response.get("error"):
+        raise _failure(error)
+    if response["status"] == "incomplete":
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        draft.finish = "filtered" if reason == "content_filter" else "length"
+    elif response["status"] == "completed":
+        draft.finish = draft.finish or "stop"
+
+
+def _failure(error: Json) -> Fault:
+    return Fault.from_response(_STATUS_OF_CODE.get(error.get("code") or "server_error", 400), error)
