@@ -1,6 +1,9 @@
 """Exceptions, for misuse and broken infrastructure. A program that fails is a result instead."""
 
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from workings.core.run import Run
 
 ErrorKind = Literal[
     "syntax",
@@ -23,6 +26,8 @@ class WorkingsError(Exception):
     """The root. Its message is one line that names the cause and the remedy."""
 
     kind: ClassVar[ErrorKind] = "runtime"
+    run: "Run | None" = None
+    """The run that it ended, if one had begun."""
 
 
 class InputError(WorkingsError):
@@ -53,6 +58,12 @@ class BudgetError(WorkingsError):
     """A question has spent its calls, tokens, time or money."""
 
     kind = "budget"
+
+
+class DeclinedError(WorkingsError):
+    """A person declined to let a program run."""
+
+    kind = "rejected"
 
 
 class ToolError(WorkingsError):

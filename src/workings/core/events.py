@@ -15,7 +15,8 @@ from workings.core.run import Candidate, Language, Run
 class Started(Record):
     type: Literal["started"] = "started"
     run_id: str
-    question: str
+    question: str | None
+    """None for a program or an expression of the user's own."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
 
 
@@ -78,6 +79,8 @@ class Executed(Record):
     program: str
     language: Language = "python"
     outcome: Outcome
+    hosted: bool = False
+    """Whether the vendor ran it."""
 
 
 class Proposed(Record):

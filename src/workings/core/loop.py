@@ -9,9 +9,10 @@ import asyncio
 import inspect
 import os
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 
@@ -60,6 +61,31 @@ async def call_hook(hook: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
     if (caller := _callers_loop.get()) is None:
         return await result
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(result, caller))
+
+
+class Closing(ABC):
+    """Gives a class `close`, `aclose`, `with` and `async with`."""
+
+    @abstractmethod
+    async def _release(self) -> None: ...
+
+    def close(self) -> None:
+        run_blocking(self._release())
+
+    async def aclose(self) -> None:
+        await run_async(self._release())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
 
 
 def _loop() -> asyncio.AbstractEventLoop:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from workings.core.record import Record
 
@@ -60,7 +60,7 @@ class Reply(Record):
     model: str
     """The model that really answered, in the form that `--model` takes."""
     usage: Usage
-    parameters: dict[str, JsonValue] = {}
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
     """The sampling parameters as they were really sent."""
     hosted_runs: tuple[HostedRun, ...] = ()
     cached: bool = False

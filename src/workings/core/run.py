@@ -2,16 +2,15 @@
 
 import secrets
 from datetime import UTC, datetime
-from fractions import Fraction
 from typing import Literal, Self
 
 from pydantic import Field
 
 from workings.core.execution import Artifact, Failure, Step
 from workings.core.model import Usage
-from workings.core.numerals import exact_text, simplest
+from workings.core.numerals import exact_text
 from workings.core.record import Record, TypedValue
-from workings.core.values import Symbolic, Value, is_number, text_form, type_name
+from workings.core.values import Symbolic, Value, is_number, simplified, text_form, type_name
 
 Status = Literal["answered", "failed", "abstained"]
 Language = Literal["python", "expression", "sql"]
@@ -29,8 +28,7 @@ class Answer(Record):
 
     @classmethod
     def of(cls, value: Value, unit: str | None = None) -> Self:
-        if isinstance(value, Fraction):
-            value = simplest(value)
+        value = simplified(value)
         exact = exact_text(value) if is_number(value) else None
         if isinstance(value, Symbolic):
             exact = value.text
@@ -94,6 +92,8 @@ class Run(Working):
     id: str = Field(default_factory=lambda: secrets.token_hex(6))
     status: Status
     question: str | None = None
+    follows: str | None = None
+    """In a session, the last run whose variables this one could use."""
     confidence: float | None = None
     calibrated: bool = False
     """Whether the confidence was fitted to this model."""
@@ -102,8 +102,15 @@ class Run(Working):
     explanation: str | None = None
     report: tuple[Check, ...] = ()
     candidates: tuple[Candidate, ...] = ()
+    leader: int | None = None
+    """Which of the candidates the run's program and answer come from."""
     notes: tuple[str, ...] = ()
     model: str | None = None
     usage: Usage = Field(default_factory=Usage)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0
+
+    @property
+    def leading_answer(self) -> Answer | None:
+        """The answer, or the one that was ahead when the run abstained."""
+        return self.answer or (None if self.leader is None else self.candidates[self.leader].answer)

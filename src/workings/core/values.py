@@ -12,7 +12,7 @@ from typing import Any, TypeGuard
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from workings.core.numerals import Number, number_text
+from workings.core.numerals import Number, number_text, simplest
 from workings.guest.codec import LARGEST_PLAIN_INTEGER
 from workings.guest.values import Opaque, Symbolic, Table, Value
 
@@ -24,6 +24,7 @@ __all__ = [
     "is_number",
     "json_form",
     "plain_form",
+    "simplified",
     "text_form",
     "type_name",
 ]
@@ -62,6 +63,17 @@ def is_number(value: Value) -> TypeGuard[Number]:
 
 def type_name(value: Value) -> str:
     return next((name for kind, name in _TYPE_NAMES.items() if isinstance(value, kind)), "object")
+
+
+def simplified(value: Value) -> Value:
+    """The value, with each fraction that is an integer or a short decimal given as one."""
+    if isinstance(value, Fraction):
+        return simplest(value)
+    if type(value) in (list, tuple, set, frozenset):
+        return type(value)(map(simplified, value))
+    if type(value) is dict:
+        return {simplified(key): simplified(item) for key, item in value.items()}
+    return value
 
 
 def plain_form(value: Any) -> Value:

@@ -1,0 +1,128 @@
+"""The operations of an expression. Each refuses a huge result before computing it."""
+
+import math
+import statistics
+from collections.abc import Callable
+from fractions import Fraction
+from typing import TypeAlias
+
+# A float appears only where the true value is irrational.
+Real: TypeAlias = Fraction | float
+
+MAX_DIGITS = 20_000
+MAX_BITS = math.ceil(MAX_DIGITS * math.log2(10))
+MAX_EXACT_ROOT = 100
+
+
+class RefusedError(Exception):
+    """The expression is not arithmetic, or is past a limit."""
+
+
+def bits(number: Real) -> int:
+    return max(term.bit_length() for term in number.as_integer_ratio())
+
+
+def require_within_limit(size_in_bits: float) -> None:
+    if size_in_bits > MAX_BITS:
+        raise RefusedError(f"A number in it would have more than {MAX_DIGITS:,} digits.")
+
+
+def power(base: Real, exponent: Real) -> Real:
+    if isinstance(base, Fraction) and isinstance(exponent, Fraction):
+        root = _exact_root(base, exponent.denominator)
+        if root is not None:
+            bits_each = math.log2(max(abs(root.numerator), root.denominator))
+            require_within_limit(bits_each * min(abs(exponent.numerator), MAX_BITS + 1))
+            return root**exponent.numerator
+        if base < 0 and exponent.denominator % 2:
+            return math.pow(-base, exponent) * (-1 if exponent.numerator % 2 else 1)
+    return math.pow(base, exponent)
+
+
+def _exact_root(number: Fraction, degree: int) -> Fraction | None:
+    if degree == 1:
+        return number
+    if degree > MAX_EXACT_ROOT or (number < 0 and degree % 2 == 0):
+        return None
+    root = Fraction(*(_integer_root(abs(term), degree) for term in number.as_integer_ratio()))
+    root = -root if number < 0 else root
+    return root if root**degree == number else None
+
+
+def _integer_root(number: int, degree: int) -> int:
+    root: int = 1 << -(-number.bit_length() // degree)
+    while (
+        root and (closer := ((degree - 1) * root + number // root ** (degree - 1)) // degree) < root
+    ):
+        root = closer
+    return root
+
+
+def _whole(number: Real) -> int:
+    if number != int(number):
+        raise ValueError("a whole number is needed")
+    return int(number)
+
+
+def _round(number: Real, places: Real = Fraction(0)) -> Fraction:
+    """Halves go away from zero, as on an invoice."""
+    scale = Fraction(power(Fraction(10), Fraction(_whole(places))))
+    rounded = math.floor(abs(Fraction(number)) * scale + Fraction(1, 2)) / scale
+    return -rounded if number < 0 else rounded
+
+
+def _perm(total: Real, chosen: Real | None = None) -> int:
+    n, k = _whole(total), _whole(total if chosen is None else chosen)
+    if 0 < k <= n:
+        # A product of the k numbers up to n is at least (n/e)**k.
+        require_within_limit(min(k, MAX_BITS) * (math.log2(n) - math.log2(math.e)))
+    return math.perm(n, k)
+
+
+def _comb(total: Real, chosen: Real) -> int:
+    n, k = _whole(total), _whole(chosen)
+    if 0 < k < n:
+        k = min(k, n - k)
+        require_within_limit(min(k, MAX_BITS + 1) * (math.log2(n) - math.log2(k)))
+    return math.comb(n, k)
+
+
+def _log(number: Real, base: Real = math.e) -> Real:
+    logarithm = math.log(number, base)
+    whole = round(logarithm)
+    is_exact = isinstance(base, Fraction) and abs(whole) * bits(base) <= 2 * MAX_BITS
+    return Fraction(whole) if is_exact and base**whole == number else logarithm
+
+
+FUNCTIONS: dict[str, Callable[..., Real | int]] = {
+    "abs": abs,
+    "cbrt": lambda x: power(x, Fraction(1, 3)),
+    "ceil": math.ceil,
+    "comb": _comb,
+    "factorial": lambda n: _perm(n),
+    "floor": math.floor,
+    "gcd": lambda *numbers: math.gcd(*map(_whole, numbers)),
+    "int": math.trunc,
+    "isqrt": lambda n: math.isqrt(_whole(n)),
+    "lcm": lambda *numbers: math.lcm(*map(_whole, numbers)),
+    "ln": lambda x: _log(x),
+    "log": _log,
+    "log10": lambda x: _log(x, Fraction(10)),
+    "log2": lambda x: _log(x, Fraction(2)),
+    "max": lambda *numbers: max(numbers),
+    "mean": lambda *numbers: sum(numbers) / len(numbers),
+    "median": lambda *numbers: statistics.median(numbers),
+    "min": lambda *numbers: min(numbers),
+    "perm": _perm,
+    "pow": power,
+    "round": _round,
+    "sqrt": lambda x: power(x, Fraction(1, 2)),
+    "sum": lambda *numbers: sum(numbers),
+    "trunc": math.trunc,
+    **{
+        name: getattr(math, name)
+        for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "degrees", "radians")
+    },
+}
+TAKE_LISTS = frozenset({"gcd", "lcm", "max", "mean", "median", "min", "sum"})
+CONSTANTS = {"pi": math.pi, "e": math.e}

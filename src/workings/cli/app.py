@@ -1,0 +1,69 @@
+"""The command's table of contents, and the one place where errors become messages."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from workings.cli import ask, doctor, inspect, runs
+from workings.core.errors import InputError, WorkingsError
+
+WRONG_CALL, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    help="Exact answers from language models: the model writes a program, and a sandbox runs it.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+# So that a question or an expression may start with a minus sign.
+app.command("ask")(ask.ask)
+app.command("calc", context_settings={"ignore_unknown_options": True})(ask.calc)
+app.command("exec")(ask.execute)
+app.command("chat")(ask.chat)
+app.command("inspect")(inspect.inspect)
+app.add_typer(runs.app, name="runs")
+app.command("doctor")(doctor.doctor)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"workings {version('workings')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(app(prog_name="workings", standalone_mode=False))
+    except WorkingsError as error:
+        _fail(error, WRONG_CALL if isinstance(error, InputError) else 1)
+    except typer.TyperException as error:
+        _fail(InputError(f"{error.format_message()} See --help."), WRONG_CALL)
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(INTERRUPTED)
+
+
+def _fail(error: WorkingsError, exit_code: int) -> NoReturn:
+    from workings.cli.terminal import print_json, printable
+    from workings.core.execution import Failure
+    from workings.core.run import Run
+
+    if "--json" in sys.argv:
+        run = error.run or Run(status="failed", error=Failure(kind=error.kind, message=str(error)))
+        print_json(run.to_json())
+    print(f"workings: {printable(str(error))}", file=sys.stderr)
+    sys.exit(exit_code)

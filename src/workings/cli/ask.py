@@ -1,0 +1,145 @@
+"""The commands that give answers: `ask`, `chat`, `calc` and `exec`."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import workings
+from workings.cli.flag import Json, flag, takes
+from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS, PROGRAM_FLAGS, SANDBOX_FLAGS, STORE_FLAGS
+from workings.cli.read_options import READ_FLAGS
+from workings.core.errors import InputError, WorkingsError
+from workings.core.files import MAX_TEXT_BYTES, decode_text, read_text
+
+if TYPE_CHECKING:
+    from workings.core.run import Run
+
+Confirm = Annotated[
+    bool, typer.Option("--confirm", help="Show each program and wait before running it.")
+]
+OUTPUT_FLAG = {"output": flag(Path, "Save a table answer as .csv or .xlsx.", metavar="FILE")}
+
+
+@takes(DATA_FLAGS, OUTPUT_FLAG, ASKING_FLAGS, READ_FLAGS)
+def ask(
+    question: Annotated[str, typer.Argument(help="The question, or - to read standard input.")],
+    returns: Annotated[
+        Path | None, typer.Option(help="A JSON Schema that the answer must fit.", metavar="FILE")
+    ] = None,
+    confirm: Confirm = False,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Answer a question."""
+    output = _checked_output(options.pop("output"))
+    question = read_source("-") if question == "-" else question
+    with workings.Solver(returns=returns and _read_schema(returns), **options) as solver:
+        run = _watched(solver.ask, question, confirm=confirm)
+    _conclude(run, output, as_json=as_json)
+
+
+@takes(DATA_FLAGS, ASKING_FLAGS, READ_FLAGS)
+def chat(confirm: Confirm = False, as_json: Json = False, **options: Any) -> None:
+    """Ask follow-up questions over live variables, one a line."""
+    from workings.cli.display import show
+    from workings.cli.terminal import say
+
+    if sys.stdin.isatty():
+        say("Ask a question. Later ones can build on it. Ctrl-D ends the chat.")
+    data = options.pop("data")
+    with workings.Solver(**options) as solver:
+        dataset = solver.load(data) if data else None
+        with closing(dataset) if dataset else nullcontext(), solver.session(dataset) as session:
+            while (question := _next_question()) not in (None, "exit", "quit"):
+                try:
+                    if question:
+                        show(_watched(session.ask, question, confirm=confirm), as_json=as_json)
+                except WorkingsError as error:
+                    say(f"workings: {error}")
+                except KeyboardInterrupt:
+                    say("Stopped. The variables are as they were.")
+
+
+@takes(STORE_FLAGS)
+def calc(
+    expression: Annotated[str, typer.Argument(help='Such as "(6000 - 6000 * 15%) * 1.18".')],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Compute an expression exactly, with no model."""
+    _conclude(workings.calc(expression, **options), None, as_json=as_json)
+
+
+@takes(DATA_FLAGS, OUTPUT_FLAG, SANDBOX_FLAGS, PROGRAM_FLAGS, STORE_FLAGS, READ_FLAGS)
+def execute(
+    file: Annotated[
+        str, typer.Argument(help="A Python or .sql file, or - to read standard input.")
+    ],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Run one program in the sandbox, with no model."""
+    output = _checked_output(options.pop("output"))
+    with workings.Solver(**options) as solver:
+        run = solver.execute(
+            read_source(file), language="sql" if file.endswith(".sql") else "python"
+        )
+    _conclude(run, output, as_json=as_json)
+
+
+def read_source(file: str) -> str:
+    if file == "-":
+        return decode_text(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "Standard input")
+    return read_text(Path(file))
+
+
+def _watched(ask: Callable[..., "Run"], question: str, *, confirm: bool) -> "Run":
+    from workings.cli.watcher import Watcher
+
+    with Watcher() as watcher:
+        return ask(
+            question, on_event=watcher.on_event, approve=watcher.confirm if confirm else None
+        )
+
+
+def _conclude(run: "Run", output: Path | None, *, as_json: bool) -> None:
+    from workings.cli.display import conclude
+
+    if output and run.answer:
+        from workings.solver.export import export_answer
+
+        try:
+            export_answer(run.answer, output)
+        except InputError as error:
+            run = run.but(notes=(*run.notes, str(error)))
+    conclude(run, as_json=as_json)
+
+
+def _checked_output(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError("--output takes a file name that ends in .csv or .xlsx.")
+    if path and path.exists():
+        raise InputError(f"{path} exists. Remove it, or give --output another name.")
+    return path
+
+
+def _read_schema(path: Path) -> dict[str, Any]:
+    try:
+        schema = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(schema, dict):
+        raise InputError(f"{path} must hold a JSON Schema, which is an object.")
+    return schema
+
+
+def _next_question() -> str | None:
+    if sys.stdin.isatty():
+        print("\n> ", end="", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    return line.strip() if line else None

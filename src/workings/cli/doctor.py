@@ -1,0 +1,79 @@
+"""The `doctor` command."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import typer
+
+from workings.cli.flag import Json, takes
+from workings.cli.flags import SANDBOX_FLAGS
+
+_EXTRAS = {"server": "fastapi", "mcp": "mcp", "notebook": "IPython", "ray": "ray"}
+
+
+@takes(SANDBOX_FLAGS)
+def doctor(as_json: Json = False, **options: Any) -> None:
+    """Show which sandbox guarantees, models and extras this machine has."""
+    from workings.cli.terminal import print_json
+    from workings.core.folders import cache_folder, home_folder
+    from workings.core.loop import run_blocking
+    from workings.core.settings import Settings, settings_file
+    from workings.models import provider_status
+    from workings.models.local import describe_local_model
+
+    settings = Settings.load(**options)
+    report: dict[str, Any] = {
+        "sandbox": run_blocking(_probe(settings.sandbox, settings.sandbox_runtime)),
+        "model": {"default": settings.model, "local": describe_local_model()},
+        "providers": [status.to_json() for status in provider_status()],
+        "extras": {extra: find_spec(module) is not None for extra, module in _EXTRAS.items()},
+        "paths": {
+            "store": str(home_folder()),
+            "models": str(cache_folder()),
+            "settings": str(settings_file()),
+        },
+    }
+    (print_json if as_json else _show)(report)
+    raise typer.Exit(1 if report["sandbox"]["error"] else 0)
+
+
+async def _probe(name: str | None, runtime: str | None) -> dict[str, Any]:
+    from contextlib import aclosing
+
+    from workings.core.errors import SandboxError
+    from workings.sandbox import open_sandbox, probe_guarantees
+
+    try:
+        async with aclosing(open_sandbox(name, runtime=runtime)) as sandbox:
+            guarantees = [guarantee.to_json() for guarantee in await probe_guarantees(sandbox)]
+            return {"name": sandbox.name, "guarantees": guarantees, "error": None}
+    except SandboxError as error:
+        return {"name": name, "guarantees": [], "error": str(error)}
+
+
+def _show(report: dict[str, Any]) -> None:
+    from rich.table import Table as Grid
+
+    from workings.cli.terminal import out, styled
+
+    sandbox = report["sandbox"]
+    sections: dict[str, list[tuple[bool | None, str, str]]] = {
+        f"Sandbox: {sandbox['name'] or 'none'}": [
+            (guarantee["holds"], guarantee["name"], guarantee["detail"])
+            for guarantee in sandbox["guarantees"]
+        ]
+        or [(False, "unavailable", sandbox["error"])],
+        f"Model: {report['model']['default']}": [(True, "local", report["model"]["local"])]
+        + [(not p["remedy"] or None, p["name"], p["remedy"] or "") for p in report["providers"]],
+        "Extras": [
+            (has or None, extra, "" if has else f"pip install '.[{extra}]' in a clone")
+            for extra, has in report["extras"].items()
+        ],
+        "Paths": [(None, name, path) for name, path in report["paths"].items()],
+    }
+    marks = {True: styled("✓", "green"), False: styled("✗", "red"), None: styled("·", "dim")}
+    for title, rows in sections.items():
+        grid = Grid.grid(padding=(0, 2))
+        for holds, name, detail in rows:
+            grid.add_row(marks[holds], styled(name), styled(detail, "dim"))
+        out.print(styled(title, "bold"), grid, "", sep="\n")

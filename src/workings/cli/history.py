@@ -1,0 +1,119 @@
+"""Showing what the store holds."""
+
+import sys
+from collections.abc import Sequence
+
+from rich.table import Table as Grid
+
+from workings.cli.display import listing, show, show_in_full
+from workings.cli.terminal import err, one_line, out, print_json, printable, say, styled
+from workings.core.events import Event, Executed, Prompted, Replied, Started
+from workings.solver import Replay
+from workings.store import Review, RunSummary, Store
+from workings.strategies.execution import working_from
+
+
+def show_summaries(summaries: Sequence[RunSummary], *, as_json: bool) -> None:
+    if as_json:
+        return print_json({"runs": [summary.to_json() for summary in summaries]})
+    if not summaries:
+        return say("There are none.")
+    rows = [
+        (
+            summary.id,
+            summary.created.astimezone().strftime("%Y-%m-%d %H:%M"),
+            one_line(summary.answer or f"({summary.status})", 20),
+            "" if summary.confidence is None else f"{summary.confidence:.0%}",
+            one_line(summary.question, max(20, out.width - 64) if out.is_terminal else 200),
+        )
+        for summary in summaries
+    ]
+    if not out.is_terminal:
+        return print(printable("\n".join("\t".join(row) for row in rows)))
+    grid = Grid("Run", "When", "Answer", "Conf.", "Question", box=None, pad_edge=False)
+    for row in rows:
+        grid.add_row(*map(styled, row))
+    return out.print(grid)
+
+
+def show_stored(store: Store, run_id: str, *, as_json: bool) -> None:
+    run, review = store.get(run_id), store.review(run_id)
+    if as_json:
+        trail = [event.to_json() for event in store.events(run_id)]
+        print_json(run.to_json() | {"review": review and review.to_json(), "trail": trail})
+        return
+    if run.question:
+        out.print(styled(run.question, "bold"))
+    show_in_full(run)
+    if review:
+        out.print(
+            styled(" ".join(filter(None, ["Review:", review.decision, review.answer, review.note])))
+        )
+
+
+def show_trail(store: Store, run_id: str, *, as_json: bool) -> None:
+    events = store.events(run_id)
+    if as_json:
+        print_json({"id": store.resolve(run_id), "trail": [event.to_json() for event in events]})
+        return
+    for event in events:
+        out.rule(event.type, align="left", style="dim")
+        _show_event(event)
+
+
+def show_replay(replay: Replay, *, as_json: bool) -> None:
+    if as_json:
+        print_json(replay.run.to_json() | replay.model_dump(mode="json", exclude={"run"}))
+        return
+    show(replay.run)
+    before = one_line(replay.original_answer.text, 60) if replay.original_answer else "no answer"
+    verdict = "matches" if replay.matches else "does not match"
+    say(f"This {verdict} run {replay.original_id}, which gave {before}.")
+
+
+def review_queue(store: Store, limit: int, *, as_json: bool) -> None:
+    """At a terminal, ask for a decision on each run that abstained. Otherwise list them."""
+    queue = store.summaries(limit, queued=True)
+    if as_json or not queue or not (sys.stdin.isatty() and out.is_terminal):
+        show_summaries(queue, as_json=as_json)
+        return
+    for summary in queue:
+        show_stored(store, summary.id, as_json=False)
+        match err.input("\n[a]pprove, [c]orrect, [r]eject, [s]kip or [q]uit? ", markup=False)[
+            :1
+        ].lower():
+            case "a" if store.get(summary.id).leading_answer:
+                store.add_review(summary.id, Review(decision="approve"))
+            case "c" if answer := err.input("The right answer: ").strip():
+                store.add_review(summary.id, Review(decision="correct", answer=answer))
+            case "r":
+                store.add_review(summary.id, Review(decision="reject"))
+            case "q":
+                break
+            case _:
+                say("It stays in the queue.")
+
+
+def _show_event(event: Event) -> None:
+    match event:
+        case Started(question=question, settings=settings):
+            chosen = ", ".join(f"{k}={v}" for k, v in settings.items() if v not in (None, []))
+            out.print(styled(question or ""), styled(chosen, "dim"), sep="\n")
+        case Prompted(request=request):
+            out.print(styled(f"pack {event.pack} ({event.pack_hash})", "dim"))
+            for message in request.messages:
+                out.print(styled(f"{message.role}:", "bold"), styled(message.content))
+        case Replied(reply=reply):
+            details = f"{reply.model}, {reply.finish}, {reply.parameters}, {reply.usage}"
+            out.print(styled(reply.text), styled(details, "dim"), sep="\n")
+        case Executed(program=program, language=language, outcome=outcome):
+            working = working_from(program, language, outcome)
+            ending = (
+                outcome.error.message if outcome.error else working.answer and working.answer.text
+            )
+            out.print(listing(working))
+            out.print(
+                styled(f"{outcome.stdout}{ending}"), styled(str(outcome.resources), "dim"), sep="\n"
+            )
+        case _:
+            out.print(styled(event.model_dump_json(exclude={"type"}, exclude_defaults=True)))

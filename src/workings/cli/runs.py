@@ -1,0 +1,142 @@
+"""The `runs` commands, over the stored audit trail."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import workings
+from workings.cli.ask import read_source
+from workings.cli.flag import Json, takes
+from workings.cli.flags import DATA_FLAGS, PROGRAM_FLAGS, SANDBOX_FLAGS, STORE_FLAGS
+from workings.cli.read_options import READ_FLAGS
+from workings.core.errors import InputError
+
+app = typer.Typer(
+    help="List, show, replay, review, export and delete stored runs.", no_args_is_help=True
+)
+
+RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or its first characters.")]
+Limit = Annotated[int, typer.Option(min=1, max=2**31, metavar="N", help="At most this many runs.")]
+
+
+@app.command("list")
+def list_runs(limit: Limit = 20, as_json: Json = False) -> None:
+    """List the newest runs."""
+    from workings.cli.history import show_summaries
+
+    with closing(workings.Store()) as store:
+        show_summaries(store.summaries(limit), as_json=as_json)
+
+
+@app.command()
+def show(
+    run_id: RunId,
+    trail: Annotated[
+        bool, typer.Option("--trail", help="Show every prompt, reply and program.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Show one run."""
+    from workings.cli.history import show_stored, show_trail
+
+    with closing(workings.Store()) as store:
+        (show_trail if trail else show_stored)(store, run_id, as_json=as_json)
+
+
+@app.command()
+@takes(DATA_FLAGS, SANDBOX_FLAGS, PROGRAM_FLAGS, STORE_FLAGS, READ_FLAGS)
+def replay(
+    run_id: RunId,
+    program: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Run this edited program instead.")
+    ] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Run a run's program again, with no model, and say whether the answer still matches."""
+    from workings.cli.display import EXIT_CODES
+    from workings.cli.history import show_replay
+
+    with workings.Solver(**options) as solver:
+        replayed = solver.replay(run_id, program=program and read_source(program))
+    show_replay(replayed, as_json=as_json)
+    raise typer.Exit(EXIT_CODES[replayed.run.status])
+
+
+@app.command()
+def review(
+    run_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Without one, the queue.")
+    ] = None,
+    approve: Annotated[
+        bool, typer.Option("--approve", help="Its leading answer is right.")
+    ] = False,
+    correct: Annotated[
+        str | None, typer.Option(metavar="ANSWER", help="This is the right answer.")
+    ] = None,
+    reject: Annotated[bool, typer.Option("--reject", help="Its answer is wrong.")] = False,
+    note: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Kept with the decision.")
+    ] = None,
+    limit: Limit = 20,
+    as_json: Json = False,
+) -> None:
+    """Decide on a run, or work through those that abstained."""
+    from workings.cli.history import review_queue
+    from workings.cli.terminal import print_json, say
+
+    chosen = {"approve": approve, "correct": correct is not None, "reject": reject}
+    decisions = [decision for decision, is_chosen in chosen.items() if is_chosen]
+    if len(decisions) != (run_id is not None):
+        raise InputError(
+            "Give a run's id with one of --approve, --correct and --reject, or neither."
+        )
+    with closing(workings.Store()) as store:
+        if run_id is None:
+            return review_queue(store, limit, as_json=as_json)
+        given = workings.Review.model_validate(
+            {"decision": decisions[0], "answer": correct, "note": note}
+        )
+        kept = store.add_review(run_id, given)
+    return print_json(kept.to_json()) if as_json else say(f"Recorded: {kept.decision}.")
+
+
+@app.command()
+def export(
+    run_id: RunId,
+    form: Annotated[
+        Literal["script", "notebook", "json", "csv", "xlsx"] | None,
+        typer.Option("--format", help="Default: by the ending of --output, else script."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: standard output.")
+    ] = None,
+) -> None:
+    """Write a run as a script or notebook that runs by itself, or its table as a spreadsheet."""
+    from workings.solver.export import export_run
+
+    with closing(workings.Store()) as store:
+        if text := export_run(store, run_id, form, output):
+            print(text, end="")
+
+
+@app.command()
+def delete(
+    run_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Delete every run.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Remove runs for good, with their files and cached replies."""
+    from workings.cli.terminal import print_json, say
+
+    if bool(run_ids) == everything:
+        raise InputError("Give the ids of the runs to delete, or --all.")
+    with closing(workings.Store()) as store:
+        ids = [store.resolve(run_id) for run_id in run_ids or ()]
+        ids = ids or [summary.id for summary in store.summaries(limit=-1)]
+        store.delete(*ids)
+    print_json({"deleted": ids}) if as_json else say(
+        f"Deleted {len(ids)} run{'s' * (len(ids) != 1)}."
+    )

@@ -1,0 +1,38 @@
+"""Reading users' small text files, and writing files without replacing theirs."""
+
+from itertools import count
+from pathlib import Path
+
+from workings.core.errors import InputError
+
+MAX_TEXT_BYTES = 1_000_000
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode_text(file.read(MAX_TEXT_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def decode_text(content: bytes, name: str) -> str:
+    if len(content) > MAX_TEXT_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_TEXT_BYTES:,} bytes. Shorten it.")
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def write_new(wanted: Path, content: bytes) -> Path:
+    """Write `chart.png`, or `chart-2.png` if that exists, and return the path used."""
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    names = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
+    while True:
+        try:
+            with (path := next(names)).open("xb") as file:
+                file.write(content)
+        except FileExistsError:
+            continue
+        return path

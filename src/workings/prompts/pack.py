@@ -1,0 +1,106 @@
+"""A prompt pack: instructions, worked examples, and how the answer is read."""
+
+import hashlib
+import re
+import tomllib
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ConfigDict, ValidationError
+
+from workings.core.errors import InputError
+from workings.core.files import read_text
+from workings.core.folders import config_folder
+from workings.core.model import Message
+from workings.core.record import Record
+
+BUILT_IN = Path(__file__).parent / "packs"
+
+Form = Literal[
+    "program",
+    "expression",
+    "sql",
+    "prose",
+    "direct",
+    "decomposition",
+    "sub-question",
+    "agent",
+    "hosted",
+    "judge",
+    "explanation",
+]
+_FENCES: dict[Form, str] = {"program": "python", "sub-question": "python", "sql": "sql"}
+
+
+class Example(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    question: str
+    reply: str
+    """What the model should write. Code is given without its fence."""
+    answer: str | None = None
+    setup: str = ""
+    """For checking the example: code that defines the variables that its question names."""
+    table: str | None = None
+    """For checking the example: the table that its question describes, as CSV."""
+
+
+class Pack(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    form: Form = "program"
+    """What kind of reply it asks for, and so which strategies use it."""
+    instructions: str
+    examples: tuple[Example, ...] = ()
+    answer_from: str | None = None
+    """For a program, a Python expression. For prose, a pattern whose group holds the answer."""
+    stop: tuple[str, ...] = ()
+    grammar: str | None = None
+    cues: tuple[re.Pattern[str], ...] = ()
+    """Patterns that suggest this pack, sought in the lower-cased question."""
+
+    @cached_property
+    def hash(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
+    @cached_property
+    def prefix(self) -> tuple[Message, ...]:
+        """The messages that open every prompt, and that caches can keep."""
+        messages = [Message(role="system", content=self.instructions.strip())]
+        for example in self.examples:
+            reply = example.reply.strip()
+            if self.form in _FENCES:
+                reply = f"```{_FENCES[self.form]}\n{reply}\n```"
+            messages.append(Message(role="user", content=example.question.strip()))
+            messages.append(Message(role="assistant", content=reply))
+        return tuple(messages)
+
+
+def load_pack(name_or_file: str) -> Pack:
+    """A pack's file, else the user's pack of that name, else the built-in one."""
+    if name_or_file.endswith(".toml") or Path(name_or_file).name != name_or_file:
+        path = Path(name_or_file).expanduser()
+    elif not (path := config_folder() / "packs" / f"{name_or_file}.toml").exists():
+        path = BUILT_IN / f"{name_or_file}.toml"
+        if not path.exists():
+            names = ", ".join(built_in_packs())
+            raise InputError(f"There is no pack {name_or_file!r}. Name a file, or one of: {names}.")
+    return _parse(read_text(path), path)
+
+
+def built_in_packs() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+@cache
+def _parse(text: str, path: Path) -> Pack:
+    try:
+        return Pack.model_validate({"name": path.stem} | tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"The pack {path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        raise InputError(f"Correct {where} in the pack {path}: {fault['msg']}.") from None

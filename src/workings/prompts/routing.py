@@ -1,0 +1,14 @@
+"""Picking a pack from the question's words, with no model call."""
+
+from workings.prompts.pack import Pack, load_pack
+
+# The first of each wins a tie, and so takes questions with no cue at all.
+WORD_PROBLEM_PACKS = ("arithmetic", "dates", "objects", "algorithms", "symbolic")
+TABLE_PACKS = ("wrangling", "plots", "statistics")
+
+
+def pick_pack(question: str, *, has_tables: bool) -> Pack:
+    """The pack with the most cues in the question."""
+    text = question.lower()
+    packs = map(load_pack, TABLE_PACKS if has_tables else WORD_PROBLEM_PACKS)
+    return max(packs, key=lambda pack: sum(bool(cue.search(text)) for cue in pack.cues))

@@ -1,0 +1,59 @@
+"""Everything that a caller chose: the settings, and what cannot be written in a file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from workings.core.events import Emit, ignore
+from workings.core.files import read_text
+from workings.core.protocols import Judge, Model
+from workings.core.settings import Settings
+from workings.sandbox import Toolbox
+from workings.solver.parts import Data
+from workings.strategies.executor import Approve
+
+Document = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Call:
+    settings: Settings
+    data: Data = None
+    context: Document | Sequence[Document] = ()
+    returns: Any = None
+    check: Callable[[Any], Any] | None = None
+    tools: Sequence[Callable[..., Any]] = ()
+    approve: Approve | None = None
+    on_event: Emit = ignore
+    # These three are also settings. Here they hold an object given in place of a name or a flag.
+    model: Model | None = None
+    fallback_model: Model | None = None
+    judge: Judge | None = None
+
+    def updated(self, options: Mapping[str, Any]) -> Self:
+        """With `options` in place of its own. None means not given."""
+        given = {name: value for name, value in options.items() if value is not None}
+        own = {name: given.pop(name) for name in _FIELDS & given.keys()}
+        for name in own.keys() & Settings.model_fields.keys():
+            if isinstance(own[name], Model):
+                given[name] = own[name].name
+            elif not isinstance(own[name], Judge):
+                given[name], own[name] = own[name], None
+        return replace(self, settings=self.settings.updated(given), **own)
+
+    def documents(self) -> dict[str, str]:
+        given = [self.context] if isinstance(self.context, str | PathLike) else self.context
+        return {
+            f"Document {number}": text if isinstance(text, str) else read_text(Path(text))
+            for number, text in enumerate(given, 1)
+        }
+
+    def toolbox(self, emit: Emit) -> Toolbox | None:
+        if not self.tools:
+            return None
+        return Toolbox(self.tools, max_calls=self.settings.max_tool_calls, emit=emit)
+
+
+_FIELDS = {field.name for field in fields(Call)} - {"settings"}

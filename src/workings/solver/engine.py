@@ -1,0 +1,78 @@
+"""The solver's work, on the Workings event loop. `Solver` is its public face."""
+
+from dataclasses import replace
+
+from workings.core.errors import InputError
+from workings.core.events import Executed
+from workings.core.protocols import Model
+from workings.core.run import Language, Run, Working
+from workings.prompts.pack import load_pack
+from workings.solver.call import Call
+from workings.solver.inquiry import Inquiry
+from workings.solver.live import LiveState
+from workings.solver.parts import Parts, is_empty
+from workings.store import Trail
+from workings.strategies import Question, find_strategy
+from workings.strategies.execution import execute, working_from
+from workings.strategies.executor import make_job
+from workings.strategies.returns import Returns
+
+
+async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None) -> Run:
+    # A wrong call is refused before anything is read, stored or paid for.
+    returns = None if call.returns is None else Returns(call.returns)
+    question = Question(text, call.documents(), returns=returns, check=call.check)
+    model, fallback = _models(call, parts)
+    _check_choices(call, in_session=live is not None)
+
+    settings, sandbox = call.settings, parts.sandbox(call.settings)
+    trail = Trail(parts.store, settings, call.on_event)
+    with trail.recording(text):
+        earlier = live.begin_turn(trail.emit) if live else ()
+        async with parts.loaded(
+            await live.dataset() if live else call.data, settings, trail.emit
+        ) as data:
+            question = replace(question, data=data, tools=call.toolbox(trail.emit), earlier=earlier)
+            run = await Inquiry(
+                question, settings, sandbox, trail, model, fallback, call.approve, call.judge, live
+            ).run()
+        run = run.but(id=trail.run_id, question=text, follows=earlier[-1].id if earlier else None)
+        if live:
+            await live.keep(run, settings, question.tools)
+        return trail.finish(run)
+
+
+async def run_program(program: str, language: Language, call: Call, parts: Parts) -> Run:
+    """The user's own program, with no model and no static checks."""
+    if not program.strip():
+        raise InputError(f"The {'expression' if language == 'expression' else 'program'} is empty.")
+    if language == "sql" and is_empty(call.data):
+        raise InputError("A query needs tables. Pass them with --data.")
+    settings = call.settings
+    trail = Trail(parts.store, settings, call.on_event)
+    with trail.recording(None, summary=program):
+        async with parts.loaded(call.data, settings, trail.emit) as data:
+            job = make_job(program, settings, call.toolbox(trail.emit), seed=settings.seed)
+            outcome = await execute(parts.sandbox(settings), job, language, data)
+        trail.emit(Executed(program=program, language=language, outcome=outcome))
+        return trail.finish(as_run(working_from(program, language, outcome)))
+
+
+def as_run(working: Working) -> Run:
+    return Run(**dict(working), status="failed" if working.error else "answered")
+
+
+def _models(call: Call, parts: Parts) -> tuple[Model, Model | None]:
+    settings, fallback = call.settings, call.fallback_model
+    if fallback is None and settings.fallback_model:
+        fallback = parts.model(settings.fallback_model, settings.fallback_base_url, settings)
+    return call.model or parts.model(settings.model, settings.base_url, settings), fallback
+
+
+def _check_choices(call: Call, *, in_session: bool) -> None:
+    if call.settings.strategy != "auto":
+        find_strategy(call.settings.strategy)
+    if call.settings.pack:
+        load_pack(call.settings.pack)
+    if in_session and not is_empty(call.data):
+        raise InputError("A session's data is given once, to `Solver.session`.")

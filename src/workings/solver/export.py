@@ -1,0 +1,127 @@
+"""A stored run as a script, a notebook, JSON or a spreadsheet."""
+
+import ast
+import json
+from pathlib import Path
+
+from workings.core.errors import InputError
+from workings.core.run import Answer
+from workings.core.settings import Settings
+from workings.core.values import Table
+from workings.prompts.names import bound_names, free_names, parse
+from workings.solver.replay import Recording
+from workings.store import Store
+
+_FORMS = {".py": "script", ".ipynb": "notebook", ".json": "json", ".csv": "csv", ".xlsx": "xlsx"}
+_WARNING = "This code runs outside the sandbox. Read it first."
+
+
+def export_run(store: Store, run_id: str, form: str | None, output: Path | None) -> str | None:
+    """Write the run to `output`, or return its text where there is none."""
+    form = form or _FORMS.get(output.suffix.lower() if output else "", "script")
+    if output and output.exists():
+        raise InputError(f"{output} exists. Remove it, or give --output another name.")
+    if form in ("csv", "xlsx"):
+        if output is None or output.suffix.lower() != f".{form}":
+            raise InputError(f"Name the spreadsheet with --output FILE.{form}.")
+        export_answer(store.get(run_id).answer, output)
+        return None
+    if form == "json":
+        text = json.dumps(store.get(run_id).to_json(), indent=2) + "\n"
+    else:
+        text = (_notebook if form == "notebook" else _script)(Recording.read(store, run_id))
+    if output is None:
+        return text
+    try:
+        output.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}.") from None
+    return None
+
+
+def export_answer(answer: Answer | None, path: Path) -> None:
+    """Save an answer's first table, or the answer itself as one cell."""
+    from workings.tables import export_table
+
+    if answer is None:
+        raise InputError("The run has no answer to save.")
+    parts = answer.value.values() if isinstance(answer.value, dict) else [answer.value]
+    tables = (part for part in parts if isinstance(part, Table))
+    export_table(next(tables, Table(("answer",), ((answer.value,),))), path)
+
+
+def _script(recording: Recording) -> str:
+    comments = "\n".join(f"# {line}" for line in _heading(recording))
+    return "\n\n".join([comments, *_cells(recording)]) + "\n"
+
+
+def _notebook(recording: Recording) -> str:
+    # Raw, so that the question is never rendered as Markdown or HTML.
+    heading: dict[str, object] = {"cell_type": "raw", "source": "\n".join(_heading(recording))}
+    code: list[dict[str, object]] = [
+        {"cell_type": "code", "source": cell, "outputs": [], "execution_count": None}
+        for cell in _cells(recording)
+    ]
+    cells = [cell | {"id": f"cell-{n}", "metadata": {}} for n, cell in enumerate([heading, *code])]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = {
+        "nbformat": 4,
+        "nbformat_minor": 5,
+        "metadata": {"kernelspec": kernel},
+        "cells": cells,
+    }
+    return json.dumps(notebook, indent=1) + "\n"
+
+
+def _heading(recording: Recording) -> list[str]:
+    run = recording.run
+    # The first two lines of a script could declare its encoding, so no user's text goes there.
+    lines = [f"Workings run {run.id}.", _WARNING, *(run.question or "").splitlines()]
+    if run.answer:
+        lines += f"Answer: {run.answer.text}".splitlines()
+    if recording.tools:
+        lines.append(f"Define the host tools that it calls: {', '.join(recording.tools.names)}.")
+    return ["".join(filter(str.isprintable, line)) for line in lines]
+
+
+def _cells(recording: Recording) -> list[str]:
+    run, settings = recording.run, Settings().updated(recording.settings)
+    cells = []
+    if recording.sources:
+        from workings.tables import standalone_loader
+
+        recording.inputs()
+        loader = standalone_loader(
+            recording.sources, settings.read_options, sql=run.language == "sql"
+        )
+        cells.append(loader.strip())
+    if run.language == "sql":
+        return [*cells, f"connection.sql({recording.program!r}).show()"]
+    if run.language == "expression":
+        return [
+            "import workings",
+            f"print(workings.calc({recording.program!r}, store=False).answer.text)",
+        ]
+    if run.error and run.error.kind == "syntax":
+        return [*cells, recording.program]
+    programs = [turn.program for turn in (*recording.earlier, recording)]
+    if any("today" in free_names(program) for program in programs):
+        cells.append(f"import datetime\n\ntoday = {settings.today!r}")
+    if any("random" in bound_names(program) for program in programs):
+        cells.append(f"import random\n\nrandom.seed({run.seed})")
+    return [*cells, *programs[:-1], _printing_its_answer(recording.program)]
+
+
+def _printing_its_answer(program: str) -> str:
+    bound, tree = bound_names(program), parse(program)
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    answers: list[str] = [name for name in ("result", "answer", "ans") if name in bound]
+    answers += [f"{name}()" for name in ("solution", "solve") if name in bound - used]
+    if answers:
+        return f"{program.rstrip()}\nprint({answers[0]})"
+    match tree.body[-1:]:
+        case [ast.Expr(value) as last] if last.col_offset == 0:
+            before = program.split("\n")[: last.lineno - 1]
+            if not ast.unparse(value).startswith(("print(", "plt.")):
+                return "\n".join([*before, f"print({ast.unparse(value)})"])
+    return program

@@ -1,0 +1,185 @@
+"""One question's path: gather candidates, vote, fall back if need be, and conclude."""
+
+import secrets
+from dataclasses import dataclass, field
+
+from workings.core.errors import BudgetError, DeclinedError, ModelError
+from workings.core.events import Notice, Proposed
+from workings.core.execution import Failure, Runner, SandboxBackend
+from workings.core.protocols import Judge, Model
+from workings.core.run import Answer, Candidate, Finding, Run, Working
+from workings.core.settings import Settings
+from workings.core.values import is_number
+from workings.review import answer_unit, build_report, load_calibration, match_choice, review
+from workings.solver.ballot import Ballot, Policy, Verdict
+from workings.solver.commentary import ModelJudge, explain
+from workings.solver.plan import next_strategy, sample_limit
+from workings.store import ReplyCache, Trail
+from workings.strategies import Question, Workbench
+from workings.strategies.budget import Budget
+from workings.strategies.caller import Caller
+from workings.strategies.executor import Approve, Executor
+
+
+@dataclass
+class Inquiry:
+    question: Question
+    settings: Settings
+    sandbox: SandboxBackend
+    trail: Trail
+    model: Model
+    fallback_model: Model | None = None
+    approve: Approve | None = None
+    judge: Judge | None = None
+    session: Runner | None = None
+    _candidates: list[Candidate] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        settings = self.settings
+        self._budget = Budget(settings)
+        self._executor = Executor(
+            self.question,
+            settings,
+            self.session or self.sandbox,
+            self.trail.emit,
+            seed=secrets.randbits(31) if settings.seed is None else settings.seed,
+            modules=self.sandbox.modules,
+            approve=self.approve,
+            in_session=self.session is not None,
+        )
+
+    async def run(self) -> Run:
+        self.sandbox.warm(scientific=bool(self.question.data))
+        caller = self._caller(self.model, self.settings.base_url)
+        try:
+            verdict, caller = await self._vote_with_fallback(caller)
+        except (BudgetError, DeclinedError) as error:
+            failure = Failure(kind=error.kind, message=str(error))
+            return Run(status="failed", error=failure, candidates=tuple(self._candidates))
+        return await self._conclude(verdict, caller)
+
+    async def _vote_with_fallback(self, caller: Caller) -> tuple[Verdict, Caller]:
+        if self.fallback_model is None:
+            return await self._vote(caller), caller
+        fallback = self._caller(self.fallback_model, self.settings.fallback_base_url)
+        first: Verdict | None = None
+        try:
+            first = await self._vote(caller)
+            if first.status == "answered" or (first.winner and first.winner.needs):
+                return first, caller
+            cause = first.reason or "No attempt gave an answer."
+        except ModelError as error:
+            cause = str(error)
+        self._note(f"{fallback.model.name} took over from {caller.model.name}. {cause}")
+        try:
+            second = await self._vote(fallback)
+        except (BudgetError, ModelError) as error:
+            if first is None:
+                raise
+            self._note(f"The fallback model gave no answer. {error}")
+            return first, caller
+        return (first, caller) if first and second.status == "failed" else (second, fallback)
+
+    async def _vote(self, caller: Caller) -> Verdict:
+        # The embedded model learns its own name as it loads, so the first candidate comes first.
+        first = await self._candidate(caller, [])
+        settings = self.settings
+        calibration = load_calibration(caller.model.name)
+        policy = Policy(
+            sample_limit(settings), settings.early_stop, settings.min_confidence, calibration
+        )
+        ballot = Ballot(policy, self.sandbox)
+        await ballot.add(first)
+        try:
+            while ballot.wants_more():
+                await ballot.add(await self._candidate(caller, list(ballot.candidates)))
+        except (BudgetError, ModelError) as error:
+            if not any(candidate.answer for candidate in ballot.candidates):
+                raise
+            self._note(f"Cross-checking stopped early. {error}")
+        return ballot.verdict()
+
+    async def _candidate(self, caller: Caller, made: list[Candidate]) -> Candidate:
+        question = self.question
+        strategy = next_strategy(question, self.settings, made, in_session=self.session is not None)
+        like_it = (strategy.name, "program") if strategy.name == "expression" else (strategy.name,)
+        sample = sum(candidate.strategy in like_it for candidate in made)
+        bench = Workbench(question, self.settings, caller, self._executor, sample)
+        candidate = await self._reviewed(await strategy.attempt(question, bench), caller)
+        self._candidates.append(candidate)
+        self.trail.emit(Proposed(candidate=candidate))
+        return candidate
+
+    async def _reviewed(self, candidate: Candidate, caller: Caller) -> Candidate:
+        """With its findings, and with its value turned into the option that it matches, if any."""
+        question, answer = self.question, candidate.answer
+        if answer is None:
+            return candidate
+        found = review(
+            question.text, candidate, context=question.context, has_data=question.has_inputs
+        )
+        judged = await self._judgement(candidate, caller)
+        if not question.returns and (
+            letter := await match_choice(self.sandbox, answer.value, question.text)
+        ):
+            answer = Answer(type="choice", text=letter, value=letter, exact=answer.exact)
+        return candidate.but(answer=answer, findings=(*candidate.findings, *found, *judged))
+
+    async def _judgement(self, candidate: Candidate, caller: Caller) -> list[Finding]:
+        judge = self.judge or (ModelJudge(caller) if self.settings.judge else None)
+        if judge is None or candidate.program is None:
+            return []
+        asked = f"{self.question.context}\n\n{self.question.text}".strip()
+        try:
+            return list(await judge.judge(asked, candidate))
+        except (BudgetError, ModelError) as error:
+            self._note(f"A program was not judged. {error}")
+            return []
+
+    async def _conclude(self, verdict: Verdict, caller: Caller) -> Run:
+        winner = verdict.winner or self._candidates[-1]
+        run = Run(
+            **{name: getattr(winner, name) for name in Working.model_fields},
+            status=verdict.status,
+            confidence=verdict.confidence,
+            calibrated=verdict.calibrated,
+            reason=verdict.reason,
+            report=build_report(winner, sandbox=self.sandbox.name),
+            candidates=tuple(self._candidates),
+            leader=self._candidates.index(winner),
+            notes=tuple(verdict.notes),
+            model=winner.model or caller.model.name,
+        )
+        if verdict.status != "answered" or winner.answer is None:
+            return run.but(answer=None)
+        explanation = await self._explanation(winner, caller)
+        return run.but(answer=self._final(winner.answer), explanation=explanation)
+
+    def _final(self, answer: Answer) -> Answer:
+        if returns := self.question.returns:
+            answer = answer.but(value=returns.validate(answer.value))
+        return (
+            answer.but(unit=answer_unit(self.question.text)) if is_number(answer.value) else answer
+        )
+
+    async def _explanation(self, winner: Candidate, caller: Caller) -> str | None:
+        if winner.strategy == "agent":
+            return winner.reasoning
+        if not self.settings.explain:
+            return None
+        if self.settings.schema_only and self.question.data:
+            self._note("There is no explanation, since --schema-only keeps values from the model.")
+            return None
+        try:
+            return await explain(self.question, winner, caller)
+        except (BudgetError, ModelError) as error:
+            self._note(f"There is no explanation. {error}")
+            return None
+
+    def _caller(self, model: Model, base_url: str | None) -> Caller:
+        store = self.trail.store if self.settings.cache else None
+        cache = ReplyCache(store, self.trail.run_id, base_url) if store else None
+        return Caller(model, self.settings, self._budget, self.trail.emit, cache)
+
+    def _note(self, message: str) -> None:
+        self.trail.emit(Notice(message=message))

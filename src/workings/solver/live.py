@@ -1,0 +1,87 @@
+"""A session's data and variables, and the programs that made them."""
+
+from dataclasses import replace
+
+from workings.core.data import Dataset
+from workings.core.errors import SandboxError
+from workings.core.events import Emit, Notice, ignore
+from workings.core.execution import Job, Outcome, Runner, Tools
+from workings.core.run import Run
+from workings.core.settings import Settings
+from workings.solver.parts import Data, Parts, is_empty, is_loaded
+from workings.strategies.executor import make_job
+
+
+class LiveState:
+    """A runner over one sandbox session, rebuilt from the kept programs if a limit ends it."""
+
+    def __init__(self, parts: Parts, settings: Settings, data: Data) -> None:
+        self.runs: tuple[Run, ...] = ()
+        self._emit: Emit = ignore
+        self._parts = parts
+        self._settings = settings
+        self._given = data
+        self._dataset: Dataset | None = None
+        self._kept: list[Job] = []
+        self._runner: Runner | None = None
+
+    def begin_turn(self, emit: Emit) -> tuple[Run, ...]:
+        """Send notices to this turn's listener, and return the turns before it."""
+        self._emit = emit
+        return self.runs
+
+    async def dataset(self) -> Dataset | None:
+        if self._dataset is None and not is_empty(data := self._given):
+            self._dataset = (
+                data if is_loaded(data) else await self._parts.load(data, self._settings)
+            )
+        return self._dataset
+
+    async def run(self, job: Job) -> Outcome:
+        try:
+            outcome = await (self._runner or await self._rebuild()).run(job)
+        except BaseException:
+            # A cancelled program takes its process with it.
+            await self.aclose()
+            raise
+        if outcome.state_lost:
+            await self.aclose()
+            message = "A limit ended the session's process, so its earlier programs run again."
+            self._emit(Notice(message=message))
+        return outcome
+
+    async def keep(self, run: Run, settings: Settings, tools: Tools | None) -> None:
+        """Run an answered turn's program on the real variables."""
+        if run.status != "answered" or run.program is None or run.language != "python":
+            return
+        job = make_job(run.program, settings, tools, seed=run.seed)
+        if error := (await self.run(job)).error:
+            await self.aclose()
+            self._emit(Notice(message=f"This turn's variables were not kept. {error.message}"))
+        else:
+            self._kept.append(job)
+            self.runs += (run,)
+
+    async def aclose(self) -> None:
+        """End the process. The next program rebuilds the variables."""
+        runner, self._runner = self._runner, None
+        if runner:
+            await runner.aclose()
+
+    async def release(self) -> None:
+        await self.aclose()
+        dataset, self._dataset = self._dataset, None
+        if dataset and dataset is not self._given:
+            dataset.close()
+
+    async def _rebuild(self) -> Runner:
+        self._runner = runner = self._parts.sandbox(self._settings).session()
+        jobs = list(self._kept)
+        if dataset := await self.dataset():
+            jobs.insert(
+                0, dataset.attach(replace(make_job("0", self._settings, None), trace=False))
+            )
+        for job in jobs:
+            if error := (await runner.run(job)).error:
+                raise SandboxError(f"The session's variables could not be set up. {error.message}")
+        return runner

@@ -1,0 +1,83 @@
+"""The models, sandboxes and store that a solver keeps open between questions."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from os import PathLike
+from typing import Any, TypeAlias, TypeGuard
+
+from workings.core.data import Dataset
+from workings.core.events import DataRead, Emit, Notice
+from workings.core.execution import SandboxBackend
+from workings.core.protocols import Model
+from workings.core.settings import Settings
+from workings.models import open_model
+from workings.sandbox import open_sandbox
+from workings.store import Store
+
+Data: TypeAlias = str | PathLike[str] | Sequence[Any] | Mapping[str, Any] | Dataset | Any
+"""A file or a data frame, several of them, the same by name, or what `Solver.load` returned."""
+
+
+class Parts:
+    def __init__(self) -> None:
+        self.store = Store()
+        self._models: dict[tuple[str, str | None], Model] = {}
+        self._sandboxes: dict[tuple[str | None, str | None], SandboxBackend] = {}
+
+    def model(self, name: str, base_url: str | None, settings: Settings) -> Model:
+        if (name, base_url) not in self._models:
+            opened = open_model(name, base_url=base_url, concurrency=settings.concurrency)
+            self._models[name, base_url] = opened
+        return self._models[name, base_url]
+
+    def sandbox(self, settings: Settings) -> SandboxBackend:
+        key = settings.sandbox, settings.sandbox_runtime
+        if key not in self._sandboxes:
+            self._sandboxes[key] = open_sandbox(settings.sandbox, runtime=settings.sandbox_runtime)
+        return self._sandboxes[key]
+
+    async def load(self, data: Data, settings: Settings) -> Dataset:
+        from workings.tables import load_data
+
+        inputs = data if isinstance(data, list | tuple | Mapping) else [data]
+        sandbox = self.sandbox(settings)
+        return await load_data(
+            inputs, sandbox, options=settings.read_options, limits=settings.limits
+        )
+
+    @asynccontextmanager
+    async def loaded(
+        self, data: Data, settings: Settings, emit: Emit
+    ) -> AsyncIterator[Dataset | None]:
+        """The data for one run, with how it was read passed to the run's notes."""
+        if is_empty(data):
+            yield None
+            return
+        dataset = data if is_loaded(data) else await self.load(data, settings)
+        try:
+            emit(DataRead(sources=tuple(dataset.sources)))
+            for table in dataset.tables:
+                for note in table.notes:
+                    emit(Notice(message=f"{table.name}: {note}"))
+            yield dataset
+        finally:
+            if dataset is not data:
+                dataset.close()
+
+    async def aclose(self) -> None:
+        for model in self._models.values():
+            await model.aclose()
+        for sandbox in self._sandboxes.values():
+            await sandbox.aclose()
+        self._models.clear()
+        self._sandboxes.clear()
+        self.store.close()
+
+
+def is_empty(data: Data) -> bool:
+    return data is None or (isinstance(data, list | tuple | Mapping) and not data)
+
+
+def is_loaded(data: Data) -> TypeGuard[Dataset]:
+    # Asked of the type, because a frame answers to the name of any of its columns.
+    return hasattr(type(data), "attach")

@@ -1,0 +1,53 @@
+"""Which strategy makes each next candidate."""
+
+from collections.abc import Sequence
+
+from workings.core.run import Candidate
+from workings.core.settings import Settings
+from workings.prompts.pack import load_pack
+from workings.prompts.routing import pick_pack
+from workings.strategies import Question, Strategy, find_strategy
+
+DEFAULT_SAMPLES = 5
+# One candidate of these takes many calls, or is charged for by the container.
+SINGLE_SAMPLE_STRATEGIES = ("agent", "hosted")
+
+# Agreement means most between derivations of different kinds, so `auto` takes these in turn.
+_TURNS_BY_PACK = {
+    "arithmetic": ("program", "lifted"),
+    "symbolic": ("symbolic", "lifted"),
+    "wrangling": ("program", "sql"),
+}
+
+
+def sample_limit(settings: Settings) -> int:
+    default = 1 if settings.strategy in SINGLE_SAMPLE_STRATEGIES else DEFAULT_SAMPLES
+    return settings.samples or default
+
+
+def next_strategy(
+    question: Question, settings: Settings, made: Sequence[Candidate], *, in_session: bool
+) -> Strategy:
+    if settings.strategy != "auto":
+        return find_strategy(settings.strategy)
+    is_last_chance = bool(made) and len(made) == sample_limit(settings) - 1
+    needs_program = question.has_inputs or question.returns or in_session
+    if is_last_chance and not needs_program and not any(candidate.answer for candidate in made):
+        return find_strategy("cot")
+    turns = _turns(question, settings, in_session=in_session)
+    return find_strategy(turns[len(made) % len(turns)])
+
+
+def _turns(question: Question, settings: Settings, *, in_session: bool) -> tuple[str, ...]:
+    if question.data and question.data.needs_sql and not in_session:
+        return ("sql",)
+    if question.tools or question.returns or in_session:
+        return ("program",)
+    if settings.pack:
+        return ("program",) if question.data else _turns_with(settings.pack)
+    pack = pick_pack(question.text, has_tables=bool(question.data))
+    return _TURNS_BY_PACK.get(pack.name, ("program",))
+
+
+def _turns_with(chosen: str) -> tuple[str, ...]:
+    return ("lifted", "program") if load_pack(chosen).form == "prose" else ("program", "lifted")

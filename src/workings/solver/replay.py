@@ -1,0 +1,138 @@
+"""Running a stored program again, with no model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from workings.core.data import ReadOptions, Source
+from workings.core.errors import InputError
+from workings.core.events import DataRead, Emit, Executed, Notice, Started, ToolCalled
+from workings.core.execution import Job, Outcome, Tools
+from workings.core.record import Record
+from workings.core.run import Answer, Run
+from workings.core.settings import Settings
+from workings.core.values import json_form
+from workings.review import match_choice, same_answer_in
+from workings.sandbox import Toolbox
+from workings.solver.call import Call
+from workings.solver.engine import as_run
+from workings.solver.live import LiveState
+from workings.solver.parts import Data, Parts, is_empty, is_loaded
+from workings.store import Store, Trail
+from workings.strategies.execution import execute, working_from
+from workings.strategies.executor import make_job
+
+# What a program's result can depend on, beyond the options for reading its files.
+_REPLAYED_SETTINGS = ("today", "timeout", "memory")
+
+
+class Replay(Record):
+    run: Run
+    """The new run, which is stored like any other."""
+    original_id: str
+    original_answer: Answer | None
+    matches: bool
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A stored run, with all that its program saw."""
+
+    run: Run
+    program: str
+    settings: dict[str, Any]
+    sources: tuple[Source, ...]
+    tools: Tools | None
+    calls: tuple[ToolCalled, ...]
+    earlier: tuple["Recording", ...]
+    """The session's turns before it."""
+
+    @classmethod
+    def read(cls, store: Store, run_id: str) -> Self:
+        run, events = store.get(run_id), store.events(run_id)
+        if run.program is None:
+            raise InputError(f"Run {run.id} has no program.")
+        settings = next(event.settings for event in events if isinstance(event, Started))
+        wanted = {*_REPLAYED_SETTINGS, *ReadOptions.model_fields}
+        calls = tuple(event for event in events if isinstance(event, ToolCalled))
+        before = cls.read(store, run.follows) if run.follows else None
+        return cls(
+            run,
+            run.program,
+            {name: value for name, value in settings.items() if name in wanted},
+            tuple(s for event in events if isinstance(event, DataRead) for s in event.sources),
+            Toolbox.replaying([event.call for event in calls]) if calls else None,
+            calls,
+            (*before.earlier, before) if before else (),
+        )
+
+    def inputs(self, new: Data = None) -> Data:
+        """The run's files, or new data under their names, which is how the program knows them."""
+        if is_empty(new):
+            if any(source.path is None for source in self.sources):
+                raise InputError(f"Run {self.run.id} read a frame in memory. Pass its data again.")
+            new = [source.path for source in self.sources]
+        if isinstance(new, Mapping) or is_loaded(new) or not self.sources:
+            return new
+        new = new if isinstance(new, list | tuple) else [new]
+        if len(new) != len(self.sources):
+            raise InputError(
+                f"Run {self.run.id} read {len(self.sources)} inputs. Pass as many, in order."
+            )
+        return {source.name: item for source, item in zip(self.sources, new, strict=True)}
+
+
+async def replay(run_id: str, program: str | None, call: Call, parts: Parts) -> Replay:
+    recording = Recording.read(parts.store, run_id)
+    original = recording.run
+    chosen = {name: getattr(call.settings, name) for name in call.settings.model_fields_set}
+    settings = Settings().updated(recording.settings).updated(chosen)
+    data = recording.inputs(call.data)
+    program = recording.program if program is None else program
+    trail = Trail(parts.store, settings, call.on_event)
+    with trail.recording(original.question, summary=program):
+        for event in recording.calls:
+            trail.emit(event)
+        job = make_job(program, settings, recording.tools, seed=original.seed)
+        outcome = await _execute(job, recording, data, settings, parts, trail.emit)
+        trail.emit(Executed(program=program, language=original.language, outcome=outcome))
+        run = as_run(working_from(program, original.language, outcome))
+        run = trail.finish(run.but(follows=original.follows))
+    matches = await _matches(run.answer, original, parts, settings)
+    return Replay(
+        run=run, original_id=original.id, original_answer=original.leading_answer, matches=matches
+    )
+
+
+async def _execute(
+    job: Job, recording: Recording, data: Data, settings: Settings, parts: Parts, emit: Emit
+) -> Outcome:
+    async with parts.loaded(data, settings, emit) as dataset:
+        if dataset:
+            recorded = {source.sha256 for source in recording.sources}
+            for source in dataset.sources:
+                if source.sha256 not in recorded:
+                    emit(Notice(message=f"{source.name} is not the data that the run read."))
+        if not recording.earlier:
+            is_exact = recording.run.question is not None and not recording.tools
+            job = replace(job, exact=is_exact)
+            return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
+        live = LiveState(parts, settings, dataset)
+        live.begin_turn(emit)
+        try:
+            for turn in recording.earlier:
+                await live.keep(turn.run, settings, turn.tools)
+            return await execute(live, job, recording.run.language, None)
+        finally:
+            await live.release()
+
+
+async def _matches(answer: Answer | None, original: Run, parts: Parts, settings: Settings) -> bool:
+    before = original.leading_answer
+    if answer is None or before is None:
+        return False
+    sandbox = parts.sandbox(settings)
+    if before.type == "choice":
+        return await match_choice(sandbox, answer.value, original.question or "") == before.value
+    is_same_data = json_form(answer.value) == json_form(before.value)
+    return is_same_data or await same_answer_in(sandbox, answer.value, before.value)

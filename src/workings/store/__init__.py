@@ -1,0 +1,7 @@
+"""The audit trail, the reply cache and the review queue, in one private SQLite file."""
+
+from workings.store.cache import ReplyCache
+from workings.store.runs import Review, RunSummary, Store
+from workings.store.trail import Trail
+
+__all__ = ["ReplyCache", "Review", "RunSummary", "Store", "Trail"]

@@ -1,0 +1,87 @@
+"""The SQLite file: opened privately, migrated, and with its failures put into words."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from workings.core.errors import StoreError
+from workings.store.migrations import MIGRATIONS
+
+BUSY_SECONDS = 30
+
+
+class Database:
+    """Opens on first use. Any thread may use it, and any number of processes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+
+    def execute(self, statement: str, *parameters: Any) -> list[Any]:
+        """Run one statement as its own transaction, and return its rows."""
+        with self._lock, self.explained():
+            self._connection = self._connection or self._open()
+            return self._connection.execute(statement, parameters).fetchall()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turns a failure of the disk or the file into a `StoreError` with a remedy."""
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise StoreError(
+                f"Cannot write the run store in {self.path.parent}: {cause}. "
+                "Free some space, set WORKINGS_HOME to another folder, or use --no-store."
+            ) from None
+        except (sqlite3.DatabaseError, ValueError) as error:
+            cause = str(error).splitlines()[0]
+            raise StoreError(
+                f"The run store {self.path} is damaged: {cause}. It was left as it is. "
+                "Move it aside to start a new one, or use --no-store."
+            ) from None
+
+    def _open(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Switching to WAL does not wait for a busy file, so first openings take turns.
+        with FileLock(self.path.with_suffix(".lock"), mode=0o600):
+            if not self.path.exists():
+                # SQLite gives its side files this file's permissions.
+                self.path.touch(mode=0o600)
+            connection = sqlite3.connect(
+                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._migrate(connection)
+            except BaseException:
+                connection.close()
+                raise
+        return connection
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > len(MIGRATIONS):
+            raise StoreError(f"{self.path} was written by a newer Workings. Upgrade to open it.")
+        for pragma in (
+            "journal_mode=WAL",
+            "synchronous=NORMAL",
+            "foreign_keys=1",
+            "secure_delete=1",
+        ):
+            connection.execute(f"PRAGMA {pragma}")
+        for number, statements in enumerate(list(MIGRATIONS.values())[version:], version + 1):
+            with connection:
+                for statement in ("BEGIN IMMEDIATE", *statements, f"PRAGMA user_version={number}"):
+                    connection.execute(statement)

@@ -1,0 +1,171 @@
+"""Stored runs: writing, finding, reviewing and deleting them."""
+
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from workings.core.errors import InputError
+from workings.core.events import Event
+from workings.core.execution import Artifact
+from workings.core.files import write_new
+from workings.core.folders import home_folder
+from workings.core.record import Record
+from workings.core.run import Run, Status
+from workings.store.database import Database
+
+SUMMARY_CHARACTERS = 200
+
+
+class RunSummary(Record):
+    id: str
+    created: datetime
+    question: str
+    status: Status | Literal["unfinished"]
+    answer: str | None
+    confidence: float | None
+
+
+class Review(Record):
+    """A person's decision on a run."""
+
+    decision: Literal["approve", "correct", "reject"]
+    answer: str | None = None
+    """The right answer: the one approved, or the correction."""
+    note: str | None = None
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class _Entry(Record):
+    event: Event
+
+
+class Store:
+    """The runs kept in a folder. Wherever an id is taken, any unique start of one will do."""
+
+    def __init__(self, folder: Path | str | None = None) -> None:
+        self.folder = Path(folder or home_folder()).absolute()
+        self.database = Database(self.folder / "runs.db")
+
+    def summaries(
+        self, limit: int = 20, *, offset: int = 0, queued: bool = False
+    ) -> list[RunSummary]:
+        """The newest runs, or with `queued` those that abstained and await a person."""
+        awaiting = "WHERE status = 'abstained' AND id NOT IN (SELECT run_id FROM reviews)"
+        rows = self.database.execute(
+            f"SELECT {', '.join(RunSummary.model_fields)} FROM runs {awaiting if queued else ''} "
+            "ORDER BY rowid DESC LIMIT ? OFFSET ?",
+            limit,
+            offset,
+        )
+        return [RunSummary(**dict(zip(RunSummary.model_fields, row, strict=True))) for row in rows]
+
+    def get(self, run_id: str) -> Run:
+        run_id = self.resolve(run_id)
+        ((record,),) = self.database.execute("SELECT record FROM runs WHERE id = ?", run_id)
+        if record is None:
+            raise InputError(
+                f"Run {run_id} did not finish. `runs show --trail` shows how far it got."
+            )
+        with self.database.explained():
+            return Run.from_stored(json.loads(record))
+
+    def events(self, run_id: str) -> list[Event]:
+        """The run's trail, in order: prompts as sent, replies, programs and their outcomes."""
+        query = "SELECT event FROM events WHERE run_id = ? ORDER BY id"
+        rows = self.database.execute(query, self.resolve(run_id))
+        with self.database.explained():
+            return [_Entry.from_stored({"event": json.loads(event)}).event for (event,) in rows]
+
+    def resolve(self, run_id: str) -> str:
+        """The whole id that starts with `run_id`."""
+        query = "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2"
+        found = self.database.execute(query, run_id) if run_id.isascii() and run_id else []
+        if len(found) != 1:
+            fault = "More than one run's id starts with" if found else "There is no run"
+            raise InputError(f"{fault} {run_id!r}. `workings runs list` shows their ids.")
+        return str(found[0][0])
+
+    def review(self, run_id: str) -> Review | None:
+        rows = self.database.execute(
+            "SELECT review FROM reviews WHERE run_id = ?", self.resolve(run_id)
+        )
+        return Review.model_validate_json(rows[0][0]) if rows else None
+
+    def add_review(self, run_id: str, review: Review) -> Review:
+        """Record a decision, in place of any earlier one. The run itself never changes."""
+        run = self.get(run_id)
+        if review.decision == "approve":
+            if run.leading_answer is None:
+                raise InputError(f"Run {run.id} has no answer to approve. Correct or reject it.")
+            review = review.but(answer=run.leading_answer.text)
+        elif review.decision == "correct" and not review.answer:
+            raise InputError("A correction needs the right answer.")
+        self.database.execute(
+            "REPLACE INTO reviews VALUES (?, ?)", run.id, review.model_dump_json()
+        )
+        return review
+
+    def delete(self, *run_ids: str) -> None:
+        """Remove runs with their trails, files and cached replies, and overwrite what they held."""
+        for run_id in [self.resolve(run_id) for run_id in run_ids]:
+            # Another run may have been served the same replies from the cache.
+            self.database.execute(
+                "DELETE FROM replies WHERE key IN (SELECT key FROM replies WHERE run_id = ?)",
+                run_id,
+            )
+            self.database.execute("DELETE FROM runs WHERE id = ?", run_id)
+            if (folder := self._artifact_folder(run_id)).exists():
+                shutil.rmtree(folder)
+        self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def begin(self, run_id: str, question: str) -> None:
+        self.database.execute(
+            "INSERT INTO runs (id, created, question, status) VALUES (?, ?, ?, 'unfinished')",
+            run_id,
+            datetime.now(UTC).isoformat(),
+            question[:SUMMARY_CHARACTERS].encode(errors="replace").decode(),
+        )
+
+    def append(self, run_id: str, event: Event) -> None:
+        self.database.execute(
+            "INSERT INTO events (run_id, at, event) VALUES (?, ?, ?)",
+            run_id,
+            datetime.now(UTC).isoformat(),
+            json.dumps(event.to_stored()),
+        )
+
+    def keep_artifact(self, run_id: str, artifact: Artifact) -> Artifact:
+        with self.database.explained():
+            folder = self._artifact_folder(run_id)
+            folder.parent.mkdir(mode=0o700, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            path = write_new(folder / artifact.name, artifact.content)
+            path.chmod(0o600)
+        return artifact.but(path=path)
+
+    def artifact_path(self, run_id: str, name: str) -> Path:
+        """The store's own copy of a file that the run made."""
+        run = self.get(run_id)
+        if name not in (artifact.name for artifact in run.artifacts):
+            raise InputError(f"Run {run.id} made no file {name!r}.")
+        return self._artifact_folder(run.id) / name
+
+    def finish(self, run: Run) -> None:
+        self.database.execute(
+            "UPDATE runs SET status = ?, answer = ?, confidence = ?, record = ? WHERE id = ?",
+            run.status,
+            run.answer and run.answer.text[:SUMMARY_CHARACTERS],
+            run.confidence,
+            json.dumps(run.to_stored()),
+            run.id,
+        )
+
+    def close(self) -> None:
+        self.database.close()
+
+    def _artifact_folder(self, run_id: str) -> Path:
+        return self.folder / "artifacts" / run_id

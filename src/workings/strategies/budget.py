@@ -1,0 +1,43 @@
+"""What one question may spend."""
+
+import time
+
+from workings.core.errors import BudgetError
+from workings.core.model import Usage
+from workings.core.settings import Settings
+
+
+class Budget:
+    def __init__(self, settings: Settings) -> None:
+        self.usage = Usage()
+        self._settings = settings
+        self._began = time.monotonic()
+
+    @property
+    def seconds_left(self) -> float | None:
+        limit = self._settings.max_seconds
+        return None if limit is None else limit - (time.monotonic() - self._began)
+
+    def check(self) -> None:
+        """Raises `BudgetError` unless there is room for another model call."""
+        limits, usage = self._settings, self.usage
+        if limits.max_cost is not None and usage.calls and usage.cost is None:
+            raise BudgetError(
+                "This model's price is unknown. Use --max-total-tokens, not --max-cost."
+            )
+        for flag, limit, spent in (
+            ("--max-calls", limits.max_calls, usage.calls),
+            (
+                "--max-total-tokens",
+                limits.max_total_tokens,
+                usage.input_tokens + usage.output_tokens,
+            ),
+            ("--max-seconds", limits.max_seconds, time.monotonic() - self._began),
+            ("--max-cost", limits.max_cost, usage.cost or 0),
+        ):
+            if limit is not None and spent >= limit:
+                raise spent_error(flag, limit)
+
+
+def spent_error(flag: str, limit: float | None) -> BudgetError:
+    return BudgetError(f"The question has spent its budget of {flag} {limit:g}. Raise it to go on.")

@@ -1,0 +1,69 @@
+"""One program's run and what is made of it. Asking and replaying share this."""
+
+import math
+from dataclasses import replace
+
+from workings import arithmetic
+from workings.core.data import Dataset
+from workings.core.execution import Job, Outcome, Runner
+from workings.core.run import Answer, Finding, Language, Working
+from workings.core.values import Value, is_number, simplified, text_form
+
+# A plain result this near the exact one differs only by noise that would never be printed.
+FLOAT_NOISE = 1e-9
+NOISE_AT_ZERO = 1e-15
+SHOWN_CHARACTERS = 80
+
+
+async def execute(runner: Runner, job: Job, language: Language, data: Dataset | None) -> Outcome:
+    """`data` is attached to the job, so it is None for a session that already holds it."""
+    if language == "expression":
+        return arithmetic.evaluate(job.code)
+    if data:
+        job = replace(job, exact=False)
+        job = data.query(job) if language == "sql" else data.attach(job)
+    return await runner.run(job)
+
+
+def working_from(program: str, language: Language, outcome: Outcome) -> Working:
+    """The run over fractions gives the answer, where there was one."""
+    best = outcome.exact or outcome
+    working = Working(
+        program=program,
+        language=language,
+        steps=tuple(step.but(value=simplified(step.value)) for step in best.steps),
+        output=outcome.stdout,
+        artifacts=outcome.artifacts,
+        seed=outcome.seed,
+        error=outcome.error,
+    )
+    if not outcome.ok:
+        return working
+    if outcome.exact and _really_differ(outcome.value, outcome.exact.value):
+        plain, exact = (text_form(run.value)[:SHOWN_CHARACTERS] for run in (outcome, outcome.exact))
+        message = f"Floating point gives {plain}, but exact arithmetic gives {exact}."
+        parted = (
+            exact_step.line
+            for step, exact_step in zip(outcome.steps, outcome.exact.steps, strict=False)
+            if _really_differ(step.value, exact_step.value)
+        )
+        finding = Finding(code="float-error", message=message, line=next(parted, None))
+        working = working.but(findings=(finding,))
+    if best.value is None and outcome.artifacts:
+        names = ", ".join(artifact.name for artifact in outcome.artifacts)
+        return working.but(answer=Answer(type="none", text=f"See {names}.", value=None))
+    return working.but(answer=Answer.of(best.value))
+
+
+def _really_differ(plain: Value, exact: Value) -> bool:
+    if isinstance(plain, float) and is_number(exact):
+        try:
+            is_noise = math.isclose(plain, exact, rel_tol=FLOAT_NOISE, abs_tol=NOISE_AT_ZERO)
+        except OverflowError:
+            return True
+        return not is_noise or abs(plain - float(exact)) >= 1
+    if isinstance(plain, dict) and isinstance(exact, dict):
+        return _really_differ(list(plain.items()), list(exact.items()))
+    if isinstance(plain, list | tuple) and isinstance(exact, list | tuple):
+        return len(plain) != len(exact) or any(map(_really_differ, plain, exact))
+    return text_form(plain) != text_form(exact)

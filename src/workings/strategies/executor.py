@@ -1,0 +1,96 @@
+"""Every model-written program goes through here: static checks, approval, sandbox, events."""
+
+from collections.abc import Callable, Set
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from workings.core.errors import DeclinedError
+from workings.core.events import Emit, Executed
+from workings.core.execution import Failure, Job, Outcome, Runner, Tools
+from workings.core.loop import call_hook
+from workings.core.run import Language, Working
+from workings.core.settings import Settings
+from workings.prompts.checks import DEFAULT_IMPORTS, check_program
+from workings.prompts.names import bound_names
+from workings.strategies.execution import execute, working_from
+from workings.strategies.question import Question
+
+Approve = Callable[[str], Any]
+"""Sees each program first. True runs it, text goes back to the model, and False ends the run."""
+
+
+def make_job(code: str, settings: Settings, tools: Tools | None, **details: Any) -> Job:
+    variables = {"today": settings.today or date.today()}
+    return Job(code, settings.limits, variables=variables, tools=tools, trace=True, **details)
+
+
+@dataclass
+class Executor:
+    question: Question
+    settings: Settings
+    runner: Runner
+    emit: Emit
+    seed: int
+    """One for the whole question, so that a step gives the same values when it is run again."""
+    modules: Set[str] | None = None
+    """The sandbox's modules, where it has only some."""
+    approve: Approve | None = None
+    in_session: bool = False
+    _known: dict[tuple[str, Language, str], Working] = field(default_factory=dict)
+
+    @property
+    def imports(self) -> Set[str]:
+        allowed = DEFAULT_IMPORTS.union(self.settings.allow_import) - set(self.settings.deny_import)
+        return allowed if self.modules is None else allowed & self.modules
+
+    async def run(self, program: str, language: Language = "python", *, after: str = "") -> Working:
+        """Run a program, unless the same one has run. `after` is the earlier steps' code."""
+        key = program, language, after
+        if key not in self._known:
+            failure = await self._objection(program, language, after)
+            outcome = Outcome(error=failure) if failure else await self._execute(*key)
+            self.emit(Executed(program=program, language=language, outcome=outcome))
+            self._known[key] = self._with_data_findings(program, language, outcome)
+        return self._known[key]
+
+    async def _objection(self, program: str, language: Language, after: str) -> Failure | None:
+        if language == "python":
+            defined = self._defined_names() | bound_names(after)
+            if failure := check_program(program, imports=self.imports, defined=defined):
+                return failure
+        verdict = await call_hook(self.approve, program) if self.approve else True
+        if isinstance(verdict, str) and verdict:
+            return Failure(kind="rejected", message=f"The user rejected it: {verdict}")
+        if not verdict:
+            raise DeclinedError("The program was not approved, so it did not run.")
+        return None
+
+    async def _execute(self, program: str, language: Language, after: str) -> Outcome:
+        question = self.question
+        job = make_job(
+            program,
+            self.settings,
+            question.tools,
+            setup=after,
+            seed=self.seed,
+            exact=not (question.has_inputs or after),
+            keep=False,
+        )
+        return await execute(self.runner, job, language, None if self.in_session else question.data)
+
+    def _with_data_findings(self, program: str, language: Language, outcome: Outcome) -> Working:
+        working = working_from(program, language, outcome)
+        if not (self.question.data and outcome.ok):
+            return working
+        found = self.question.data.review(program, outcome, sql=language == "sql")
+        # A follow-up may rightly use only what an earlier turn read.
+        found = [f for f in found if f.code != "data-not-read" or not self.question.earlier]
+        return working.but(findings=(*working.findings, *found))
+
+    def _defined_names(self) -> set[str]:
+        question = self.question
+        names = {"today", *(question.tools.names if question.tools else ())}
+        if question.data:
+            names |= {"df", "tables"}
+        return names.union(*(bound_names(run.program or "") for run in question.earlier))

@@ -1,0 +1,77 @@
+"""Least-to-most: split the question up, and let each part's value feed the next."""
+
+import ast
+import re
+from functools import partial
+
+from workings.core.execution import Failure, Step
+from workings.core.model import Reply
+from workings.core.run import Candidate, Working
+from workings.prompts.advice import known_values
+from workings.prompts.names import parse, parses
+from workings.prompts.replies import read_code, read_prose
+from workings.strategies.question import Question
+from workings.strategies.workbench import Workbench
+
+_LIST_ITEM = re.compile(r"(?m)^\s*(?:\d+[.)]|[-*])\s+(\S.*)$")
+
+
+class LeastToMost:
+    name = "least-to-most"
+
+    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
+        plan = await bench.converse(self.name, bench.pack("decomposition"), self._read_plan)
+        if plan.reasoning is None:
+            return plan
+        parts = _LIST_ITEM.findall(plan.reasoning) or [" ".join(question.text.split())]
+        parts = [*parts[:-1][: bench.settings.max_steps - 1], parts[-1]]
+        pack, so_far, repairs = bench.pack("sub-question"), plan, plan.repairs
+        for number, part in enumerate(parts, 1):
+            turns = bench.opening(pack, f"{_known(so_far.steps, bench)}Now: {part}")
+            # Without its last line, which only names the previous part's answer.
+            earlier = (so_far.program or "").rpartition("\n")[0]
+            extend = partial(_extend, bench, earlier, part, number == len(parts))
+            so_far = await bench.converse(self.name, pack, extend, turns)
+            repairs += so_far.repairs
+            if so_far.answer is None:
+                break
+        return so_far.but(reasoning=plan.reasoning, repairs=repairs)
+
+    async def _read_plan(self, reply: Reply) -> Working:
+        if isinstance(text := read_prose(reply), Failure):
+            return Working(error=text)
+        return Candidate(strategy=self.name, reasoning=text)
+
+
+async def _extend(
+    bench: Workbench, earlier: str, part: str, is_last: bool, reply: Reply
+) -> Working:
+    """Run the program so far with this part's code added."""
+    if isinstance(code := read_code(reply), Failure):
+        return Working(error=code)
+    program = f"{earlier}\n# {part}\n{code}\nresult = {_answer_of(code)}".lstrip("\n")
+    working = await bench.executor.run(program)
+    if is_last:
+        return await bench.checked(working)
+    # An early part need not touch the tables.
+    return working.but(findings=())
+
+
+def _answer_of(code: str) -> str:
+    """An expression for what a part computed: what it last assigned, printed or evaluated."""
+    statements = parse(code).body if parses(code) else []
+    match statements[-1:]:
+        case [ast.Expr(ast.Call(ast.Name("print"), [*_, value]) | value)]:
+            return ast.unparse(value)
+    names = [n for s in statements for n in ast.walk(s) if isinstance(n, ast.Name)]
+    assigned = [name for name in names if isinstance(name.ctx, ast.Store)]
+    return max(assigned, key=lambda n: (n.lineno, -n.col_offset)).id if assigned else "result"
+
+
+def _known(steps: tuple[Step, ...], bench: Workbench) -> str:
+    named = [step for step in steps if step.name != "result"] or list(steps)
+    if not named:
+        return ""
+    if bench.settings.schema_only:
+        return f"Known: {', '.join(step.name for step in named)}\n"
+    return f"Known: {known_values(named)}\n"

@@ -1,0 +1,83 @@
+"""Strategies in which the model writes the code itself, in one piece."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+
+from workings.core.errors import InputError
+from workings.core.execution import Failure
+from workings.core.model import Reply
+from workings.core.run import Candidate, Working
+from workings.prompts.fences import find_blocks
+from workings.prompts.pack import load_pack
+from workings.prompts.replies import holds_program, read_prose
+from workings.prompts.routing import pick_pack
+from workings.strategies.question import Question
+from workings.strategies.workbench import Workbench
+
+_LABEL = re.compile(r"(?i)\A(?:result|answer|expression)\s*[:=]\s*")
+
+
+@dataclass(frozen=True)
+class Program:
+    """Program-aided reasoning: one Python program."""
+
+    name: str = "program"
+    pack: str | None = None
+    """The pack to use. By default, the question's words pick one."""
+
+    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
+        if self.pack:
+            pack = bench.pack("program", load_pack(self.pack))
+        else:
+            pack = bench.pack("program", pick_pack(question.text, has_tables=bool(question.data)))
+        return await bench.converse(self.name, pack, partial(bench.run_reply, pack=pack))
+
+
+class Expression:
+    """One arithmetic expression, computed over fractions; a program where that cannot do."""
+
+    name = "expression"
+
+    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
+        pack = bench.pack("expression")
+        needs_program = Working()
+
+        async def evaluate(reply: Reply) -> Working:
+            if holds_program(reply) and len(find_blocks(reply.text)[-1].text.split("\n")) > 1:
+                return await bench.run_reply(reply, pack)
+            if isinstance(text := read_prose(reply), Failure):
+                return Working(error=text, language="expression")
+            if text.strip("\"'.*` ").upper() == "PROGRAM":
+                return needs_program
+            working = await bench.executor.run(_expression_in(text), "expression")
+            if working.error and working.error.kind in ("rejected", "syntax"):
+                return needs_program
+            return await bench.checked(working)
+
+        if not question.has_inputs:
+            candidate = await bench.converse(self.name, pack, evaluate)
+            if candidate.answer or candidate.error or candidate.needs:
+                return candidate
+        return await Program().attempt(question, bench)
+
+
+class Sql:
+    """One read-only DuckDB query, which also serves tables too large for memory."""
+
+    name = "sql"
+
+    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
+        if question.data is None or bench.executor.in_session:
+            raise InputError("The sql strategy needs --data, and does not work in a session.")
+        pack = bench.pack("sql")
+        return await bench.converse(
+            self.name, pack, partial(bench.run_reply, pack=pack, language="sql")
+        )
+
+
+def _expression_in(text: str) -> str:
+    """The expression alone, without a label before it or the model's own result after it."""
+    blocks = find_blocks(text)
+    line = blocks[-1].text if blocks else text.strip().split("\n")[-1]
+    return _LABEL.sub("", line.strip("`$ ")).partition("=")[0].replace("$", "").strip()

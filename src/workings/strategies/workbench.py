@@ -1,0 +1,126 @@
+"""What a strategy works with, and the ask, read, check, run, repair loop that they share."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from workings.core.execution import Failure
+from workings.core.loop import call_hook
+from workings.core.model import Message, Reply
+from workings.core.run import Answer, Candidate, Language, Working
+from workings.core.settings import Settings
+from workings.core.values import plain_form
+from workings.prompts.advice import repair_advice
+from workings.prompts.pack import Form, Pack, load_pack
+from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
+from workings.strategies.caller import Caller
+from workings.strategies.executor import Executor
+from workings.strategies.question import Question
+
+CUT_OFF_REPLY_SHOWN = 400
+# Leaves room between candidates for the samples that their repairs draw.
+SAMPLES_APART = 1_000
+
+Attempt = Callable[[Reply], Awaitable[Working]]
+"""Makes what it can of one reply."""
+
+
+@runtime_checkable
+class Strategy(Protocol):
+    """Turns a question into one candidate."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def attempt(self, question: Question, bench: "Workbench") -> Candidate: ...
+
+
+@dataclass(frozen=True)
+class Workbench:
+    question: Question
+    settings: Settings
+    caller: Caller
+    executor: Executor
+    sample: int = 0
+    """How many candidates this strategy has made for this question already."""
+
+    def pack(self, form: Form, default: Pack | None = None) -> Pack:
+        """The user's `--pack` if it has this form, else the default, else the form's own."""
+        chosen = load_pack(self.settings.pack) if self.settings.pack else None
+        return chosen if chosen and chosen.form == form else default or load_pack(form)
+
+    def opening(self, pack: Pack, addition: str = "") -> list[Message]:
+        """The first turn of a conversation about the question."""
+        parts = [self.question.prompt(pack, self.settings), addition]
+        if self.executor.modules is not None and pack.form in ("program", "agent", "sub-question"):
+            parts.append(f"Only these modules exist: {', '.join(sorted(self.executor.imports))}.")
+        return [Message(role="user", content="\n\n".join(filter(None, parts)))]
+
+    async def converse(
+        self, strategy: str, pack: Pack, attempt: Attempt, turns: list[Message] | None = None
+    ) -> Candidate:
+        """Ask, and send back what went wrong, for at most `--repairs` more rounds."""
+        turns = turns or self.opening(pack)
+        sample, failed = self.sample, set[str | None]()
+        for repairs in range(self.settings.repairs + 1):
+            reply = await self.caller.reply(pack, turns, sample=sample)
+            origin = {"strategy": strategy, "model": reply.model, "repairs": repairs}
+            if needs := needed_fact(reply):
+                return Candidate.model_validate(origin | {"needs": needs})
+            working = (await attempt(reply)).but(assumptions=stated_assumptions(reply))
+            made = Candidate.model_validate(dict(working) | origin)
+            if (advice := self.advice(working)) is None:
+                break
+            turns = [*turns, *exchange(reply, advice)]
+            if working.program in failed or working.program is None:
+                # The likeliest reply has just repeated itself, and would again.
+                sample += SAMPLES_APART
+            failed.add(working.program)
+        return made
+
+    async def run_reply(self, reply: Reply, pack: Pack, language: Language = "python") -> Working:
+        """Read the program in a reply, run it, and apply the user's own checks."""
+        program = read_code(reply, language)
+        if isinstance(program, Failure):
+            return Working(error=program, language=language)
+        if pack.answer_from and pack.form == "program":
+            program += f"\nresult = {pack.answer_from}"
+        return await self.checked(await self.executor.run(program, language))
+
+    async def checked(self, working: Working) -> Working:
+        """The working, failed if its answer does not pass `returns=` and `check=`."""
+        returns, check = self.question.returns, self.question.check
+        if working.answer is None or not (returns or check):
+            return working
+        try:
+            value = returns.validate(working.answer.value) if returns else working.answer.value
+            verdict = await call_hook(check, value) if check else True
+        except (ValueError, AssertionError) as error:
+            verdict = str(error) or False
+        if verdict is None or (verdict and not isinstance(verdict, str)):
+            return working.but(answer=Answer.of(plain_form(value))) if returns else working
+        message = f"The answer failed a check: {verdict or 'it is not acceptable'}"
+        return working.but(answer=None, error=Failure(kind="rejected", message=message))
+
+    def advice(self, working: Working) -> str | None:
+        """What to tell the model, or None where another round would not help."""
+        failure, program, data = working.error, working.program, self.question.data
+        if failure is None:
+            unread = [f.message for f in working.findings if f.code == "data-not-read"]
+            return f"{unread[0]} Write it again, computing from the table." if unread else None
+        if failure.kind == "model":
+            return None
+        hide = self.settings.schema_only
+        described = data.advise(program, failure, schema_only=hide) if data and program else None
+        return repair_advice(
+            failure, program, () if hide or data else working.steps, described=described
+        )
+
+
+def exchange(reply: Reply, response: str) -> list[Message]:
+    """A reply and our response to it, as turns of a conversation."""
+    said = visible_text(reply)
+    if reply.finish != "stop":
+        said = said[:CUT_OFF_REPLY_SHOWN]
+    # Some vendors refuse a turn with no text.
+    return [Message(role="assistant", content=said or "…"), Message(role="user", content=response)]

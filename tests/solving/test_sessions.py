@@ -1,0 +1,56 @@
+import pytest
+
+import workings
+from workings.testing import ScriptedModel
+
+
+@pytest.fixture
+def session(solver):
+    with solver.session() as session:
+        say(session, "stock = [10]\nresult = sum(stock)")
+        yield session
+
+
+def say(session, *programs, **options):
+    return session.ask("And now?", model=ScriptedModel.writing(*programs), **options)
+
+
+def test_a_follow_up_sees_earlier_variables_and_questions(session):
+    model = ScriptedModel.writing("result = stock[0] * 2")
+    assert session.ask("Double it.", model=model).answer.value == 20
+    assert "stock = [10]" in model.sent
+
+
+def test_extra_samples_change_the_variables_once(session):
+    programs = [f"stock.append(5)\nresult = sum(stock)  # {n}" for n in range(3)]
+    run = say(session, *programs, samples=3, early_stop=False)
+    assert [candidate.answer.value for candidate in run.candidates] == [15, 15, 15]
+    assert say(session, "result = stock").answer.value == [10, 5]
+
+
+def test_a_failed_attempt_or_an_abstention_leaves_nothing_behind(session):
+    assert say(session, "stock.clear()\n1 / 0").status == "failed"
+    assert say(session, "stock.clear()\nresult = 1", min_confidence=1).status == "abstained"
+    assert say(session, "result = stock").answer.value == [10]
+
+
+def test_the_variables_come_back_after_a_kill(session):
+    run = say(session, "7 ** 7 ** 10 % 10", "result = stock[0] + 1", timeout=0.5)
+    assert run.answer.value == 11
+    assert any("ended the session's process" in note for note in run.notes)
+
+
+def test_a_turn_replays_after_the_turns_before_it(solver, session):
+    say(session, "stock.append(5)\nresult = len(stock)")
+    replay = solver.replay(say(session, "result = sum(stock)").id)
+    assert (replay.matches, replay.run.answer.value) == (True, 15)
+
+
+def test_sessions_share_nothing(solver, session):
+    with solver.session() as other:
+        assert say(other, "result = stock").error.kind == "rejected"
+
+
+def test_data_belongs_to_the_session_not_to_a_turn(session):
+    with pytest.raises(workings.InputError, match="given once"):
+        say(session, "1", data="sales.csv")

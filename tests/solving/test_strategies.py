@@ -1,0 +1,206 @@
+import pytest
+
+import workings
+from workings.core.model import HostedRun, Reply, Usage
+from workings.testing import ScriptedModel
+
+QUESTION = "A crate holds 387 bolts. How many bolts are in 46 crates?"
+PROGRAM = "```python\nresult = 387 * 46\n```"
+WRONG_PROGRAM = "```python\nresult = 387 + 46\n```"
+# Its plan is right and its arithmetic is not.
+PROSE = "There are 387 * 46 = 17702 bolts.\nThe answer is 17702."
+
+
+def ask(solver, strategy, *replies, question=QUESTION, **options):
+    return solver.ask(question, model=ScriptedModel(*replies), strategy=strategy, **options)
+
+
+def codes(run):
+    return [finding.code for finding in run.findings]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "387 * 46",
+        "`387 * 46`",
+        "387 * 46 = 17702",
+        "Multiply:\nresult = 387 × 46",
+        PROGRAM,
+        "```\n387*46\n```",
+    ],
+)
+def test_an_expression_is_computed_with_no_sandbox(solver, reply):
+    run = ask(solver, "expression", reply)
+    assert (run.answer.value, run.language, run.usage.calls) == (17802, "expression", 1)
+
+
+@pytest.mark.parametrize("reply", ["PROGRAM", "sum(387 for _ in range(46))"])
+def test_an_expression_gives_way_to_a_program(solver, reply):
+    run = ask(solver, "expression", reply, PROGRAM)
+    assert (run.answer.value, run.language, run.usage.calls) == (17802, "python", 2)
+
+
+def test_lifting_keeps_the_plan_and_redoes_the_arithmetic(solver):
+    run = ask(solver, "lifted", PROSE)
+    assert (run.answer.value, run.candidates[0].reasoning) == (17802, PROSE)
+    assert solver.replay(run.id).matches
+
+
+@pytest.mark.parametrize("strategy", ["cot", "direct"])
+def test_a_baseline_is_marked_as_not_computed(solver, strategy):
+    run = ask(solver, strategy, PROSE)
+    assert (run.answer.value, run.program) == (17702, None)
+    assert "not-computed" in codes(run)
+
+
+def test_a_symbolic_value_is_matched_to_its_option(solver):
+    program = "import sympy as sp\nx = sp.Symbol('x')\nresult = sp.solve(4 * x - 3, x)[0]"
+    run = ask(solver, "symbolic", program, question="Solve 4x = 3.\nA) 4/3\nB) 3/4\nC) 12")
+    assert run.answer.text == "B"
+    assert solver.replay(run.id).matches
+
+
+def test_each_sub_questions_value_feeds_the_next(solver):
+    model = ScriptedModel(
+        "1. How many bolts are in 40 crates?\n2. How many in all?",
+        "most = 387 * 40",
+        "total = mots + 387 * 6",
+        "total = most + 387 * 6",
+    )
+    run = solver.ask(QUESTION, model=model, strategy="least-to-most")
+    assert (run.answer.value, run.candidates[0].repairs) == (17802, 1)
+    assert "most = 15480" in model.requests[2].messages[-1].content
+    assert solver.replay(run.id).matches
+
+
+def test_an_agent_sees_each_output_and_reports_only_numbers_from_the_run(solver):
+    model = ScriptedModel(
+        "First.\n```python\nbolts = [387]\nprint('per crate', bolts[0])\n```",
+        "Oops.\n```python\nbolts.append(1)\nbolts[9]\n```",
+        "Next.\n```python\nresult = sum(bolts) * 46\n```",
+        "There are 17802 bolts. They weigh 955 kg.",
+    )
+    run = solver.ask(QUESTION, model=model, strategy="agent")
+    seen = [request.messages[-1].content for request in model.requests]
+    assert "per crate 387" in seen[1] and "IndexError" in seen[2]
+    assert "17802" in seen[3] and "per crate" not in seen[3]
+    assert (run.answer.value, run.explanation) == (17802, "There are 17802 bolts.")
+    assert solver.replay(run.id).matches
+
+
+def test_an_agent_stops_at_its_step_budget(solver):
+    run = ask(solver, "agent", "```python\n1 / 0\n```", max_steps=3)
+    assert run.status == "failed" and run.usage.calls <= 4
+
+
+def hosted(program, output):
+    runs = (HostedRun(program=program, output=output),)
+    return Reply(
+        text=f"The answer is {output}", model="vendor", usage=Usage(calls=1), hosted_runs=runs
+    )
+
+
+@pytest.mark.parametrize(("output", "is_mismatch"), [("17802\n", False), ("17702\n", True)])
+def test_a_vendors_program_is_run_again_here(solver, output, is_mismatch):
+    run = ask(solver, "hosted", hosted("print(387 * 46)", output))
+    assert (run.answer.value, "hosted-mismatch" in codes(run)) == (17802, is_mismatch)
+    ran = [event for event in solver.store.events(run.id) if event.type == "executed"]
+    assert (ran[0].hosted, ran[0].outcome.stdout) == (True, output)
+
+
+def test_a_vendors_program_that_cannot_run_here_stands_with_a_note(solver):
+    run = ask(solver, "hosted", hosted("import torch\nprint(387 * 46)", "17802"))
+    assert run.answer.value == 17802
+    assert "could not be rerun" in run.notes[0]
+
+
+def by_form(programs, prose):
+    """A model that answers prompts for programs from one script and for prose from another."""
+    programs, prose = iter(programs), iter(prose)
+    return lambda request: next(programs if "Python" in request.messages[0].content else prose)
+
+
+def test_auto_stops_when_two_kinds_of_derivation_agree(solver):
+    run = ask(solver, "auto", by_form([PROGRAM], [PROSE]), samples=5)
+    assert {candidate.strategy for candidate in run.candidates} == {"program", "lifted"}
+    assert (run.answer.value, run.usage.calls) == (17802, 2)
+    assert run.confidence > ask(solver, "program", PROGRAM).confidence
+
+
+def test_auto_samples_more_on_disagreement(solver):
+    run = ask(solver, "auto", by_form([WRONG_PROGRAM, PROGRAM, PROGRAM], [PROSE] * 3), samples=5)
+    assert run.answer.value == 17802
+    assert 2 < len(run.candidates) <= 5
+
+
+def test_auto_falls_back_to_prose_when_every_program_fails(solver):
+    script = by_form(["1 / 0"] * 2, ["The answer is Friday."])
+    run = ask(solver, "auto", script, question="What weekday is 2027-01-01?", samples=3, repairs=0)
+    assert run.answer.text == "Friday"
+    assert "not-computed" in codes(run)
+
+
+def test_without_early_stopping_every_sample_is_drawn_with_its_own_seed(solver):
+    model = ScriptedModel(PROGRAM)
+    solver.ask(QUESTION, model=model, samples=4, early_stop=False, seed=10)
+    assert [request.seed for request in model.requests] == [10, 11, 12, 13]
+
+
+def test_a_doubtful_run_abstains_and_waits_for_a_person(solver):
+    run = ask(solver, "program", PROGRAM, WRONG_PROGRAM, samples=2, min_confidence=0.9)
+    assert (run.status, run.answer) == ("abstained", None)
+    assert "17802" in run.reason and "433" in run.reason
+    assert [summary.id for summary in solver.store.summaries(queued=True)] == [run.id]
+
+
+@pytest.mark.parametrize(
+    "weak",
+    [["1 / 0"], [workings.ModelError("It is down.")], ["result = 17702", "result = 5"]],
+    ids=["fails", "is down", "is doubtful"],
+)
+def test_the_fallback_model_takes_over(solver, weak):
+    strong = ScriptedModel(PROGRAM, name="strong")
+    run = ask(solver, "program", *weak, fallback_model=strong, samples=2, min_confidence=0.6)
+    assert (run.answer.value, run.model) == (17802, "strong")
+    assert "strong took over" in run.notes[0]
+
+
+def test_the_fallback_model_is_left_alone_when_all_is_well(solver):
+    strong = ScriptedModel(PROGRAM)
+    assert ask(solver, "program", PROGRAM, fallback_model=strong).answer.value == 17802
+    assert strong.requests == []
+
+
+def test_an_outage_is_an_error_and_uses_no_repair_round(solver):
+    model = ScriptedModel(workings.ModelError("It is down."))
+    with pytest.raises(workings.ModelError) as caught:
+        solver.ask(QUESTION, model=model)
+    assert len(model.requests) == 1
+    assert solver.store.get(caught.value.run.id).error.kind == "model"
+
+
+def test_a_judges_doubt_lowers_confidence(solver):
+    trusted = ask(solver, "program", WRONG_PROGRAM, "OK", judge=True)
+    doubted = ask(
+        solver, "program", WRONG_PROGRAM, "Line 1: multiply.\nLine 9: no such line.", judge=True
+    )
+    assert [(finding.code, finding.line) for finding in doubted.findings] == [("doubted-step", 1)]
+    assert doubted.confidence < trusted.confidence
+
+
+def test_a_judge_can_be_the_callers_own(solver):
+    class Sceptic:
+        async def judge(self, question, candidate):
+            return [workings.Finding(code="doubted-step", message=candidate.program)]
+
+    assert (
+        ask(solver, "program", PROGRAM, judge=Sceptic()).findings[0].message == "result = 387 * 46"
+    )
+
+
+def test_an_explanation_keeps_only_sentences_that_the_run_supports(solver):
+    run = ask(
+        solver, "program", PROGRAM, "There are 17,802 bolts. That is 1,500 dozen.", explain=True
+    )
+    assert run.explanation == "There are 17,802 bolts."
