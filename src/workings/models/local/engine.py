@@ -16,7 +16,7 @@ from workings.core.model import Message
 from workings.models.local.process import EngineProcess
 
 
-class EngineRefusal(ModelError):
+class EngineRefusalError(ModelError):
     """llama.cpp is well, and turned this request down."""
 
 
@@ -27,7 +27,10 @@ class Engine:
         self.trained_context = context
         self._process = EngineProcess(file, context, states)
         self._client = httpx2.AsyncClient(
-            headers={"Authorization": f"Bearer {self._process.key}"},
+            headers={
+                "Authorization": f"Bearer {self._process.key}",
+                "Content-Type": "application/json",
+            },
             timeout=None,
             # A proxy named in the environment must never be sent a question.
             trust_env=False,
@@ -51,7 +54,7 @@ class Engine:
     async def render(self, messages: Sequence[Message]) -> str:
         """The conversation in the model's own chat template."""
         body = {
-            "messages": [message.to_json() for message in messages],
+            "messages": [message.model_dump() for message in messages],
             "chat_template_kwargs": {"enable_thinking": False},
         }
         return str((await self._call("/apply-template", body))["prompt"])
@@ -96,9 +99,11 @@ class Engine:
     async def _request(
         self, path: str, body: dict[str, Any] | None
     ) -> AsyncIterator[httpx2.Response]:
+        method, content = "GET", None
+        if body is not None:
+            method, content = "POST", json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:
-            method = "GET" if body is None else "POST"
-            async with self._client.stream(method, path, json=body) as response:
+            async with self._client.stream(method, path, content=content) as response:
                 if response.is_error:
                     _checked(await response.aread())
                 yield response
@@ -122,7 +127,7 @@ def _checked(data: bytes) -> dict[str, Any]:
     answer = dict(json.loads(data.decode(errors="replace")))
     if error := answer.get("error"):
         reason = " ".join(error["message"].split())[:200]
-        raise EngineRefusal(
+        raise EngineRefusalError(
             f"The local model refused the request ({reason}). Change that, or choose another model."
         )
     return answer

@@ -26,7 +26,7 @@ async def fetch(source: Source | None, emit: Emit) -> ModelFile:
         stdout=PIPE,
         stderr=PIPE,
         # Xet downloads run in native threads, which a signal does not reliably stop.
-        env={"HF_HUB_DISABLE_XET": "1", **os.environ},
+        env={"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", **os.environ},
         # Ctrl-C must reach it once, through us: a second signal would cut its clean-up short.
         start_new_session=True,
     )

@@ -42,7 +42,9 @@ class LocalModel:
             )
         async with self._turn:
             try:
-                self._runner = self._runner or await self._open(emit)
+                # A file reported as damaged may have been deleted since, to be fetched again.
+                if not (self._runner and self._runner.file.exists()):
+                    self._runner = await self._open(emit)
                 return await self._runner.complete(request, emit)
             except OSError as error:
                 raise ModelError(

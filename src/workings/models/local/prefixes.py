@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workings.core.events import Emit
 from workings.core.folders import cache_folder
-from workings.models.local.engine import Engine, EngineRefusal, reading_progress
+from workings.models.local.engine import Engine, EngineRefusalError, reading_progress
 from workings.models.local.sources import fingerprint
 
 _MOST_BYTES = 2 * 10**9
@@ -47,7 +47,7 @@ class Prefixes:
         """False if the state is missing, damaged, or from another version of the engine."""
         try:
             await self._engine.restore(state.name)
-        except EngineRefusal:
+        except EngineRefusalError:
             return False
         with suppress(OSError):
             state.touch()
@@ -56,7 +56,7 @@ class Prefixes:
     async def _save(self, state: Path) -> None:
         draft = state.with_suffix(f".{secrets.token_hex(4)}.partial")
         # A full disk costs the next process some time, and should not cost this one its answer.
-        with suppress(EngineRefusal, OSError):
+        with suppress(EngineRefusalError, OSError):
             try:
                 if await self._engine.save(draft.name) == draft.stat().st_size > 0:
                     draft.replace(state)

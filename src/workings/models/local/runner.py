@@ -13,7 +13,8 @@ from workings.models.local.prefixes import Prefixes, states_folder
 from workings.models.local.prompt import prefix_tokens, prompt_tokens
 
 # Context takes memory and loading time whether or not it is used, so it starts small and doubles.
-_FIRST_CONTEXT = 2048
+_SMALLEST_CONTEXT = 2048
+_LARGEST_ESTIMATE = 8192
 _LARGEST_CONTEXT = 32_768
 _SHORTEST_USEFUL_REPLY = 64
 # llama.cpp takes the largest 32-bit seed to mean "choose one at random".
@@ -24,15 +25,17 @@ class Runner:
     """Not for concurrent use: `LocalModel` queues its callers."""
 
     def __init__(self, file: Path, name: str) -> None:
-        self._file = file
+        self.file = file
         self._name = name
         self._loaded: tuple[Engine, Prefixes] | None = None
 
     async def complete(self, request: Request, emit: Emit) -> Reply:
-        engine, prefixes = await self._with_context(_FIRST_CONTEXT, emit)
+        # Counting tokens takes a loaded model, so the first load goes by an estimate.
+        needed = self._loaded[0].context if self._loaded else _likely_context(request)
+        engine, _ = await self._with_context(needed, emit)
         prompt = await prompt_tokens(engine, request.messages)
         longest = min(engine.trained_context, _LARGEST_CONTEXT)
-        options = _options(request, max_tokens := _room(request, len(prompt), longest))
+        max_tokens = _room(request, len(prompt), longest)
         engine, prefixes = await self._with_context(len(prompt) + max_tokens, emit)
         await prefixes.enter(await prefix_tokens(engine, request), emit)
 
@@ -45,6 +48,7 @@ class Runner:
                 pieces.append(text)
                 emit(Token(text=text))
 
+        options = _options(request, max_tokens)
         last = await engine.generate(prompt, options, take)
         return Reply(
             text="".join(pieces),
@@ -67,7 +71,7 @@ class Runner:
         await self.aclose()
         emit(Progress(task="Loading the model"))
         folder = states_folder()
-        engine = Engine(self._file, 1 << (needed - 1).bit_length(), folder)
+        engine = Engine(self.file, 1 << (needed - 1).bit_length(), folder)
         try:
             await engine.load()
         except BaseException:
@@ -75,6 +79,11 @@ class Runner:
             raise
         self._loaded = engine, Prefixes(engine, folder)
         return self._loaded
+
+
+def _likely_context(request: Request) -> int:
+    tokens = sum(len(message.content) // 3 + 5 for message in request.messages) + request.max_tokens
+    return min(max(tokens, _SMALLEST_CONTEXT), _LARGEST_ESTIMATE)
 
 
 def _room(request: Request, prompt_length: int, context: int) -> int:

@@ -1,6 +1,7 @@
 """What `local:X` names, and which file on this machine holds it. Nothing here uses the network."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ PREFERRED = "ibm-granite/granite-4.1-3b-GGUF"
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 _QUANTISED = re.compile(r"(?P<place>.+):(?P<quantisation>[A-Za-z]{1,3}\d\w*)")
-_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_REPOSITORY = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,12 @@ class Source:
         place, quantisation = text, None
         if match := _QUANTISED.fullmatch(text):
             place, quantisation = match["place"], match["quantisation"].upper()
-        if _REPOSITORY.fullmatch(place) and not (place.endswith(".gguf") or Path(place).exists()):
-            return cls(place, quantisation)
-        return cls(Path(place).expanduser().absolute(), quantisation)
+        # Unlike pathlib's, this leaves an unknown ~name as it is, to be reported as not found.
+        path = Path(os.path.expanduser(place)).absolute()  # noqa: PTH111
+        if path.suffix == ".gguf":
+            return cls(path)
+        is_repository = _REPOSITORY.fullmatch(place) and not path.exists()
+        return cls(place if is_repository else path, quantisation)
 
     def __str__(self) -> str:
         return f"{self.place}:{self.quantisation}" if self.quantisation else str(self.place)
@@ -42,7 +46,8 @@ class Source:
         """A file name of its own. A folder's changes with its contents, so edits are noticed."""
         identity = str(self)
         if isinstance(self.place, Path):
-            identity += "".join(fingerprint(file) for file in sorted(self.place.glob("*.*")))
+            files = sorted(file for file in self.place.iterdir() if file.is_file())
+            identity += "".join(fingerprint(file) for file in files)
         label = re.sub(r"[^\w.-]", "-", Path(str(self)).name)[:80]
         return f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
