@@ -75,6 +75,15 @@ async def test_the_key_and_the_urls_query_reach_the_server(vendor, provider):
     assert any(value.endswith(KEY) for value in request.headers.values())
 
 
+@every_provider
+async def test_a_redirect_is_not_followed(vendor, provider):
+    elsewhere = vendor(provider, "42").server
+    location = {"Location": elsewhere.origin + elsewhere.wire.route.replace("[^/]+", "m")}
+    with pytest.raises(ModelError, match=r"HTTP 307.*--base-url"):
+        await vendor(provider, Fails(307, headers=location)).ask()
+    assert elsewhere.requests == []
+
+
 async def test_a_placeholder_key_is_left_alone_in_a_program(vendor, monkeypatch):
     monkeypatch.setattr("tests.models.servers.KEY", "EMPTY")
     assert (await vendor("openai-compatible", "EMPTY = []").ask()).text == "EMPTY = []"

@@ -2,6 +2,7 @@ import asyncio
 import socket
 import time
 from email.utils import formatdate
+from functools import partial
 
 import pytest
 
@@ -10,7 +11,7 @@ from tests.models.servers import KEY_VARIABLES
 from tests.models.turns import Fails, Says, Sends
 from workings.core.errors import ModelError
 from workings.models.faults import Fault
-from workings.models.retry import RetryPolicy
+from workings.models.retry import Retries, RetryPolicy
 
 
 @every_provider
@@ -36,6 +37,11 @@ async def test_an_outage_and_a_rate_limit_are_waited_out(vendor, provider):
     assert (reply.text, reply.usage.calls) == ("42", 1)
     causes = [event.cause[:8] for event in caller.emitted("retrying")]
     assert causes == ["HTTP 500", "HTTP 502", "HTTP 429"]
+
+
+async def test_rate_limits_do_not_use_up_the_retries_for_an_outage(vendor):
+    caller = vendor("openai-compatible", *[Fails(429)] * 5, Fails(500), "42")
+    assert (await caller.ask()).text == "42"
 
 
 @every_provider
@@ -72,6 +78,7 @@ async def test_a_wrong_key_is_not_retried(vendor, provider):
         (Fails(400, "a\nb\x1b[2J" + "c" * 9000), r"a b\[2Jc{200,300}…; check"),
         (Fails(429, fields={"code": "insufficient_quota"}), "add credit"),
         (Fails(429, headers={"Retry-After": "3600"}), "asks for a wait of 3600 s"),
+        (Fails(429, "Request too large for gpt-4o on tokens per min"), "shorten the question"),
         (Fails(413), "shorten the question"),
         (Fails(307, headers={"Location": "/elsewhere"}), "--base-url"),
         (Sends("<html>Sign in</html>", "text/html"), "web page; check .* --base-url"),
@@ -176,10 +183,8 @@ def test_retry_after_may_be_a_date():
 def test_the_default_policy_waits_well_under_a_minute(fault, most):
     totals = set()
     for _ in range(50):
-        waits = []
-        while (wait := RetryPolicy().wait(fault, waits)) is not None:
-            waits.append(wait)
-        totals.add(sum(waits))
+        next_wait = partial(Retries(RetryPolicy()).next_wait, fault)
+        totals.add(sum(iter(next_wait, None)))
     assert most / 2 <= min(totals) < max(totals) <= most
 
 

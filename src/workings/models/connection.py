@@ -46,7 +46,7 @@ class Connection:
             vendor = pkgutil.resolve_name(f"workings.models.vendors.{self._provider.vendor}")
             opened: Vendor = vendor(self._model, self.endpoint)
         except (ImportError, OSError, ValueError, Fault) as error:
-            problem = self._quote(str(error))
+            problem = self.quote(str(error))
         else:
             return opened
         raise ModelError(f"{self.name} cannot be set up: {problem}")
@@ -86,7 +86,7 @@ class Connection:
 
     def describe(self, fault: Fault) -> str:
         status = f"HTTP {fault.status}: " if fault.status else ""
-        return status + self._quote(fault.message)
+        return status + self.quote(fault.message)
 
     def error(self, fault: Fault, request: Request | None = None, attempts: int = 1) -> ModelError:
         place = f" at {self.endpoint.origin}" if self.endpoint.origin else ""
@@ -111,7 +111,7 @@ class Connection:
             return f"it asks for a wait of {fault.retry_after:.0f} s; {_REMEDIES[cause]}"
         return _REMEDIES[cause]
 
-    def _quote(self, text: str) -> str:
+    def quote(self, text: str) -> str:
         """A server's words as part of one line. Keys go first, or the cut could split one."""
         words = self.endpoint.secrets.hide(text).split()
         line = "".join(filter(str.isprintable, " ".join(words))).rstrip(".")

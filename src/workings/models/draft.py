@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from workings.core.events import Emit, Token
 from workings.core.model import HostedRun
+from workings.models.faults import Cause, Fault
 from workings.models.secrets import Secrets
 
 Finish: TypeAlias = Literal["stop", "length", "filtered"]
@@ -59,8 +60,8 @@ class Draft:
         self._separator = ""
         if self._limit is not None and len(self._received) > self._limit:
             raise Overrun
-        text = self.text
-        self._show(text[: len(text) - _undecided(text, (*self._stop, *self._secrets.keys))])
+        text, withheld = self.text, (*self._stop, *self._secrets.keys)
+        self._show(text[: min((_settled(text, string) for string in withheld), default=None)])
 
     def ran(self, program: str, output: str, *, ok: bool) -> None:
         hide = self._secrets.hide_keys
@@ -70,6 +71,12 @@ class Draft:
     def end_paragraph(self) -> None:
         """Keep the text so far apart from any that follows."""
         self._separator = "\n\n" if self._received and not self._received.endswith("\n") else ""
+
+    def settle(self, fault: Fault | None = None) -> Fault | None:
+        """Why the attempt gave no reply, if it gave none. A filter's refusal is a reply."""
+        if fault and fault.cause is Cause.FILTERED:
+            self.finish, fault = "filtered", None
+        return fault or (None if self.finish else Fault("the reply broke off"))
 
     def close(self) -> None:
         """Show what was held back, and settle why the reply ended."""
@@ -100,11 +107,11 @@ class Draft:
             self._shown = len(text)
 
 
-def _undecided(text: str, strings: tuple[str, ...]) -> int:
-    """How many of the last characters could be the start of one of `strings`."""
-    longest = max(map(len, strings), default=0)
-    for size in range(min(longest - 1, len(text)), 0, -1):
-        ending = text[-size:]
-        if any(string.startswith(ending) for string in strings):
-            return size
-    return 0
+def _settled(text: str, string: str) -> int:
+    """The length of `text`, less any ending that could grow into `string`."""
+    start = max(len(text) - len(string) + 1, 0)
+    while (start := text.find(string[0], start)) >= 0:
+        if string.startswith(text[start:]):
+            return start
+        start += 1
+    return len(text)

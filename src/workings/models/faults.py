@@ -77,8 +77,6 @@ class Fault(Exception):
         text = f"{self.code} {self.message}"
         if self.status == 402 or _NO_CREDIT.search(text):
             return Cause.NO_CREDIT
-        if self.status == 429:
-            return Cause.THROTTLED
         if self.status in (401, 403) or _BAD_KEY.search(text):
             return Cause.BAD_KEY
         if self.status == 413 or _TOO_LONG.search(text):
@@ -89,6 +87,8 @@ class Fault(Exception):
 
 
 def _by_status(status: int | None) -> Cause:
+    if status == 429:
+        return Cause.THROTTLED
     if status is None or status in (408, 409, 424) or (status >= 500 and status != 501):
         return Cause.OUTAGE
     # A redirect, or a success that holds no reply, means that the URL is not the API's.

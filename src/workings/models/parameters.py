@@ -1,6 +1,7 @@
 """Learns which parameters a server refuses, from its errors and never from a model's name."""
 
 import re
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from pydantic import JsonValue
@@ -20,8 +21,8 @@ _UNSUPPORTED = re.compile(
 
 
 class Refusals:
-    def __init__(self) -> None:
-        self._names: set[str] = set()
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self.names = set(names)
         self._values: dict[str, JsonValue] = {}
         """Where only the value was at fault, a request with another may still send it."""
 
@@ -36,20 +37,21 @@ class Refusals:
             sent.pop("stream_options", None)
         return sent
 
-    def drop(self, name: str) -> None:
-        self._names.add(name)
+    def learn(self, fault: Fault, sent: Parameters, *, any_value: bool = False) -> str | None:
+        """Take in a fault. If it blames a parameter, say what will be sent from now on.
 
-    def learn(self, fault: Fault, sent: Parameters) -> str | None:
-        """Take in a fault. If it blames a parameter, say what will be sent from now on."""
+        With `any_value`, a parameter goes for good even if only its value was at fault.
+        """
         name = _blamed(fault, sent)
         if name is None:
             return None
         if not _UNSUPPORTED.search(f"{fault.code} {fault.message}"):
             if name in TOKEN_CAPS:  # A cap out of range is for the user to change.
                 return None
-            self._values[name] = sent[name]
-            return f"refuses this value of {name}, so it is left out"
-        self.drop(name)
+            if not any_value:
+                self._values[name] = sent[name]
+                return f"refuses this value of {name}, so it is left out"
+        self.names.add(name)
         if renamed := self._usable_name(name):
             return f"refuses {name}, so it is sent as {renamed}"
         if name in TOKEN_CAPS:
@@ -58,7 +60,7 @@ class Refusals:
 
     def _usable_name(self, name: str) -> str | None:
         names = (name, _OTHER_NAME.get(name, name))
-        return next((each for each in names if each not in self._names), None)
+        return next((each for each in names if each not in self.names), None)
 
 
 def _blamed(fault: Fault, sent: Parameters) -> str | None:

@@ -22,6 +22,8 @@ class Provider:
     needs_key: bool = True
     needs_url: bool = False
     hosts_code: bool = True
+    jobs: str | None = None
+    """The class in `workings.models.batch` that drives its batch API."""
     price_list: str | None = None
     """Its name in genai-prices. Without one, the endpoint's host decides."""
 
@@ -71,6 +73,7 @@ def _openai(name: str, vendor: str, *, hosts_code: bool) -> Provider:
         url_variable="OPENAI_BASE_URL",
         default_url="https://api.openai.com/v1",
         hosts_code=hosts_code,
+        jobs="openai:OpenAIJobs",
         price_list="openai",
     )
 
@@ -88,6 +91,7 @@ PROVIDERS = {
             key_variables=("ANTHROPIC_API_KEY",),
             url_variable="ANTHROPIC_BASE_URL",
             default_url="https://api.anthropic.com",
+            jobs="anthropic:AnthropicJobs",
             price_list="anthropic",
         ),
         Provider(
@@ -98,6 +102,7 @@ PROVIDERS = {
             key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
             url_variable="GOOGLE_GEMINI_BASE_URL",
             default_url="https://generativelanguage.googleapis.com",
+            jobs="google:GeminiJobs",
             price_list="google",
         ),
         Provider(
@@ -107,6 +112,7 @@ PROVIDERS = {
             extra="bedrock",
             key_variables=("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID"),
             needs_key=False,  # A profile or a role will do, and only boto3 can tell.
+            jobs="bedrock:BedrockJobs",
             price_list="aws",
         ),
         Provider(

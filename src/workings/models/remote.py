@@ -9,10 +9,10 @@ from workings.core.events import Emit, Notice, Retrying
 from workings.core.model import Reply, Request, Usage
 from workings.models.connection import Connection
 from workings.models.draft import Draft, Overrun
-from workings.models.faults import Cause, Fault
+from workings.models.faults import Fault
 from workings.models.parameters import TOKEN_CAPS, Parameters, Refusals
 from workings.models.providers import Provider
-from workings.models.retry import RetryPolicy
+from workings.models.retry import Retries, RetryPolicy
 from workings.models.vendors.base import Vendor
 
 _CHARACTERS_PER_TOKEN = 4
@@ -24,8 +24,8 @@ class _Call:
 
     request: Request
     emit: Emit
+    retries: Retries
     seconds: float = 0
-    waits: list[float] = field(default_factory=list)
     discarded: Usage = field(default_factory=Usage)
 
 
@@ -53,7 +53,7 @@ class RemoteModel:
     async def complete(self, request: Request, emit: Emit) -> Reply:
         self._connection.check(request)
         vendor = await self._connection.vendor()
-        call = _Call(request, emit)
+        call = _Call(request, emit, Retries(self._policy))
         while True:
             async with self._slots:
                 while (pause := self._paused_until - time.monotonic()) > 0:
@@ -65,7 +65,7 @@ class RemoteModel:
             if fault:
                 await self._recover(call, fault, sent)
             elif "stop" in sent and draft.ended_in_thought:
-                self._refusals.drop("stop")
+                self._refusals.names.add("stop")
                 call.discarded += self._connection.usage(draft)
                 self._adapted(call, "stopped while reasoning, so stop strings are applied here")
             else:
@@ -94,12 +94,10 @@ class RemoteModel:
         except TimeoutError:
             return Fault("timed out")
         except Fault as fault:
-            if fault.cause is not Cause.FILTERED:
-                return fault
-            draft.finish = "filtered"
+            return draft.settle(fault)
         finally:
             call.seconds += time.monotonic() - started
-        return None if draft.finish else Fault("the reply broke off")
+        return draft.settle()
 
     async def _recover(self, call: _Call, fault: Fault, sent: Parameters) -> None:
         """Return when another attempt is due, or raise."""
@@ -110,12 +108,11 @@ class RemoteModel:
             )
         if change := self._refusals.learn(fault, sent):
             return self._adapted(call, change)
-        wait = self._policy.wait(fault, call.waits)
+        wait = call.retries.next_wait(fault)
         if wait is None:
-            raise self._connection.error(fault, call.request, attempts=len(call.waits) + 1)
+            raise self._connection.error(fault, call.request, call.retries.attempts)
         if fault.retry_after:  # It holds for the account, so the other calls wait too.
             self._paused_until = max(self._paused_until, time.monotonic() + fault.retry_after)
-        call.waits.append(wait)
         call.emit(Retrying(cause=self._connection.describe(fault), wait_seconds=wait))
         return await asyncio.sleep(wait)
 

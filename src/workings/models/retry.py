@@ -26,13 +26,28 @@ class RetryPolicy:
     deadline: float = 600
     """The most time that one call may spend in its attempts."""
 
-    def wait(self, fault: Fault, waits: list[float]) -> float | None:
-        """Seconds before the next attempt, given the waits so far. None if it is not worth one."""
-        patience = {Cause.OUTAGE: self.outage, Cause.THROTTLED: self.throttled}.get(fault.cause)
-        if patience is None or len(waits) >= patience.retries:
+
+class Retries:
+    """One call's retries. A long run of rate limits does not use up its patience for an outage."""
+
+    def __init__(self, policy: RetryPolicy) -> None:
+        self._policy = policy
+        self._waits: dict[Cause, list[float]] = {Cause.OUTAGE: [], Cause.THROTTLED: []}
+
+    @property
+    def attempts(self) -> int:
+        return 1 + sum(map(len, self._waits.values()))
+
+    def next_wait(self, fault: Fault) -> float | None:
+        """Seconds before the next attempt, or None if the fault is not worth one."""
+        policy, waits = self._policy, self._waits.get(fault.cause)
+        patience = policy.throttled if fault.cause is Cause.THROTTLED else policy.outage
+        if waits is None or len(waits) >= patience.retries:
             return None
-        ceiling = min(self.first_wait * 2 ** len(waits), self.longest_wait)
+        half = min(policy.first_wait * 2 ** len(waits), policy.longest_wait) / 2
         # Jitter goes on top of Retry-After too, or every waiting call would return at once.
-        jitter = random.uniform(0, ceiling / 2)
-        wait = max(ceiling / 2, fault.retry_after or 0) + jitter
-        return wait if sum(waits) + wait <= patience.seconds else None
+        wait = max(half, fault.retry_after or 0) + random.uniform(0, half)
+        if sum(waits) + wait > patience.seconds:
+            return None
+        waits.append(wait)
+        return wait

@@ -41,6 +41,9 @@ class Account:
     """The user's AWS credentials and region, found in the usual places."""
 
     def __init__(self, endpoint: Endpoint) -> None:
+        self._url = endpoint.url
+        self._clients: dict[str, Any] = {}
+        self._lock = threading.Lock()
         token = os.getenv("AWS_BEARER_TOKEN_BEDROCK")
         endpoint.secrets.add(token)
         try:
@@ -58,8 +61,19 @@ class Account:
                 "or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             )
 
-    def client(self, service: str, url: str | None = None) -> Any:
-        return self._session.client(service, endpoint_url=url, config=_CONFIG)
+    def client(self, service: str) -> Any:
+        """`--base-url` stands for Bedrock, and not for S3."""
+        url = self._url if service.startswith("bedrock") else None
+        with self._lock:  # A session is not safe to share among threads, though its clients are.
+            if service not in self._clients:
+                self._clients[service] = self._session.client(
+                    service, endpoint_url=url, config=_CONFIG
+                )
+            return self._clients[service]
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
 
 
 def aws_fault(error: Exception) -> Fault | None:

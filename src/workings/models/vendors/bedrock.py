@@ -31,7 +31,7 @@ class Bedrock(Vendor):
     def __init__(self, model: str, endpoint: Endpoint) -> None:
         super().__init__(model, endpoint)
         self.account = Account(endpoint)
-        self._client = self.account.client("bedrock-runtime", endpoint.url)
+        self._client = self.account.client("bedrock-runtime")
 
     def options(self, request: Request) -> Parameters:
         return {"cachePoint": {"type": "default"}} if request.prefix else {}
@@ -75,7 +75,7 @@ class Bedrock(Vendor):
         return aws_fault(error)
 
     async def aclose(self) -> None:
-        self._client.close()
+        self.account.close()
 
 
 def _read_ending(ending: Json, draft: Draft) -> None:

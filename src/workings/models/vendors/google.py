@@ -42,7 +42,7 @@ class Gemini(Vendor):
 
     def body(self, request: Request, parameters: Parameters) -> Json:
         system, turns = system_and_turns(request, lambda text, _: [{"text": text}])
-        config: Json = {**parameters, "automatic_function_calling": {"disable": True}}
+        config: Json = dict(parameters)
         if system:
             config["system_instruction"] = {"parts": system}
         if request.hosted:
@@ -55,6 +55,7 @@ class Gemini(Vendor):
 
     async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
         body = self.body(request, parameters)
+        body["config"]["automatic_function_calling"] = {"disable": True}
         chunks: Any = await self.client.models.generate_content_stream(**body)
         programs: list[str] = []
         async with aclosing(chunks):

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import openai
 
@@ -20,7 +20,7 @@ _STATUS_OF_CODE = {"server_error": 500, "rate_limit_exceeded": 429}
 
 
 class OpenAIVendor(Vendor):
-    path: ClassVar[str]
+    path: ClassVar[Literal["/v1/chat/completions", "/v1/responses"]]
 
     def __init__(self, model: str, endpoint: Endpoint) -> None:
         super().__init__(model, endpoint)
@@ -80,12 +80,12 @@ class OpenAIResponses(OpenAIVendor):
     wire_names: ClassVar = {"max_tokens": "max_output_tokens", "temperature": "temperature"}
 
     def options(self, request: Request) -> Parameters:
-        # Unless told not to, the API keeps each response on OpenAI's side.
-        return {"stream": True, "store": False, **_cache_key(request)}
+        return {"stream": True, **_cache_key(request)}
 
     def body(self, request: Request, parameters: Parameters) -> Json:
         messages = [{"role": each.role, "content": each.content} for each in request.messages]
-        body: Json = {"model": self.model, "input": messages, **parameters}
+        # Unless told not to, the API keeps each response on OpenAI's side.
+        body: Json = {"model": self.model, "input": messages, "store": False, **parameters}
         if request.hosted:
             body["tools"] = [{"type": "code_interpreter", "container": {"type": "auto"}}]
             body["include"] = ["code_interpreter_call.outputs"]
