@@ -1,0 +1,45 @@
+"""Resource limits. A process with no capabilities can lower them and never raise them."""
+
+import math
+import os
+import resource
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..limits import EXACT_SECONDS, MAX_DESCRIPTORS, MAX_THREADS
+
+_MB = 1 << 20
+# For the code of libraries imported later, and for allocators' untouched reservations.
+_SPARE_ADDRESS_SPACE = 4096 * _MB
+
+
+class Quotas:
+    """Made before confinement, while /proc can be read, and applied when the first job comes."""
+
+    def __init__(self, *, data_limit_works: bool = True) -> None:
+        pages = Path("/proc/self/statm").read_bytes().split()
+        self._address_space, self._data = (int(pages[n]) * resource.getpagesize() for n in (0, 5))
+        self._data_limit_works = data_limit_works
+        _lower(resource.RLIMIT_CORE, 0)
+        _lower(resource.RLIMIT_NOFILE, MAX_DESCRIPTORS)
+        _lower(resource.RLIMIT_SIGPENDING, 4 * MAX_THREADS)
+
+    def apply(self, limits: Mapping[str, Any], *, input_bytes: int, session: bool) -> None:
+        budget = limits["memory_mb"] * _MB
+        if self._data_limit_works:
+            # This leaves out mapped files and reserved addresses, which cost no memory.
+            _lower(resource.RLIMIT_DATA, self._data + budget)
+            budget += _SPARE_ADDRESS_SPACE
+        _lower(resource.RLIMIT_AS, self._address_space + budget + input_bytes)
+        _lower(resource.RLIMIT_FSIZE, limits["disk_mb"] * _MB)
+        if not session:
+            _lower(resource.RLIMIT_CPU, math.ceil(limits["timeout"] + EXACT_SECONDS) + 2)
+        # duckdb sizes itself to the machine, unless a cluster's scheduler tells it otherwise.
+        os.environ["SLURM_MEM_PER_NODE"] = str(limits["memory_mb"] * 3 // 4 or 1)
+
+
+def _lower(which: int, limit: int) -> None:
+    ceiling = resource.getrlimit(which)[1]
+    limit = min(limit, 2**62 if ceiling == resource.RLIM_INFINITY else ceiling)
+    resource.setrlimit(which, (limit, limit))

@@ -1,0 +1,115 @@
+"""The fork server: it imports libraries once, then forks a confined child for each request.
+
+It never sees a program, data or a result. Those go over each child's own socket.
+"""
+
+import gc
+import json
+import os
+import select
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import wire
+from ..runner import libraries
+from ..runner.channel import Channel
+from ..runner.worker import rehearse, serve
+from .libc import drop_privileges
+from .quotas import Quotas
+from .rooms import best_rooms
+from .seccomp import compiled_filter, restrict_calls
+
+_CHANNEL = 3
+_MAX_REQUEST_BYTES = 1 << 18
+
+
+class Server:
+    def __init__(self, control: socket.socket, *, namespaces: bool) -> None:
+        self._control = control
+        self._filter = compiled_filter()
+        self._rooms = best_rooms(namespaces=namespaces)
+        self._children: dict[int, tuple[int, str | None]] = {}
+        self._events = select.poll()
+
+    def run(self) -> None:
+        """Serve until the host closes its socket or dies."""
+        host = os.pidfd_open(os.getppid())
+        self._events.register(host, select.POLLIN)
+        self._events.register(self._control, select.POLLIN)
+        try:
+            while True:
+                for source, _ in self._events.poll():
+                    if source in self._children:
+                        self._control.send(wire.dump(self._reap(source)))
+                    elif source == host or not self._answer():
+                        return
+        finally:
+            for child in list(self._children):
+                signal.pidfd_send_signal(child, signal.SIGKILL)
+                self._reap(child)
+
+    def _answer(self) -> bool:
+        message, descriptors, _, _ = socket.recv_fds(self._control, _MAX_REQUEST_BYTES, 1)
+        if not message:
+            return False
+        request = json.loads(message)
+        if libraries.preload(request["libraries"]):
+            _settle()
+        folder = self._rooms.prepare()
+        if (pid := os.fork()) == 0:
+            self._become_child(descriptors[0], folder, request)
+        os.close(descriptors[0])
+        child = os.pidfd_open(pid)
+        self._children[child] = pid, folder
+        self._events.register(child, select.POLLIN)
+        socket.send_fds(self._control, [wire.dump({"pid": pid, "folder": folder})], [child])
+        return True
+
+    def _reap(self, child: int) -> dict[str, int]:
+        pid, folder = self._children.pop(child)
+        self._events.unregister(child)
+        os.close(child)
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        self._rooms.clear(folder)
+        return {"pid": pid, "status": status}
+
+    def _become_child(self, line: int, folder: str | None, request: dict[str, Any]) -> NoReturn:
+        try:
+            self._control.detach()
+            os.dup2(line, _CHANNEL)
+            os.dup2(0, 2)
+            os.closerange(_CHANNEL + 1, 2**31 - 1)
+            channel = Channel(_CHANNEL, _CHANNEL)
+            try:
+                quotas = Quotas()
+                self._rooms.enter(folder, request["files"], request["disk_mb"])
+                drop_privileges()
+                restrict_calls(self._filter)
+            except OSError as error:
+                channel.send(wire.REFUSAL, str(error).encode(errors="replace"))
+            else:
+                serve(channel, quotas.apply)
+        finally:
+            os._exit(1)
+
+
+def _settle() -> None:
+    # Landlock and seccomp bind one thread, and a fork would copy another's locks.
+    if len(list(Path("/proc/self/task").iterdir())) > 1:
+        raise SystemExit("a library started a thread while it was imported")
+    # Collections would write to every object, and so copy every page into each child.
+    gc.collect()
+    gc.freeze()
+
+
+def main(control: int, namespaces: bool) -> None:
+    server = Server(socket.socket(fileno=control), namespaces=namespaces)
+    libraries.prepare()
+    rehearse()
+    _settle()
+    with suppress(ConnectionError):
+        server.run()
+    os._exit(0)

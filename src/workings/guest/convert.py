@@ -1,0 +1,199 @@
+"""Any object as a value that the codec knows. No library is imported unless it made the object."""
+
+import dataclasses
+import math
+import sys
+from collections import deque
+from collections.abc import Iterator, Mapping, MappingView
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from typing import Any
+
+from .codec import MAX_DEPTH, CodecError
+from .values import Opaque, Symbolic, Table, Value
+
+MAX_DESCRIPTION = 2000
+
+_SCALARS = (bool, int, float, complex, str, bytes, Decimal, datetime, date, time, timedelta)
+_AS_THEY_ARE = frozenset({type(None), Fraction, Symbolic, Table, Opaque, *_SCALARS})
+
+
+class TooLarge(Exception):
+    """A value has more parts than could be sent."""
+
+
+def typed(value: Any, max_parts: int = sys.maxsize) -> Value:
+    return value if type(value) in _AS_THEY_ARE else _Converter(max_parts).convert(value, 0)
+
+
+class _Converter:
+    def __init__(self, max_parts: int) -> None:
+        self._room = max_parts
+
+    def convert(self, value: Any, depth: int) -> Value:
+        if type(value) in _AS_THEY_ARE:
+            return value
+        if depth > MAX_DEPTH:
+            raise CodecError(f"the value is nested more than {MAX_DEPTH} levels deep")
+        for kind in type(value).__mro__:
+            library = kind.__module__.partition(".")[0].lstrip("_")
+            if library in ("numpy", "pandas", "sympy", "mpmath", "duckdb", "pyarrow"):
+                converted = getattr(self, f"_from_{library}")(value, depth + 1)
+                if converted is not NotImplemented:
+                    return converted
+                break
+        return self._from_python(value, depth + 1)
+
+    def _spend(self, parts: int) -> None:
+        self._room -= parts
+        if self._room < 0:
+            raise TooLarge
+
+    def _each(self, items: Any, depth: int) -> Iterator[Value]:
+        for item in items:
+            self._spend(1)
+            yield self.convert(item, depth)
+
+    def _keys(self, items: Any, depth: int) -> Iterator[Value]:
+        return map(_hashable, self._each(items, depth))
+
+    def _from_python(self, value: Any, depth: int) -> Value:
+        match value:
+            case Enum():
+                return self.convert(value.value, depth)
+            case Fraction():
+                return Fraction(value)
+            case Mapping():
+                items = self._each(value.values(), depth)
+                return dict(zip(self._keys(value, depth), items, strict=True))
+            case tuple():
+                return tuple(self._each(value, depth))
+            case set() | frozenset():
+                return (set if isinstance(value, set) else frozenset)(self._keys(value, depth))
+            case list() | deque() | range() | MappingView():
+                return list(self._each(value, depth))
+            case bytearray():
+                return bytes(value)
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return self.convert(fields, depth)
+        if isinstance(value, _SCALARS):
+            return value
+        return Opaque(type(value).__name__, repr(value)[:MAX_DESCRIPTION])
+
+    def _from_numpy(self, value: Any, depth: int) -> Value:
+        numpy = sys.modules["numpy"]
+        if not isinstance(value, numpy.ndarray | numpy.generic):
+            return NotImplemented
+        if value.size > self._room:
+            raise TooLarge
+        # In nanoseconds these would come out as integers.
+        if value.dtype.kind in "mM" and numpy.datetime_data(value.dtype)[0] == "ns":
+            value = value.astype(f"{value.dtype.kind}8[us]")
+        # By way of text, so that a float32's 0.1 stays 0.1.
+        if value.dtype.kind == "f" and value.dtype != float:
+            value = numpy.asarray(value).astype(str).astype(float)
+        return self.convert(value.tolist(), depth)
+
+    def _from_pandas(self, value: Any, depth: int) -> Value:
+        pandas = sys.modules["pandas"]
+        if value is pandas.NaT or value is pandas.NA:
+            return None
+        if isinstance(value, pandas.Timestamp):
+            # pandas has no type for a bare date, and uses midnight for one.
+            is_date = value.tz is None and value == value.normalize()
+            return value.date() if is_date else value.to_pydatetime(warn=False)
+        if isinstance(value, pandas.Timedelta):
+            return value.to_pytimedelta()
+        if isinstance(value, pandas.Period | pandas.Interval):
+            return str(value)
+        if isinstance(value, pandas.Series):
+            value = value.to_frame("value" if value.name is None else value.name)
+        if isinstance(value, pandas.DataFrame):
+            return self._from_frame(value, depth)
+        if isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
+            return self._cells(value.tolist(), depth)
+        return NotImplemented
+
+    def _from_frame(self, frame: Any, depth: int) -> Table:
+        if frame.size > self._room:
+            raise TooLarge
+        index = frame.index
+        # Unnamed integers are row numbers, perhaps filtered or sorted.
+        numbers_rows = index.names == [None] and (index.dtype.kind in "iu" or index.empty)
+        levels = [] if numbers_rows else list(map(index.get_level_values, range(index.nlevels)))
+        columns = [(level.name or "index", level) for level in levels] + list(frame.items())
+        cells = [self._cells(column.tolist(), depth) for _, column in columns]
+        names = tuple(_column_name(name) for name, _ in columns)
+        return Table(names, tuple(zip(*cells, strict=True)))
+
+    def _cells(self, column: Any, depth: int) -> list[Value]:
+        cells = [
+            None if isinstance(cell, float) and math.isnan(cell) else cell
+            for cell in self._each(column, depth)
+        ]
+        kinds = set(map(type, cells))
+        if date in kinds and datetime in kinds:
+            return [
+                datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells
+            ]
+        return cells
+
+    def _from_duckdb(self, value: Any, depth: int) -> Value:
+        if not getattr(value, "description", None):
+            return NotImplemented
+        names = tuple(column[0] for column in value.description)
+        if hasattr(value, "limit"):
+            value = value.limit(min(self._room // len(names) + 1, 2**53))
+        return Table(names, tuple(tuple(self._each(row, depth)) for row in value.fetchall()))
+
+    def _from_pyarrow(self, value: Any, depth: int) -> Value:
+        if hasattr(value, "as_py"):
+            return self.convert(value.as_py(), depth)
+        if hasattr(value, "to_pandas"):
+            return self.convert(value.to_pandas(), depth)
+        return NotImplemented
+
+    def _from_mpmath(self, value: Any, depth: int) -> Value:
+        return Decimal(str(value)) if hasattr(value, "_mpf_") else NotImplemented
+
+    def _from_sympy(self, value: Any, depth: int) -> Value:
+        sympy = sys.modules["sympy"]
+        if isinstance(value, sympy.Rational):
+            return int(value) if value.q == 1 else Fraction(int(value.p), int(value.q))
+        if isinstance(value, sympy.Float):
+            return float(value) if value._prec <= sys.float_info.mant_dig else Decimal(str(value))
+        if isinstance(value, sympy.logic.boolalg.BooleanAtom):
+            return bool(value)
+        for kind, plain in ((sympy.Tuple, tuple), (sympy.FiniteSet, set), (sympy.Dict, dict)):
+            if isinstance(value, kind):
+                return self.convert(plain(value), depth)
+        if not isinstance(value, sympy.Basic | sympy.MatrixBase):
+            return NotImplemented
+        return Symbolic(str(value), sympy.latex(value), _approximation(value))
+
+
+def _approximation(expression: Any) -> float | None:
+    try:
+        number = float(expression) if getattr(expression, "is_number", False) else math.nan
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _column_name(label: Any) -> str:
+    parts = label if isinstance(label, tuple) else (label,)
+    return " ".join(str(part) for part in parts if part != "")
+
+
+def _hashable(key: Value) -> Value:
+    match key:
+        case list() | tuple():
+            return tuple(map(_hashable, key))
+        case set():
+            return frozenset(key)
+        case dict():
+            return _hashable(list(key.items()))
+    return key

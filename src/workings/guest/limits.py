@@ -1,0 +1,31 @@
+"""The fixed limits, and the words for each limit, whichever side notices the breach."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+MAX_THREADS = 64
+MAX_DESCRIPTORS = 256
+MAX_FILES = 1000
+EXACT_SECONDS = 0.5
+
+Limit = Literal["time", "cpu", "memory", "output", "value", "disk", "threads", "descriptors"]
+
+_BREACHES: dict[Limit, tuple[str, str]] = {
+    "time": ("timeout", "The program ran past its time limit of {timeout:g} s."),
+    "cpu": ("timeout", "The program used more than its {timeout:g} s of CPU time."),
+    "memory": ("memory", "The program needed more than its {memory_mb:,} MB of memory."),
+    "output": ("output-limit", "The program printed more than {output_bytes:,} bytes."),
+    "value": ("output-limit", "The program's answer is larger than {value_bytes:,} bytes."),
+    "disk": (
+        "output-limit",
+        f"The program wrote more than {{disk_mb:,}} MB or {MAX_FILES:,} files to disk.",
+    ),
+    "threads": ("runtime", f"The program started too many threads (at most {MAX_THREADS})."),
+    "descriptors": ("runtime", f"The program opened more than {MAX_DESCRIPTORS} files at once."),
+}
+
+
+def breach(limit: Limit, limits: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of the failure for passing a limit."""
+    kind, message = _BREACHES[limit]
+    return {"kind": kind, "message": message.format_map(limits)}

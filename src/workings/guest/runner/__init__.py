@@ -1,0 +1,1 @@
+"""Running a job once confined: the program, its answer, its trace and its files."""

@@ -1,0 +1,79 @@
+"""An exception as the fields of a failure, with only the program's own lines."""
+
+import errno
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+from ..convert import TooLarge
+from ..limits import Limit, breach
+from .channel import LimitReached
+
+MAX_MESSAGE = 1000
+MAX_FRAMES = 8
+
+_LIMIT_OF_ERRNO: dict[int | None, Limit] = {
+    errno.ENOMEM: "memory",
+    errno.ENOSPC: "disk",
+    errno.EFBIG: "disk",
+    errno.EMFILE: "descriptors",
+}
+# How libraries written in C++ say the same.
+_LIMIT_OF_WORDS: dict[str, Limit] = {
+    "can't start new thread": "threads",
+    "Out of Memory Error": "memory",
+    "std::bad_alloc": "memory",
+    "failed to map segment": "memory",
+    "No space left on device": "disk",
+    "File too large": "disk",
+}
+
+
+def describe(
+    error: BaseException, filename: str, code: str, limits: Mapping[str, Any]
+) -> dict[str, Any]:
+    frames = [
+        (line, frame.f_code.co_name)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename == filename and line
+    ]
+    kind, words = "runtime", _words(error)
+    if isinstance(error, SyntaxError) and not frames and error.filename in (filename, None):
+        kind, words = "syntax", error.msg
+        frames = [(error.lineno or 1, "<module>")]
+    message = f"{type(error).__name__}: {words}".removesuffix(": ")
+    limit = _limit(error, words)
+    failure = breach(limit, limits) if limit else {"kind": kind, "message": message}
+    if frames:
+        failure["line"] = frames[-1][0]
+        failure["traceback"] = _traceback(frames, code.split("\n"), failure["message"])
+    return failure
+
+
+def _words(error: BaseException) -> str:
+    try:
+        return " ".join(str(error)[:MAX_MESSAGE].split())
+    except Exception:
+        return ""
+
+
+def _limit(error: BaseException, words: str) -> Limit | None:
+    if isinstance(error, LimitReached):
+        return error.limit
+    if isinstance(error, MemoryError):
+        return "memory"
+    if isinstance(error, TooLarge):
+        return "value"
+    if isinstance(error, OSError) and error.errno in _LIMIT_OF_ERRNO:
+        return _LIMIT_OF_ERRNO[error.errno]
+    return next((limit for sign, limit in _LIMIT_OF_WORDS.items() if sign in words), None)
+
+
+def _traceback(frames: list[tuple[int, str]], lines: list[str], message: str) -> str:
+    entries = [
+        f"  line {line}, in {function}\n    {''.join(lines[line - 1 : line]).strip()[:200]}"
+        for line, function in frames
+    ]
+    if len(entries) > MAX_FRAMES:
+        entries[2 : 2 - MAX_FRAMES] = [f"  ... {len(entries) - MAX_FRAMES} more calls"]
+    return "\n".join(["Traceback (most recent call last):", *entries, message])

@@ -1,0 +1,86 @@
+"""Makes each matplotlib figure one file, whether it is saved, shown or left open."""
+
+import functools
+import itertools
+import os
+import sys
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+# What each figure held when it was written to a file.
+_written: WeakKeyDictionary[Any, set[object]] = WeakKeyDictionary()
+
+
+def watch_saving(module: Any) -> None:
+    save = module.Figure.savefig
+
+    @functools.wraps(save)
+    def savefig(figure: Any, fname: Any, *args: Any, **kwargs: Any) -> None:
+        if not isinstance(fname, str | os.PathLike):
+            save(figure, fname, *args, **kwargs)
+            return
+        # Models like /tmp/chart.png, and folders that they never made.
+        path = Path(fname).resolve()
+        if not (path.is_relative_to(Path.cwd()) and path.parent.is_dir()):
+            path = Path(path.name)
+        # savefig() after show() meets a new, blank figure, and means the one just shown.
+        if not _contents(figure) and (shown := _shown.pop("last", None)):
+            figure, unnamed = shown
+            unnamed.unlink(missing_ok=True)
+        save(figure, path, *args, **kwargs)
+        _written[figure] = _contents(figure)
+
+    module.Figure.savefig = savefig
+    module.Figure.show = lambda figure, warn=True: keep(figure)
+
+
+def watch_showing(pyplot: Any) -> None:
+    @functools.wraps(pyplot.show)
+    def show(*args: Any, **kwargs: Any) -> None:
+        for number in pyplot.get_fignums():
+            keep(pyplot.figure(number))
+        pyplot.close("all")
+
+    pyplot.show = show
+
+
+_shown: dict[str, tuple[Any, Path]] = {}
+
+
+def keep(figure: Any) -> None:
+    """Write a figure to a file, unless it is blank or has been written."""
+    contents = _contents(figure)
+    if contents and contents.isdisjoint(_written.get(figure, ())):
+        names = (Path(f"figure-{number}.png") for number in itertools.count(1))
+        path = next(name for name in names if not name.exists())
+        figure.savefig(path, bbox_inches="tight")
+        _shown["last"] = figure, path
+
+
+def keep_open_figures() -> None:
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.show()
+    _shown.clear()
+
+
+def take_drawing(value: Any) -> bool:
+    """Whether a value is a figure or parts of one, which are then kept as a file."""
+    if not (artists := sys.modules.get("matplotlib.artist")):
+        return False
+    if isinstance(value, artists.Artist):
+        if figure := value.figure:
+            keep(figure.figure)
+        return True
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, sys.modules["numpy"].ndarray) and value.dtype == object:
+        value = list(value.flat)
+    if isinstance(value, list | tuple):
+        return any(take_drawing(part) for part in value[:100])
+    return type(value).__module__.startswith("seaborn.")
+
+
+def _contents(figure: Any) -> set[object]:
+    # An axes' title is made anew when it is cleared, so it tells a reused figure from a saved one.
+    return {*(axes.title for axes in figure.axes), *figure.texts, *figure.images}

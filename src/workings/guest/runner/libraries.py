@@ -1,0 +1,99 @@
+"""Importing the scientific libraries ahead of programs, and fitting each to the sandbox."""
+
+import importlib
+import random
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+from . import figures
+
+_STANDARD = ("calendar", "collections", "heapq", "itertools", "statistics", "_strptime")
+
+# Each library, with work that makes it load what it otherwise loads on first use.
+# No duckdb query may run here: it would start threads in the fork server.
+WARM_UPS = {
+    "numpy": "import numpy.random, numpy.linalg; str(numpy.arange(3.0))",
+    "pandas": """
+import pandas
+frame = pandas.DataFrame({"key": ["a", "b"], "n": [1, 2], "x": [0.5, 1.5]})
+str(frame.groupby("key").sum()), pandas.to_datetime(["2025-01-31"])
+""",
+    "pyarrow": "import pyarrow.compute, pyarrow.ipc, pyarrow.parquet",
+    "duckdb": "import duckdb",
+    "sympy": "import sympy; x = sympy.Symbol('x'); sympy.latex(sympy.solve(x**2 - 2, x))",
+    "scipy.optimize": "import scipy.optimize",
+    "scipy.stats": "import scipy.stats",
+    "scipy.integrate": "import scipy.integrate",
+    "matplotlib": """
+import io, matplotlib.pyplot, matplotlib.backends.backend_agg, PIL.Image
+PIL.Image.preinit()
+""",
+}
+
+_preloaded: set[str] = set()
+_seed = 0
+
+
+def prepare() -> None:
+    for name in _STANDARD:
+        importlib.import_module(name)
+    sys.meta_path.insert(0, _AfterImport())
+
+
+def preload(names: Iterable[str]) -> bool:
+    """Import those that are new, and say whether any was."""
+    new = [name for name in names if name not in _preloaded]
+    for name in new:
+        # A program that needs a missing library gets the error from its own import.
+        with suppress(ImportError):
+            exec(WARM_UPS[name], {})
+        _preloaded.add(name)
+    return bool(new)
+
+
+def reseed(seed: int) -> None:
+    global _seed
+    _seed = seed
+    random.seed(seed)
+    for name, seed_library in _SEEDERS.items():
+        if name in sys.modules:
+            seed_library(sys.modules[name])
+
+
+def _seed_numpy(module: Any) -> None:
+    module.seed(_seed % 2**32)
+    # Where default_rng() gets its entropy.
+    module.bit_generator.randbits = random.Random(_seed).getrandbits
+
+
+_SEEDERS: dict[str, Callable[[Any], None]] = {
+    "numpy.random": _seed_numpy,
+    "sympy.core.random": lambda module: module.seed(_seed),
+}
+_HOOKS: dict[str, Callable[[Any], None]] = {
+    **_SEEDERS,
+    "matplotlib.figure": figures.watch_saving,
+    "matplotlib.pyplot": figures.watch_showing,
+}
+
+
+class _AfterImport:
+    """Runs a module's hook once it is imported, whether by the server or by a program."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        if name not in _HOOKS or not (spec := PathFinder.find_spec(name, path)):
+            return None
+        loader: Any = spec.loader
+        execute = loader.exec_module
+
+        def execute_and_hook(module: Any) -> None:
+            execute(module)
+            _HOOKS[name](module)
+
+        loader.exec_module = execute_and_hook
+        return spec

@@ -1,0 +1,208 @@
+"""A confined process's life: say that it is ready, then run each job that comes."""
+
+import ast
+import os
+import resource
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, NoReturn
+
+from .. import wire
+from ..answers import NO_RESULT, printed_answer
+from ..codec import decode, encode
+from ..convert import TooLarge, typed
+from ..limits import EXACT_SECONDS
+from . import libraries
+from .channel import Channel, LimitReached, Output
+from .exact import ExactRerun, NotPlain, copy_plain
+from .failures import describe
+from .figures import keep_open_figures
+from .program import run_program
+from .rationals import Exact, as_written
+from .tracing import Tracer
+from .workspace import Folder, borrowed, new_namespace
+
+Job = dict[str, Any]
+
+_IDLE_SECONDS = 0.004
+_REHEARSAL = "price = 80\nrate = 0.25\nparts = [price * rate, 2]\nresult = round(sum(parts) / 3, 2)"
+_PANDAS_REHEARSAL = """
+import pandas
+frame = pandas.DataFrame({"key": ["a", "b", "a"], "n": [1, 2, 3], "x": [0.5, 1.5, 2.5]})
+result = frame.groupby("key")["x"].sum()
+"""
+
+
+class ToolError(Exception):
+    """A host tool refused a call, or failed."""
+
+
+class Worker:
+    def __init__(self, channel: Channel, folder: Folder | None) -> None:
+        self._channel = channel
+        self._folder = folder
+        self._output = Output(channel)
+        self._namespace = new_namespace()
+        self._runs = 0
+        # For each float variable that an exact run also computed: the float and the fraction.
+        self._exact_twins: dict[str, tuple[float, Exact]] = {}
+
+    def run(self, job: Job) -> None:
+        self._runs += 1
+        filename = f"<program {self._runs}>"
+        limits, tracer, started = job["limits"], Tracer(enabled=job["trace"]), time.process_time()
+        self._output.begin(limits["output_bytes"])
+        sys.stdout, sys.stderr = self._output.stdout, self._output.stderr
+        libraries.reseed(job["seed"])
+        value, failure, rerun = b"null", None, None
+        try:
+            lent = nullcontext() if job["keep"] else borrowed(self._namespace)
+            with _time_limit(limits["timeout"]), lent:
+                tree = ast.parse(job["code"], filename)
+                self._prepare(job)
+                rerun = self._plan_exact(job) if job["exact"] else None
+                answer = run_program(tree, filename, self._namespace, tracer, self._printed)
+                value = _serialised(answer, limits["value_bytes"])
+                keep_open_figures()
+                self._output.flush()
+                if self._output.allowance < 0:
+                    raise LimitReached("output")
+        except BaseException as error:
+            failure = describe(error, filename, job["code"], limits)
+            self._tidy_after_failure()
+        drew = self._folder and self._folder.send_new_files(self._channel, keep=job["keep"])
+        if value == b"null" and not drew:
+            failure = failure or NO_RESULT
+        cpu_seconds = time.process_time() - started
+        report = {
+            "error": failure,
+            "steps": tracer.steps(),
+            "cpu_seconds": cpu_seconds,
+            "peak_memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+            "exact_follows": bool(rerun and not failure and cpu_seconds < EXACT_SECONDS),
+        }
+        self._channel.send(wire.REPORT, _with_value(report, b"null" if failure else value))
+        if rerun and report["exact_follows"]:
+            self._channel.send(wire.EXACT_REPORT, self._run_exact(rerun, job))
+
+    def _prepare(self, job: Job) -> None:
+        self._namespace.update({name: decode(data) for name, data in job["variables"].items()})
+        if job["tools"]:
+            self._namespace.update({name: self._tool(name) for name in job["tools"]})
+            self._namespace["ToolError"] = ToolError
+        if job["setup"]:
+            exec(compile(job["setup"], "<setup>", "exec", dont_inherit=True), self._namespace)
+            self._output.flush()
+            self._output.printed.clear()
+
+    def _tool(self, name: str) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            reply = self._channel.ask(wire.TOOL_CALL, encode(typed([name, args, kwargs])))
+            if "error" in reply:
+                raise ToolError(reply["error"])
+            return decode(reply["result"])
+
+        call.__name__ = call.__qualname__ = name
+        return call
+
+    def _printed(self) -> Any:
+        self._output.flush()
+        return printed_answer(self._output.printed.decode(errors="replace"))
+
+    def _tidy_after_failure(self) -> None:
+        with suppress(LimitReached, ValueError):
+            self._output.flush()
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")
+
+    def _plan_exact(self, job: Job) -> ExactRerun | None:
+        known: dict[str, Any] = {
+            name: exact
+            for name, (plain, exact) in self._exact_twins.items()
+            if self._namespace.get(name) is plain
+        }
+        for name in job["variables"].keys() & self._namespace.keys():
+            with suppress(NotPlain):
+                known[name] = copy_plain(self._namespace[name], as_written)
+        try:
+            return ExactRerun(job["code"], self._namespace, known)
+        except (NotPlain, RecursionError):
+            return None
+
+    def _run_exact(self, rerun: ExactRerun, job: Job) -> bytes:
+        tracer = Tracer(enabled=job["trace"])
+        try:
+            with _time_limit(EXACT_SECONDS):
+                value = _serialised(rerun.run(tracer), job["limits"]["value_bytes"])
+                report = _with_value({"steps": tracer.steps()}, value)
+        except BaseException:
+            return b"null"
+        if job["keep"]:
+            for name, exact in rerun.variables.items():
+                if isinstance(exact, Exact) and type(plain := self._namespace.get(name)) is float:
+                    self._exact_twins[name] = plain, exact
+        return b"null" if value == b"null" else report
+
+
+def serve(channel: Channel, apply_quotas: Callable[..., None]) -> NoReturn:
+    folder = Folder()
+    channel.send(wire.READY)
+    # A fork shares its pages until it writes to them. Given time, pay for that before the job.
+    if channel.stays_quiet(_IDLE_SECONDS):
+        rehearse(folder)
+    worker = Worker(channel, folder)
+    job = channel.receive()
+    apply_quotas(job["limits"], input_bytes=job["input_bytes"], session=job["session"])
+    while True:
+        worker.run(job)
+        job = channel.receive()
+        os.chdir(folder.path)
+
+
+def rehearse(folder: Folder | None = None) -> None:
+    """Run a program of our own, with nobody listening."""
+    limits = {"timeout": 60, "output_bytes": 1000, "value_bytes": 1000}
+    job = {"limits": limits, "variables": {}, "tools": [], "setup": "", "seed": 0, "keep": True}
+    code = _PANDAS_REHEARSAL if "pandas" in sys.modules else _REHEARSAL
+    streams = sys.stdout, sys.stderr
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    Worker(Channel(nowhere, nowhere), folder).run({**job, "code": code, "trace": 1, "exact": 1})
+    sys.stdout, sys.stderr = streams
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    passed = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal passed
+        passed = True
+        raise LimitReached("time")
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, min(seconds, 2**31))
+    try:
+        yield
+    except Exception:
+        # duckdb, for one, turns the interruption into an error of its own.
+        if not passed:
+            raise
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    if passed:
+        raise LimitReached("time")
+
+
+def _serialised(answer: Any, max_bytes: int) -> bytes:
+    # No part takes less than two bytes.
+    data = wire.dump(encode(typed(answer, max_bytes // 2)))
+    if len(data) > max_bytes:
+        raise TooLarge
+    return data
+
+
+def _with_value(report: dict[str, Any], value: bytes) -> bytes:
+    return b'{"value":%b,%b' % (value, wire.dump(report)[1:])

@@ -1,0 +1,100 @@
+"""The working folder and the variables, which outlast a run in a session."""
+
+import copy
+import os
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .. import wire
+from .channel import Channel
+
+_IMAGES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".gif")
+
+
+class Folder:
+    def __init__(self) -> None:
+        self.path = Path.cwd()
+        self._sent: dict[Path, tuple[int, int]] = {}
+        private = self.path / ".tmp"
+        private.mkdir()
+        os.environ.update(HOME=str(private), TMPDIR=str(private), MPLCONFIGDIR=str(private))
+        tempfile.tempdir = None
+
+    def send_new_files(self, channel: Channel, *, keep: bool) -> bool:
+        """Send the files made or changed since the last call, and say whether any is an image."""
+        changed = [
+            (version, path)
+            for path, version in self._regular_files(str(self.path))
+            if self._sent.get(path) != version
+        ]
+        for version, path in sorted(changed):
+            channel.send(wire.FILE_NAME, path.name.encode(errors="replace"))
+            with path.open("rb") as file:
+                while chunk := file.read(wire.CHUNK_BYTES):
+                    channel.send(wire.FILE_DATA, chunk)
+            if keep or path in self._sent:
+                self._sent[path] = version
+            else:
+                path.unlink()
+        return any(path.suffix.lower() in _IMAGES for _, path in changed)
+
+    def _regular_files(self, folder: str) -> Iterator[tuple[Path, tuple[int, int]]]:
+        for name in os.listdir(folder):  # noqa: PTH208 (quicker, and every run pays for it)
+            if name.startswith(".") or name in ("inputs", "__pycache__"):
+                continue
+            path = Path(folder, name)
+            facts = path.lstat()
+            if stat.S_ISDIR(facts.st_mode):
+                yield from self._regular_files(str(path))
+            elif stat.S_ISREG(facts.st_mode):
+                yield path, (facts.st_mtime_ns, facts.st_size)
+
+
+def new_namespace() -> dict[str, Any]:
+    # dataclasses, pickle and typing look a program's names up through its module.
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    return vars(module)
+
+
+@contextmanager
+def borrowed(namespace: dict[str, Any]) -> Iterator[None]:
+    """Lend a namespace copies of its values, and put the originals back afterwards.
+
+    The dictionary stays the same one, because earlier functions look their globals up in it.
+    """
+    originals = dict(namespace)
+    copies: dict[int, Any] = {}
+    try:
+        for name, value in originals.items():
+            if not name.startswith("__"):
+                namespace[name] = _copy(value, copies)
+        del copies
+        yield
+    finally:
+        namespace.clear()
+        namespace.update(originals)
+
+
+def _copy(value: Any, copies: dict[int, Any]) -> Any:
+    before = len(copies)
+    try:
+        return copy.deepcopy(value, copies)
+    except MemoryError:
+        raise
+    except Exception:
+        # A module, a connection or a generator is shared, but not the container that holds it.
+        while len(copies) > before:
+            copies.popitem()
+        if type(value) is dict:
+            twin = copies[id(value)] = {}
+            twin.update((key, _copy(item, copies)) for key, item in value.items())
+        elif type(value) is list:
+            items = copies[id(value)] = []
+            items.extend(_copy(item, copies) for item in value)
+        return copies.get(id(value), value)

@@ -1,0 +1,199 @@
+"""One job's exchange with a confined process, under the host's clock."""
+
+import asyncio
+import secrets
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
+
+from workings.core.errors import ToolError
+from workings.core.execution import ExactRun, Failure, Job, Limits, Outcome, Resources
+from workings.guest import codec, wire
+from workings.guest.limits import EXACT_SECONDS, MAX_FILES, Limit
+from workings.sandbox import messages
+from workings.sandbox.artifacts import Collector
+
+T = TypeVar("T")
+
+WATCH_SECONDS = 0.05
+# The guest stops itself at the limit if it can. This is how long it has to say so.
+GRACE_SECONDS = 0.5
+# Sending its files is not the program's time, but cannot take for ever.
+_SLOWEST_BYTES_PER_SECOND = 5_000_000
+_DECODED_IN_PLACE_BYTES = 100_000
+
+
+class Guest(Protocol):
+    """A confined process that speaks the wire format."""
+
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
+    def start_job(self) -> None: ...
+
+    def end_job(self) -> None:
+        """The process will wait for a session's next job."""
+
+    def breach(self, limits: Limits) -> Limit | None:
+        """A limit that the process has passed, as seen from outside."""
+
+    def kill(self) -> None: ...
+
+    async def exit_status(self) -> int:
+        """Waits for the end. A negative status is a signal's number."""
+
+
+class _Stopped(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Exchange:
+    def __init__(self, job: Job, *, input_bytes: int, session: bool) -> None:
+        self._job = job
+        self._seed = secrets.randbits(32) if job.seed is None else job.seed
+        self._request = messages.job_frame(
+            job, seed=self._seed, input_bytes=input_bytes, session=session
+        )
+        self._output = {wire.STDOUT: bytearray(), wire.STDERR: bytearray()}
+        self._files = Collector(job.save_to)
+        self._deadline = 0.0
+        self._breach: Limit = "time"
+        self.guest_survives = False
+
+    async def run(self, guest: Guest) -> Outcome:
+        """Afterwards the caller must kill the guest, unless `guest_survives`."""
+        self._guest = guest
+        started = time.monotonic()
+        self._deadline = started + self._job.limits.timeout + GRACE_SECONDS
+        try:
+            report = await self._report()
+            wall_seconds = time.monotonic() - started
+            artifacts = self._files.finish() if self.guest_survives else ()
+        finally:
+            self._files.discard()
+        exact = await self._exact() if report.get("exact_follows") else None
+        return Outcome(
+            value=report.get("value"),
+            error=report["error"],
+            stdout=self._output[wire.STDOUT].decode(errors="replace"),
+            stderr=self._output[wire.STDERR].decode(errors="replace"),
+            steps=report.get("steps", ()),
+            exact=exact,
+            artifacts=artifacts,
+            resources=Resources(
+                cpu_seconds=report.get("cpu_seconds"),
+                wall_seconds=wall_seconds,
+                peak_memory_bytes=report.get("peak_memory_bytes"),
+            ),
+            seed=self._seed,
+        )
+
+    async def _report(self) -> dict[str, Any]:
+        try:
+            async with asyncio.timeout(None) as self._alarm:
+                self._guest.start_job()
+                self._guest.writer.write(self._request)
+                self._watchdog = asyncio.get_running_loop().call_later(WATCH_SECONDS, self._watch)
+                try:
+                    payload = await self._converse()
+                except (asyncio.IncompleteReadError, ConnectionError):
+                    return {"error": self._crash(await self._guest.exit_status())}
+                finally:
+                    self._watchdog.cancel()
+            report = await _decoded(messages.read_report, payload)
+        except TimeoutError:
+            return {"error": messages.limit_failure(self._breach, self._job)}
+        except _Stopped as stop:
+            return {"error": stop.failure}
+        except messages.MALFORMED:
+            message = "The program wrote to the sandbox's own channel, and was stopped."
+            return {"error": Failure(kind="runtime", message=message)}
+        self.guest_survives = True
+        return report
+
+    async def _converse(self) -> bytes:
+        limits = self._job.limits
+        while True:
+            kind, payload = await self._receive()
+            if kind == wire.REPORT:
+                return payload
+            if kind in self._output:
+                room = limits.output_bytes - sum(map(len, self._output.values()))
+                self._output[kind] += payload[:room]
+                self._require(len(payload) <= room, "output")
+            elif kind == wire.TOOL_CALL:
+                await self._call_tool(payload)
+            elif kind == wire.FILE_NAME:
+                self._require(self._files.count < MAX_FILES, "disk")
+                self._files.begin(payload.decode())
+            elif kind == wire.FILE_DATA:
+                self._require(self._files.size + len(payload) <= limits.disk_mb << 20, "disk")
+                self._files.write(payload)
+                self._deadline += len(payload) / _SLOWEST_BYTES_PER_SECOND
+            else:
+                raise ValueError("an unknown kind of frame")
+
+    async def _receive(self) -> tuple[bytes, bytes]:
+        reader = self._guest.reader
+        kind, length = wire.HEADER.unpack(await reader.readexactly(wire.HEADER.size))
+        if length > self._job.limits.value_bytes + wire.REPORT_MARGIN_BYTES:
+            self._require(kind not in (wire.REPORT, wire.TOOL_CALL), "value")
+            raise ValueError("an oversized frame")
+        return kind, await reader.readexactly(length)
+
+    async def _call_tool(self, payload: bytes) -> None:
+        name, args, kwargs = await _decoded(messages.read_tool_call, payload)
+        tools = self._job.tools
+        # The tool's time is not the program's.
+        remaining, self._deadline = self._deadline - time.monotonic(), float("inf")
+        try:
+            if tools is None or name not in tools.names:
+                raise ToolError(f"There is no tool named {name[:100]!r}.")
+            reply = {"result": codec.encode(await tools.call(name, args, kwargs))}
+        except (ToolError, codec.CodecError) as error:
+            reply = {"error": str(error)}
+        self._deadline = time.monotonic() + remaining
+        self._guest.writer.write(wire.frame(wire.TOOL_REPLY, wire.dump(reply)))
+        await self._guest.writer.drain()
+
+    async def _exact(self) -> ExactRun | None:
+        """Whatever goes wrong here, the plain result stands."""
+        self.guest_survives = False
+        with suppress(TimeoutError, EOFError, ConnectionError, _Stopped, *messages.MALFORMED):
+            async with asyncio.timeout(EXACT_SECONDS + 3 * GRACE_SECONDS):
+                kind, payload = await self._receive()
+                while kind in self._output:
+                    kind, payload = await self._receive()
+            exact = await _decoded(messages.read_exact_report, payload)
+            self.guest_survives = kind == wire.EXACT_REPORT
+            return exact
+        return None
+
+    def _watch(self) -> None:
+        late = time.monotonic() > self._deadline
+        if breach := "time" if late else self._guest.breach(self._job.limits):
+            self._breach = breach
+            self._guest.kill()
+            self._alarm.reschedule(0)
+        else:
+            self._watchdog = asyncio.get_running_loop().call_later(WATCH_SECONDS, self._watch)
+
+    def _require(self, within: bool, limit: Limit) -> None:
+        if not within:
+            raise _Stopped(messages.limit_failure(limit, self._job))
+
+    def _crash(self, status: int) -> Failure:
+        if self._alarm.when() is not None:
+            return messages.limit_failure(self._breach, self._job)
+        cause = (signal.strsignal(-status) if status < 0 else None) or f"exit status {status}"
+        message = f"The program's process ended before it gave an answer ({cause})."
+        return Failure(kind="runtime", message=message)
+
+
+async def _decoded(read: Callable[[bytes], T], payload: bytes) -> T:
+    if len(payload) <= _DECODED_IN_PLACE_BYTES:
+        return read(payload)
+    return await asyncio.to_thread(read, payload)

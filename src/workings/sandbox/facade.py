@@ -1,0 +1,130 @@
+"""The sandbox by itself, for blocking and async callers."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+from pydantic import ValidationError
+
+from workings.core.errors import InputError
+from workings.core.execution import Job, Limits, Outcome, Runner, SandboxBackend
+from workings.core.loop import run_async, run_blocking
+from workings.core.values import Table
+from workings.sandbox.choice import open_sandbox
+from workings.sandbox.toolbox import Toolbox, to_value
+
+StrPath = str | os.PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    variables: Mapping[str, Any]
+    """Plain data, Pydantic models (as dicts), arrays (as lists) and data frames."""
+    files: Mapping[str, StrPath] | Iterable[StrPath]
+    """Readable as `inputs/NAME`. In a session, give them with the first program."""
+    save_to: StrPath
+    """A folder for the files that the program makes."""
+    seed: int
+    trace: bool
+    exact: bool
+
+
+class _Programs:
+    def __init__(self, runner: Runner, limits: Limits, tools: list[Callable[..., Any]]) -> None:
+        self._runner, self._limits, self._tools = runner, limits, tools
+
+    def run(self, code: str, **options: Unpack[RunOptions]) -> Outcome:
+        """Run one program. If it fails, the outcome says why; nothing is raised."""
+        return run_blocking(self._runner.run(self._job(code, **options)))
+
+    async def run_async(self, code: str, **options: Unpack[RunOptions]) -> Outcome:
+        return await run_async(self._runner.run(self._job(code, **options)))
+
+    def close(self) -> None:
+        run_blocking(self._runner.aclose())
+
+    async def aclose(self) -> None:
+        await run_async(self._runner.aclose())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _job(
+        self,
+        code: str,
+        *,
+        variables: Mapping[str, Any] | None = None,
+        files: Mapping[str, StrPath] | Iterable[StrPath] = (),
+        save_to: StrPath | None = None,
+        **switches: Any,
+    ) -> Job:
+        values = {name: to_value(value) for name, value in (variables or {}).items()}
+        frames = [name for name, value in values.items() if isinstance(value, Table)]
+        return Job(
+            code,
+            self._limits,
+            setup="".join(
+                f"import pandas\n{name} = pandas.DataFrame({name}.rows, columns={name}.columns)\n"
+                for name in frames
+            ),
+            variables=values,
+            files=_by_name(files),
+            save_to=None if save_to is None else Path(save_to),
+            tools=Toolbox(self._tools) if self._tools else None,
+            **switches,
+        )
+
+
+class Session(_Programs):
+    """Programs that share their variables, until an outcome says `state_lost`."""
+
+
+class Sandbox(_Programs):
+    """Runs untrusted programs, each in a fresh process.
+
+    `timeout` is in seconds and `memory` in megabytes. `tools` are functions that programs may call.
+    """
+
+    def __init__(
+        self,
+        backend: str | SandboxBackend | None = None,
+        *,
+        timeout: float = 10,
+        memory: int = 1024,
+        tools: Iterable[Callable[..., Any]] = (),
+        runtime: str | None = None,
+    ) -> None:
+        try:
+            limits = Limits(timeout=timeout, memory_mb=memory)
+        except ValidationError as error:
+            raise InputError(
+                "A sandbox needs a timeout in seconds and whole megabytes of memory, both above 0."
+            ) from error
+        functions = list(tools)
+        Toolbox(functions)  # Refuses an unusable tool now, and not at the first run.
+        if backend is None or isinstance(backend, str):
+            backend = open_sandbox(backend, runtime=runtime)
+        self.backend = backend
+        super().__init__(backend, limits, functions)
+
+    def session(self) -> Session:
+        return Session(self.backend.session(), self._limits, self._tools)
+
+
+def _by_name(files: Mapping[str, StrPath] | Iterable[StrPath]) -> dict[str, Path]:
+    if isinstance(files, Mapping):
+        return {name: Path(path) for name, path in files.items()}
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+    named = {path.name: path for path in paths}
+    if len(named) < len(set(paths)):
+        raise InputError("Two files have the same name. Pass a dict that names each one.")
+    return named

@@ -1,0 +1,187 @@
+"""The host's handle on a fork server, and on the children that it forks."""
+
+import asyncio
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from workings.core.errors import SandboxError
+from workings.core.execution import Limits
+from workings.core.folders import cache_folder
+from workings.guest import boot
+from workings.guest.limits import Limit
+from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
+from workings.sandbox.usage import Meter
+
+
+class Child:
+    """One confined process. A pidfd names it, so a signal can never reach a stranger."""
+
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
+    def __init__(self, libraries: frozenset[str]) -> None:
+        self.libraries = libraries
+        self.forked = asyncio.Event()
+        self._ended = asyncio.Event()
+        self._status = -signal.SIGKILL
+        self._pidfd: int | None = None
+        self._meter: Meter | None = None
+        self._killed = self._paused = False
+
+    @property
+    def is_alive(self) -> bool:
+        return not (self._killed or self._ended.is_set())
+
+    def attach(self, pidfd: int, meter: Meter) -> None:
+        self._pidfd, self._meter = pidfd, meter
+        self.forked.set()
+        if self._killed:
+            self._signal(signal.SIGKILL)
+
+    def detach(self, status: int) -> None:
+        if self._pidfd is not None:
+            os.close(self._pidfd)
+        self._pidfd, self._meter, self._status = None, None, status
+        self.forked.set()
+        self._ended.set()
+
+    def start_job(self) -> None:
+        if self._paused and self._meter:
+            self._meter.restart()
+            self._signal(signal.SIGCONT)
+
+    def end_job(self) -> None:
+        # Threads that a program left behind must not run unwatched between a session's jobs.
+        self._paused = True
+        self._signal(signal.SIGSTOP)
+
+    def breach(self, limits: Limits) -> Limit | None:
+        return self._meter.breach(limits) if self._meter else None
+
+    def kill(self) -> None:
+        self._killed = True
+        self._signal(signal.SIGKILL)
+        self.writer.transport.abort()
+
+    async def exit_status(self) -> int:
+        await self._ended.wait()
+        return self._status
+
+    def _signal(self, number: int) -> None:
+        if self._pidfd is not None:
+            with suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._pidfd, number)
+
+
+class ForkServer:
+    """Started by exec with a fixed environment, because the host's memory holds keys."""
+
+    def __init__(self, *, namespaces: bool) -> None:
+        self.libraries: frozenset[str] = frozenset()
+        self.is_alive = True
+        self._loop = asyncio.get_running_loop()
+        self._requested: deque[Child] = deque()
+        self._running: dict[int, Child] = {}
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the server)
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        settings = {"control": theirs.fileno(), "namespaces": namespaces, "packages": _packages()}
+        with theirs:
+            # Not -I, which would ignore PYTHONHASHSEED. -S keeps out editable projects' .pth files.
+            self._process = subprocess.Popen(
+                [sys.executable, "-SsP", boot.__file__, "confine.server", json.dumps(settings)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=self._log,
+                cwd="/",
+                env=_environment(),
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self._loop.add_reader(self._control, self._hear)
+
+    async def fork(self, needs: Needs) -> Child:
+        self.libraries |= needs.libraries
+        child = Child(self.libraries)
+        request = {
+            "libraries": sorted(self.libraries),
+            "files": dict(needs.files),
+            "disk_mb": needs.disk_mb,
+        }
+        ours, theirs = socket.socketpair()
+        with theirs:
+            child.reader, child.writer = await asyncio.open_unix_connection(sock=ours)
+            try:
+                socket.send_fds(self._control, [json.dumps(request).encode()], [theirs.fileno()])
+            except OSError as error:
+                child.kill()
+                raise self.failure(str(error)) from error
+        self._requested.append(child)
+        return child
+
+    def failure(self, problem: str) -> SandboxError:
+        log = b"" if self._log.closed else os.pread(self._log.fileno(), 1 << 16, 0)
+        if log.strip() and self._process.poll() is not None:
+            problem = log.decode(errors="replace").strip().splitlines()[-1]
+        return SandboxError(
+            f"The native sandbox could not start: {problem}. "
+            "Run `workings doctor`, or choose another sandbox."
+        )
+
+    async def aclose(self) -> None:
+        self._hang_up()
+        try:
+            # It needs a moment to remove its children's folders.
+            await asyncio.to_thread(self._process.wait, 0.5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            await asyncio.to_thread(self._process.wait)
+        self._log.close()
+
+    def _hear(self) -> None:
+        try:
+            data, descriptors, _, _ = socket.recv_fds(self._control, 1 << 13, 1)
+        except ConnectionError:
+            data = b""
+        if not data:
+            self._hang_up()
+        elif "status" in (news := json.loads(data)):
+            self._running.pop(news["pid"]).detach(news["status"])
+        elif descriptors:
+            os.set_inheritable(descriptors[0], False)
+            child = self._running[news["pid"]] = self._requested.popleft()
+            child.attach(descriptors[0], Meter(news["pid"], news["folder"]))
+        else:
+            # The host is out of descriptors, and could not kill this child. The server can.
+            self._hang_up()
+
+    def _hang_up(self) -> None:
+        if self.is_alive:
+            self.is_alive = False
+            self._loop.remove_reader(self._control)
+            self._control.close()
+            for child in (*self._requested, *self._running.values()):
+                child.kill()
+                child.detach(-signal.SIGKILL)
+
+
+def _packages() -> list[str]:
+    """Where installed packages are. The rest of `sys.path` may be the user's own project."""
+    return [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
+
+
+def _environment() -> dict[str, str]:
+    passed_on = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+    return {
+        **BASE_ENVIRONMENT,
+        **passed_on,
+        "TMPDIR": tempfile.gettempdir(),
+        "MPLCONFIGDIR": str(cache_folder() / "matplotlib"),
+    }

@@ -1,0 +1,83 @@
+"""What must be in place before a job's process starts: its libraries, files and disk."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from workings.core.errors import InputError
+from workings.core.execution import Job, Limits
+
+# A wrong guess costs only time: a program can import whatever was not loaded ahead of it.
+_SIGNS = {
+    "numpy": ("numpy", "scipy", "sklearn"),
+    "pandas": ("pandas", "seaborn", "statsmodels", "guest.tables"),
+    "pyarrow": ("pyarrow", "guest.tables"),
+    "duckdb": ("duckdb",),
+    "sympy": ("sympy", "guest.symbolic"),
+    "matplotlib": ("matplotlib", "seaborn"),
+}
+_SCIPY_PARTS = ("optimize", "stats", "integrate")
+_IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+([\w, ]*)|\bimport\s+([\w., ]+)")
+
+# For a program that has not been written yet.
+USUAL_LIBRARIES = frozenset({"numpy", "pandas", "pyarrow"})
+BASE_ENVIRONMENT = {
+    "LANG": "C.UTF-8",
+    "PYTHONUTF8": "1",
+    # A set's order must be the same when a program is replayed.
+    "PYTHONHASHSEED": "0",
+    "MPLBACKEND": "Agg",
+    # Threads would outlive no fork, and each reserves memory of its own.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "ARROW_IO_THREADS": "2",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+    "MALLOC_ARENA_MAX": "2",
+    # The one setting of its thread count that reaches every duckdb connection.
+    "SLURM_CPUS_ON_NODE": "2",
+}
+
+
+@dataclass(frozen=True)
+class Needs:
+    libraries: frozenset[str] = frozenset()
+    files: tuple[tuple[str, str], ...] = ()
+    input_bytes: int = 0
+    disk_mb: int = Limits.model_fields["disk_mb"].default
+
+    @classmethod
+    def of(cls, job: Job) -> "Needs":
+        files = tuple((name, _input_path(name, path)) for name, path in job.files.items())
+        size = sum(Path(path).stat().st_size for _, path in files)
+        return cls(_libraries(f"{job.setup}\n{job.code}"), files, size, job.limits.disk_mb)
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether a process that was confined ahead of time will do."""
+        return not self.files and self.disk_mb == Needs.disk_mb
+
+
+def _libraries(source: str) -> frozenset[str]:
+    if "import" not in source:
+        return frozenset()
+    imported = " ".join(
+        f"{module}.{name.strip()}" if module else name
+        for module, members, modules in _IMPORT.findall(source)
+        for name in (members or modules).split(",")
+    )
+    found = {name for name, signs in _SIGNS.items() if any(sign in imported for sign in signs)}
+    found.update(f"scipy.{part}" for part in _SCIPY_PARTS if f"scipy.{part}" in imported)
+    if "pandas" in found and ".plot" in source:
+        found.add("matplotlib")
+    return frozenset(found)
+
+
+def _input_path(name: str, path: Path) -> str:
+    if name in ("", ".", "..") or "/" in name or "\0" in name:
+        raise InputError(f"{name!r} cannot name an input. Use a bare file name.")
+    if not (Path(path).is_file() and os.access(path, os.R_OK)):
+        raise InputError(f"{path} is not a file that can be read. Check the path.")
+    return str(Path(path).resolve())

@@ -1,0 +1,145 @@
+"""The caller's functions, as one question's programs may call them."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from workings.core.errors import InputError, ToolError
+from workings.core.events import Emit, ToolCalled, ignore
+from workings.core.execution import ToolCall, Tools
+from workings.core.loop import call_hook
+from workings.core.values import Value, plain_form
+from workings.guest import codec
+from workings.guest.convert import typed
+from workings.guest.values import Opaque
+from workings.sandbox.tool import Tool, shape_stub
+
+
+class Toolbox:
+    """Validates, caps and records calls. An identical call is made only once."""
+
+    def __init__(
+        self,
+        functions: Iterable[Callable[..., Any]],
+        *,
+        max_calls: int = 100,
+        timeout: float = 60,
+        emit: Emit = ignore,
+    ) -> None:
+        """`timeout` is in seconds for each call, and does not count against a program's time."""
+        self._tools: dict[str, Tool] = {}
+        for tool in map(Tool, functions):
+            if self._tools.setdefault(tool.name, tool) is not tool:
+                raise InputError(f"Two tools are named {tool.name}. Rename one.")
+        self._max_calls, self._timeout, self._emit = max_calls, timeout, emit
+        self._made: dict[str, asyncio.Task[ToolCall]] = {}
+        self._recorded: dict[str, asyncio.Task[ToolCall]] = {}
+
+    @staticmethod
+    def replaying(calls: Sequence[ToolCall]) -> Tools:
+        """Tools that answer from a record, and call nothing."""
+        return _Recording(calls)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self._tools)
+
+    def signatures(self) -> str:
+        shapes = dict.fromkeys(shape for tool in self._tools.values() for shape in tool.shapes())
+        stubs = [*map(shape_stub, shapes), *(tool.stub() for tool in self._tools.values())]
+        return "\n\n".join(stubs)
+
+    async def call(self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
+        if (tool := self._tools.get(name)) is None:
+            raise ToolError(f"There is no tool named {name!r}.")
+        given = tool.name_arguments(args, kwargs)
+        if (key := _identity(name, given)) not in self._recorded:
+            if len(self._recorded) >= self._max_calls:
+                raise ToolError(f"The limit of {self._max_calls} tool calls has been reached.")
+            self._recorded[key] = asyncio.create_task(self._record(tool, given))
+        # Other samples may be waiting for the same call.
+        return _result(await asyncio.shield(self._recorded[key]))
+
+    async def _record(self, tool: Tool, given: dict[str, Value]) -> ToolCall:
+        """A replay has no signatures, so the record holds arguments as the program gave them."""
+        try:
+            valid = tool.validate(given)
+        except ToolError as refusal:
+            call = ToolCall(name=tool.name, arguments=given, error=str(refusal))
+        else:
+            if (key := _identity(tool.name, to_value(valid.arguments))) not in self._made:
+                self._made[key] = asyncio.create_task(self._make(tool, valid))
+            call = (await self._made[key]).but(arguments=given)
+        self._emit(ToolCalled(call=call))
+        return call
+
+    async def _make(self, tool: Tool, valid: inspect.BoundArguments) -> ToolCall:
+        call = ToolCall(name=tool.name, arguments={})
+        clock = asyncio.timeout(self._timeout)
+        try:
+            async with clock:
+                result = to_value(await call_hook(tool.function, *valid.args, **valid.kwargs))
+            codec.encode(result)
+        except Exception as error:
+            late = f"no reply in {self._timeout:g} s"
+            cause = late if clock.expired() else f"{type(error).__name__}: {error}"
+            return call.but(error=f"{tool.name} failed: {cause}")
+        return call.but(result=result)
+
+
+class _Recording:
+    def __init__(self, calls: Sequence[ToolCall]) -> None:
+        self._calls = calls
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(dict.fromkeys(call.name for call in self._calls))
+
+    def signatures(self) -> str:
+        return ""
+
+    async def call(self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
+        for call in self._calls:
+            # Recorded arguments are in the order of the tool's parameters.
+            given = {**dict(zip(call.arguments, args, strict=False)), **kwargs}
+            is_whole = len(given) == len(args) + len(kwargs)
+            if is_whole and _identity(name, given) == _identity(call.name, call.arguments):
+                return _result(call)
+        raise ToolError(f"The recorded run made no such call to {name}.")
+
+
+def to_value(thing: Any) -> Value:
+    """A caller's object as a value: arrays and frames as a program's would be, models as dicts."""
+    if isinstance(thing, dict):
+        return {to_value(key): to_value(item) for key, item in thing.items()}
+    if isinstance(thing, list | tuple):
+        return (list if isinstance(thing, list) else tuple)(map(to_value, thing))
+    value = typed(thing)
+    return plain_form(thing) if isinstance(value, Opaque) else value
+
+
+def _identity(name: str, arguments: Mapping[str, Value]) -> str:
+    return json.dumps([name, codec.encode(_in_order(dict(arguments)))])
+
+
+def _in_order(value: Value) -> Value:
+    match value:
+        case dict():
+            return {key: _in_order(value[key]) for key in sorted(value, key=_text)}
+        case set() | frozenset():
+            return ("set", *sorted(value, key=_text))
+        case list() | tuple():
+            return [_in_order(item) for item in value]
+    return value
+
+
+def _text(value: Value) -> str:
+    return json.dumps(codec.encode(value))
+
+
+def _result(call: ToolCall) -> Value:
+    if call.error is not None:
+        raise ToolError(call.error)
+    return call.result
