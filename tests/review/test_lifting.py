@@ -10,8 +10,14 @@ from workings.strategies.lifting import lift, stated_answer
 
 LIFTED = [
     # A wrong result is replaced wherever it is used.
-    ("387 * 46 = 17702 kg. Less 2, 17702 - 2 = 17700. The answer is 17700.", "step_1 = 387 * 46|result = step_1 - 2"),
-    ("4 boxes x 12 pens per box = 48 pens. 48 pens ÷ 6 = 8. The answer is 8.", "pens = 4 * 12|result = pens / 6"),
+    (
+        "387 * 46 = 17702 kg. Less 2, 17702 - 2 = 17700. The answer is 17700.",
+        "step_1 = 387 * 46|result = step_1 - 2",
+    ),
+    (
+        "4 boxes x 12 pens per box = 48 pens. 48 pens ÷ 6 = 8. The answer is 8.",
+        "pens = 4 * 12|result = pens / 6",
+    ),
     ("$1,200.50 × 3 = $3,601.50. The answer is $3,601.50.", "result = 1200.5 * 3"),
     ("60 miles/hour * 2 hours = 120 miles. The answer is 120 miles.", "result = 60 * 2"),
     ("$15/hour * 8 hours = $120. The answer is 120.", "result = 15 * 8"),
@@ -21,18 +27,33 @@ LIFTED = [
     ("Total = 5 * 3 + 4 * 2\n= 15 + 8\n= 23\nThe answer is 23.", "result = 5 * 3 + 4 * 2"),
     ("20% of 50 is 10. 50 - 10 = 40. The answer is 40.", "step_1 = 0.2 * 50|result = 50 - step_1"),
     ("80 - 25% = 60. The answer is 60.", "result = 80 * (1 - 0.25)"),
-    ("100% - 30% = 70%. 70% of 90 = 63. The answer is 63.", "step_1 = 1 - 0.3|result = step_1 * 90"),
+    (
+        "100% - 30% = 70%. 70% of 90 = 63. The answer is 63.",
+        "step_1 = 1 - 0.3|result = step_1 * 90",
+    ),
     ("10 / 40 = 0.25 = 25%. The answer is 25%.", "result = 10 / 40 * 100"),
     ("10 / 40 * 100 = 25%. The answer is 25%.", "result = 10 / 40 * 100"),
-    ("2/3 of 18 = 12. 12 ÷ 1/2 = 24. The answer is 24.", "step_1 = 2 / 3 * 18|result = step_1 / (1 / 2)"),
+    (
+        "2/3 of 18 = 12. 12 ÷ 1/2 = 24. The answer is 24.",
+        "step_1 = 2 / 3 * 18|result = step_1 / (1 / 2)",
+    ),
     ("1 - 1/4 = 3/4. 3/4 * 20 = 15. The answer is 15.", "step_1 = 1 - 1 / 4|result = step_1 * 20"),
     ("2 1/2 * 4 = 10. The answer is 10.", "result = (2 + 1 / 2) * 4"),
     (r"\( \frac{120}{4} \times 3 = 90 \text{ km} \), so \boxed{90}.", "result = 120 / 4 * 3"),
     (r"$\frac{8 + 4}{2} = 6$. The answer is $6$.", "result = (8 + 4) / 2"),
-    ("16 - 3 = <<16-3=13>>13 eggs. 13 * 2 = $<<13*2=26>>26.\n#### 26", "step_1 = 16 - 3|result = step_1 * 2"),
-    ("1. Cost: **3 * 7 = 21**\n2. Change: 50 - 21 = **29**\n\n**Answer:** 29", "step_1 = 3 * 7|result = 50 - step_1"),
+    (
+        "16 - 3 = <<16-3=13>>13 eggs. 13 * 2 = $<<13*2=26>>26.\n#### 26",
+        "step_1 = 16 - 3|result = step_1 * 2",
+    ),
+    (
+        "1. Cost: **3 * 7 = 21**\n2. Change: 50 - 21 = **29**\n\n**Answer:** 29",
+        "step_1 = 3 * 7|result = 50 - step_1",
+    ),
     ("- 12 (red) + 5 (blue) = 17 balls\nThe answer is 17.", "result = 12 + 5"),
-    ("12 plus 5 equals 17. 17 times 2 is 34. The answer is 34.", "step_1 = 12 + 5|result = step_1 * 2"),
+    (
+        "12 plus 5 equals 17. 17 times 2 is 34. The answer is 34.",
+        "step_1 = 12 + 5|result = step_1 * 2",
+    ),
     ("3 times a week * 4 weeks = 12. The answer is 12.", "result = 3 * 4"),
     ("5 - 9 = -4. -4 * 3 = -12. The answer is -12.", "step_1 = 5 - 9|result = step_1 * 3"),
     ("54 / 8 = 6.75, so 7 packs. The answer is 7.", "import math||result = math.ceil(54 / 8)"),
@@ -41,9 +62,12 @@ LIFTED = [
     ("He has 14 left (20 - 6 = 14). The answer is 14.", "result = 20 - 6"),
     ("2(3 + 4) = 14. 14^2 = 196. The answer is 196.", "step_1 = 2 * (3 + 4)|result = step_1 ** 2"),
     ("The total = 6 * 7. The answer is 42.", "result = 6 * 7"),
-    ("2 * 3 = 6. Again, 2 * 3 = 6. 6 + 1 = 7. The answer is 7.", "step_1 = 2 * 3|result = step_1 + 1"),
+    (
+        "2 * 3 = 6. Again, 2 * 3 = 6. 6 + 1 = 7. The answer is 7.",
+        "step_1 = 2 * 3|result = step_1 + 1",
+    ),
     ("1.5 million * 2 = 3 million. The answer is 3 million.", "result = 1500000 * 2"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("prose", "program"), LIFTED)

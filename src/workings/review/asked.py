@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
+from workings.review.mentions import find_mentions
 from workings.review.options import split_options
-from workings.review.units import UNITS
+from workings.review.units import CURRENCIES, UNITS
 
 Quantity = Literal["count", "amount", "probability", "percentage", "unknown"]
 
@@ -15,22 +17,44 @@ _REQUEST = re.compile(
     r"|find|calculate|compute|determine)\b",
     re.IGNORECASE,
 )
+_PROBABILITY = re.compile(r"(?:[\w'’]+ ){1,5}(?:probability|chance|likelihood)\b")
+_PERCENTAGE = re.compile(r"(?:[a-z'’]+ ){1,3}(?:percent(?:age)?\b|%)")
 _COUNT = re.compile(
-    r"(?:how many|(?:what \w+|find|calculate|compute|determine) the (?:\w+ )?number of)"
+    r"(?:how many|(?:what \w+|what['’]s|find|calculate|compute|determine) the (?:\w+ )?number of)"
     r"(?: (?:more|fewer|less|total|extra|additional|whole|full|of|the))* ([a-z]+)(?: ([a-z]+))?"
 )
-# Things that are counted in the plural and still come in parts.
+# Things that are asked for with "how many" and still come in parts.
 _DIVISIBLE = re.compile(
-    r"times|percent\w*|degrees|euros|rupees|yen|(?:tea|table)spoons|cups|acres|hectares|square|cubic"
-    r"|\w*calories|\w*bytes|\w*watts?|\w*joules|[kmgt]b|kwh|moles|volts|points|units|dozens?|servings"
+    r"percent\w*|degrees|euros|rupees|yen|(?:tea|table)spoons|cups|acres|hectares|square|cubic"
+    r"|\w*calories|\w*bytes|\w*watts?|\w*joules|[kmgt]b|kwh|moles|volts|dozens?|servings|radians"
 )
-_RATE = re.compile(r"\b(?:average|mean|median|expected|per|rate|times as|times more)\b")
+_RATE = re.compile(
+    r"\b(?:average|mean|median|expected|per|rate|deviations|times (?:as|more|\w+er))\b"
+)
 _SIGNED = re.compile(
-    r"\b(?:change|net|profit|gain|loss|balance|temperature|degrees|difference|growth|return|score"
-    r"|increase|decrease|elevation|altitude|negative|value of|worth)\b"
+    r"\b(?:change|net|profit|gain|loss|balance|temperature|degrees|growth|return|score|increase"
+    r"|decrease|elevation|altitude|negative|value of|worth|correlation|coefficient|slope|skew\w*)\b"
 )
 _AMOUNT = re.compile(
-    r"how (?:much|long|far|old|tall|fast)|\b(?:cost|price|area|volume|distance|length|age|weight)\b"
+    r"how (?:much (?!is [-\d(])|long|far|old|tall|fast)"
+    r"|(?:[\w'’]+ ){1,5}(?:cost|price|area|volume|distance|length|age|weight|difference between)\b"
+)
+_UNIT = r"((?:square |cubic )?([a-z]+)(?:(?: per |/)[a-z]+)?)"
+_UNIT_REQUESTS = (
+    re.compile(rf"\b(?:answer|result)\b[a-z ]{{0,12}} in {_UNIT}"),
+    re.compile(rf"^how many (?:more |fewer |total )?{_UNIT}"),
+    re.compile(rf"[,(] ?in {_UNIT}"),
+    re.compile(rf"^(?!how many)[^?.]* in {_UNIT} ?(?:[?.]|$)"),
+)
+_MONEY = re.compile(
+    r"how much (?:more |less )?(?:money|change)\b"
+    r"|how much (?:d\w+|will|would|is|was)\b.*\b(?:cost|pay|paid|earn|owe|charge)\b"
+    r"|(?:what \w+|find|calculate) (?:the|his|her|their|its|my) (?:\w+ ){0,2}"
+    r"(?:cost|price|profit|revenue|bill|salary)\b(?! (?:margin|ratio|percent))"
+)
+_ROUNDING = re.compile(
+    r"(?:answer|result|\()[^.?\d]{0,40}nearest (?:integer|whole number)"
+    r"|(?:to|with) (?P<places>\d|one|two|three|four) decimal places?"
 )
 
 
@@ -40,8 +64,9 @@ class Asked:
     """From the question word to the end of its sentence, in lower case."""
     start: int
     quantity: Quantity
-    noun: str | None = None
-    """What is counted or measured: `seats` in "how many seats"."""
+    unit: str | None
+    places: int | None
+    """How many decimal places the answer is to be rounded to."""
 
     @property
     def may_be_negative(self) -> bool:
@@ -50,54 +75,50 @@ class Asked:
 
 def read_asked(question: str) -> Asked:
     start, text = _request(question)
-    if re.match(r"(?:\w+ ){1,5}(?:probability|chance|likelihood)\b", text):
-        return Asked(text, start, "probability")
-    if re.match(r"(?:\w+ ){1,3}(?:percent(?:age)?\b|%)", text) and not re.search(
-        r"\d ?(?:%|per)", text[:16]
-    ):
-        return Asked(text, start, "percentage")
-    if count := _COUNT.match(text):
-        measures = [
-            word for word in count.groups("") if word in UNITS or _DIVISIBLE.fullmatch(word)
-        ]
-        is_whole = not measures and not _RATE.search(text)
-        return Asked(text, start, "count" if is_whole else "amount", (*measures, count[1])[0])
-    return Asked(text, start, "amount" if _AMOUNT.search(text) else "unknown")
+    rest = question[start:].lower()
+    quantity = _quantity(text)
+    unit = "%" if quantity == "percentage" else _named_unit(rest) or _currency(question, text)
+    return Asked(text, start, quantity, unit, _places(rest))
 
 
 def answer_unit(question: str) -> str | None:
     """The answer's unit as the question spells it, or None where that would be a guess."""
-    question = split_options(question)[0]
-    asked = read_asked(question)
-    if asked.quantity == "percentage":
-        return "%"
-    named = re.search(
-        r"(?:^how many (?:more |fewer )?|\b(?:answer|result)\b[a-z ]{0,12} in |, in )"
-        r"((?:square |cubic )?([a-z]+)(?:(?: per |/)[a-z]+)?)",
-        question[asked.start :].lower(),
-    ) or re.match(
-        r"(?:what|find|how (?:much|far|tall|fast)).* in ((?:square |cubic )?([a-z]+)(?:(?: per |/)[a-z]+)?)\W*$",
-        asked.text,
-    )
-    if named and named[2] in UNITS:
-        return named[1]
-    currencies = set(re.findall("[$€£¥₹]", question))
-    is_money = re.match(
-        r"how much (?:more |less )?(?:money|change)\b"
-        r"|how much (?:d\w+|will|would|is|was)\b.*\b(?:cost|pay|paid|earn|owe|charge)\b"
-        r"|(?:what \w+|find|calculate) (?:the|his|her|their|its|my) (?:\w+ ){0,2}"
-        r"(?:cost|price|profit|revenue|bill|salary)\b(?! (?:margin|ratio|percent))",
-        asked.text,
-    )
-    return currencies.pop() if is_money and len(currencies) == 1 else None
+    return read_asked(split_options(question)[0]).unit
 
 
 def _request(question: str) -> tuple[int, str]:
     """The last sentence that asks for something, from its question word on."""
     edges = [0, *(end.end() for end in _SENTENCE_END.finditer(question)), len(question)]
-    for start, end in reversed(list(zip(edges, edges[1:], strict=False))):
+    for start, end in reversed(list(pairwise(edges))):
         if words := list(_REQUEST.finditer(question, start, end)):
             # An earlier "who" or "which" usually opens a relative clause.
             word = next((word for word in words if word[0].lower().startswith("how")), words[0])
             return word.start(), question[word.start() : end].lower().strip()
     return edges[-2], question[edges[-2] :].lower().strip()
+
+
+def _quantity(text: str) -> Quantity:
+    if _PROBABILITY.match(text):
+        return "probability"
+    if _PERCENTAGE.match(text):
+        return "percentage"
+    if count := _COUNT.match(text):
+        is_measure = any(word in UNITS or _DIVISIBLE.fullmatch(word) for word in count.groups(""))
+        return "amount" if is_measure or _RATE.search(text) else "count"
+    return "amount" if _AMOUNT.match(text) else "unknown"
+
+
+def _named_unit(request: str) -> str | None:
+    matches = (pattern.search(request) for pattern in _UNIT_REQUESTS)
+    return next((match[1] for match in matches if match and match[2] in UNITS), None)
+
+
+def _currency(question: str, request: str) -> str | None:
+    signs = set(CURRENCIES).intersection(question)
+    return signs.pop() if len(signs) == 1 and _MONEY.match(request) else None
+
+
+def _places(request: str) -> int | None:
+    if not (rounding := _ROUNDING.search(request)):
+        return None
+    return int(find_mentions(rounding["places"])[0].value) if rounding["places"] else 0

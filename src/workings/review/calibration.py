@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
-from pydantic import FiniteFloat, ValidationError
+from pydantic import Field, FiniteFloat, ValidationError
 
 from workings.core.errors import InputError, StoreError
 from workings.core.folders import home_folder
@@ -28,7 +28,8 @@ DEFAULT_WEIGHTS = {
     "ungrounded-number": -0.9,
     "not-computed": -1.2,
     "implausible": -2.6,
-    "mixed-units": -1.2,
+    "mixed-units": -1.4,
+    "reversed-comparison": -1.6,
     "float-error": 0.0,
     "data-not-read": -3.0,
     "empty-filter": -2.0,
@@ -46,7 +47,7 @@ class Calibration(Record):
     """The weights of a logistic model of whether an answer is right."""
 
     version: Literal[1] = 1
-    weights: dict[str, FiniteFloat] = {}
+    weights: dict[str, FiniteFloat] = Field(default_factory=dict)
     """By kind of evidence. Those left out keep their defaults."""
     examples: int = 0
     """How many graded answers it was fitted to."""
@@ -70,7 +71,7 @@ DEFAULT_CALIBRATION = Calibration()
 
 
 def fit_calibration(examples: Iterable[Example]) -> Calibration:
-    """The most probable weights, under a prior at the defaults that lets a few dozen examples do."""
+    """The most probable weights, held toward the defaults so that 50 examples will do."""
     graded = list(examples)
     if not graded:
         raise InputError("No answers were graded, so there is nothing to calibrate on.")
@@ -118,7 +119,7 @@ def save_calibration(model_name: str, calibration: Calibration) -> Path:
         return draft.replace(path)
     except OSError as error:
         raise StoreError(
-            f"Cannot write {path}: {error.strerror}. Set WORKINGS_HOME to a folder you can write to."
+            f"Cannot write {path}: {error.strerror}. Set WORKINGS_HOME to a writable folder."
         ) from error
 
 
@@ -128,7 +129,7 @@ def _own_path(model_name: str) -> Path:
 
 
 def _improved(name: str, weight: float, errors: Iterable[tuple[float, float]]) -> float:
-    """One step of coordinate ascent. It cannot overshoot, as the logistic's slope is at most 1/4."""
+    """One step of coordinate ascent. It cannot overshoot: the logistic's slope is at most 1/4."""
     default = DEFAULT_CALIBRATION.weight(name)
     curvature = BASE_PRIOR_PRECISION if name == "base" else PRIOR_PRECISION
     slope = curvature * (default - weight)

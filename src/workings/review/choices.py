@@ -1,15 +1,13 @@
 """Which multiple-choice option a value stands for."""
 
 import re
-from decimal import Decimal
-from fractions import Fraction
 
 from workings.core.execution import Runner
-from workings.core.values import Symbolic, Value, is_number
+from workings.core.values import Symbolic, Value
 from workings.review.algebra import equivalent_in, evaluate_in
 from workings.review.equality import same_answer
 from workings.review.options import split_options
-from workings.review.reading import Reading, read_text
+from workings.review.reading import as_float
 
 # An option may be the value rounded, but 0.4 is no match for an option of 0.
 ROUNDED_WITHIN = 0.02
@@ -29,7 +27,7 @@ async def match_choice(runner: Runner, value: Value, question: str) -> str | Non
             return letter
     if isinstance(value, str) and (letter := value.strip("(). ").upper()) in options:
         return letter
-    if (number := _as_float(value)) is not None:
+    if (number := as_float(value)) is not None:
         return _nearest(number, options, await _values(runner, options))
     if isinstance(value, Symbolic):
         place = await equivalent_in(runner, value.text, list(options.values()))
@@ -37,27 +35,18 @@ async def match_choice(runner: Runner, value: Value, question: str) -> str | Non
     return None
 
 
-def _as_float(value: Value) -> float | None:
-    match value:
-        case Symbolic():
-            return value.approximation
-        case [only]:
-            return _as_float(only)
-        case str() if ratio := re.fullmatch(r"(\d{1,30}) ?: ?([1-9]\d{0,30})", value):
-            return int(ratio[1]) / int(ratio[2])
-        case str() if isinstance(reading := read_text(value), Reading):
-            return _as_float(reading.number)
-    if isinstance(value, int | Fraction) and abs(value) > 1e300:
-        return None
-    return (
-        float(value)
-        if is_number(value) and not (isinstance(value, Decimal) and value.is_nan())
-        else None
-    )
+def fits_no_option(value: Value, options: dict[str, str]) -> bool:
+    """Whether every option is a plain number, and `value` is another."""
+    values = {
+        letter: one for letter, text in options.items() if (one := as_float(text)) is not None
+    }
+    if not options or len(values) < len(options) or (number := as_float(value)) is None:
+        return False
+    return _nearest(number, options, values) is None
 
 
 async def _values(runner: Runner, options: dict[str, str]) -> dict[str, float]:
-    values = {letter: _as_float(text) for letter, text in options.items()}
+    values = {letter: as_float(text) for letter, text in options.items()}
     formulas = {
         letter: re.sub(r"\s+[a-z]{3,}$|\s+[ck]?m$", "", text)
         for letter, text in options.items()

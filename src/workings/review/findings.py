@@ -3,18 +3,23 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
 
 from workings.core.run import Candidate, Finding
-from workings.review.asked import read_asked
+from workings.review.asked import Asked, read_asked
+from workings.review.comparisons import reversed_comparisons
 from workings.review.flow import Flow, is_literal
-from workings.review.grounding import ungrounded_numbers, unused_numbers
+from workings.review.grounding import Grounding
 from workings.review.literals import python_literals, sql_literals
-from workings.review.mentions import find_mentions
+from workings.review.mixed_units import missing_conversions, unlike_sums
 from workings.review.options import split_options
-from workings.review.plausibility import implausible_values
+from workings.review.plausibility import implausible_answer, implausible_steps
+from workings.review.sums import cancelled, list_lengths
 
-MAX_FINDINGS_OF_A_KIND = 5
+MAX_PROGRAM_LENGTH = 50_000
 _CONSTANT_QUERY = re.compile(r"\s*select\s+(?:-?[\d.]+|'[^']*')(?:\s+as\s+\S+)?[\s;]*", re.I)
+_WRITTEN_IN = "The answer is written into the program, not computed by it."
 
 
 def review(
@@ -27,34 +32,82 @@ def review(
     """
     if candidate.answer is None:
         return ()
-    stem = split_options(question)[0]
-    findings = list(_in_working(stem, candidate, f"{question}\n{context}", has_data))
-    findings += implausible_values(read_asked(stem), candidate, None)
+    stem, options = split_options(question)
+    subject = _Subject(stem, read_asked(stem), f"{question}\n{context}", has_data)
+    program, value = candidate.program, candidate.answer.value
+    flow = None
+    if not candidate.computed or not program:
+        findings = [
+            Finding(
+                code="not-computed", message="The model stated the answer; no program computed it."
+            )
+        ]
+    elif candidate.language == "sql":
+        findings = list(subject.review_query(program))
+    else:
+        flow = _read_flow(program)
+        findings = list(subject.review_program(flow)) if flow else []
+    line = flow.answer.lineno if flow and flow.answer else None
+    if message := implausible_answer(subject.asked, value, options, program or ""):
+        findings.append(Finding(code="implausible", message=message, line=line))
+    elif flow and flow.is_plain_arithmetic and not has_data:
+        findings += islice(implausible_steps(subject.asked, candidate.steps, flow), 1)
     return tuple(findings)
 
 
-def _in_working(
-    question: str, candidate: Candidate, sources: str, has_data: bool
-) -> Iterator[Finding]:
-    if not candidate.computed or not candidate.program:
-        yield Finding(code="not-computed", message="The model stated the answer; nothing ran.")
-        return
-    mentions = find_mentions(question)
-    if candidate.language == "sql":
-        yield from unused_numbers(question, mentions, sql_literals(candidate.program))
-        return
+def _read_flow(program: str) -> Flow | None:
     try:
-        flow = Flow(ast.parse(candidate.program.strip(" ")))
+        return Flow(ast.parse(program.lstrip(" "))) if len(program) <= MAX_PROGRAM_LENGTH else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    if flow.answer and is_literal(answer := flow.resolve(flow.answer)):
-        message = "The answer is written into the program, not computed by it."
-        yield Finding(code="not-computed", message=message, line=answer.lineno)
-        return
-    literals = python_literals(flow)
-    yield from unused_numbers(question, mentions, literals)
-    yield from ungrounded_numbers(sources, mentions, literals)
+        return None
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """What a program is held against."""
+
+    question: str
+    """Without its multiple-choice options."""
+    asked: Asked
+    sources: str
+    has_data: bool
+
+    def review_query(self, query: str) -> Iterator[Finding]:
+        if _CONSTANT_QUERY.fullmatch(query):
+            yield Finding(code="not-computed", message=_WRITTEN_IN, line=1)
+        else:
+            yield from Grounding(self.question, self.asked, sql_literals(query)).unused_numbers()
+
+    def review_program(self, flow: Flow) -> Iterator[Finding]:
+        if flow.answer and is_literal(answer := flow.resolve(flow.answer)):
+            yield Finding(code="not-computed", message=_WRITTEN_IN, line=answer.lineno)
+            return
+        literals = python_literals(flow)
+        grounding = Grounding(self.question, self.asked, literals, set(list_lengths(flow)))
+        yield from grounding.unused_numbers()
+        yield from grounding.ungrounded_numbers(self.sources)
+        yield from _unused_values(flow, grounding)
+        for term in cancelled(flow):
+            message = "This number is added and taken away again, so it has no effect."
+            yield Finding(code="unused-number", message=message, line=term.lineno)
+        yield from reversed_comparisons(self.question, grounding.used, flow)
+        if flow.is_plain_arithmetic and not self.has_data:
+            written = {literal.value for literal in literals}
+            sums = unlike_sums(self.question, grounding.used, flow)
+            conversions = missing_conversions(self.question, self.asked, grounding.used, written)
+            yield from islice(chain(sums, conversions), 1)
+
+
+def _unused_values(flow: Flow, grounding: Grounding) -> Iterator[Finding]:
+    """Steps that lead nowhere, apart from those about something that was not asked."""
+    asides: set[str] = set()
     for assignment in flow.dead:
-        if not is_literal(assignment.value):
+        parts = {
+            getattr(node, "id", None) or getattr(node, "value", None)
+            for node in ast.walk(assignment.value)
+        }
+        if parts & (asides | grounding.beside_the_point):
+            asides.add(assignment.name)
+        elif any(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(assignment.value)):
             message = f"`{assignment.name}` is computed and never reaches the answer."
             yield Finding(code="unused-value", message=message, line=assignment.line)

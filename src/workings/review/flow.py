@@ -73,10 +73,10 @@ class Flow:
                 if owner not in overwritten:
                     feeds[owner.name if owner else None].add(node.id)
         live: set[str | None] = set()
-        waiting = {None, self.answer_name}
+        waiting: set[str | None] = {None, self.answer_name}
         while waiting:
             live |= waiting
-            waiting = {read for name in waiting for read in feeds[name]} - live
+            waiting = {read for name in waiting for read in feeds[name] if read not in live}
         if live & _SEES_EVERY_NAME:
             return []
         return [one for one in self.assignments if one.name not in live or one in overwritten]

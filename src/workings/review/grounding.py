@@ -1,59 +1,90 @@
 """Whether the question's numbers and the program's numbers are the same numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
 from workings.core.run import Finding
+from workings.review.asked import Asked
 from workings.review.literals import Literal
 from workings.review.mentions import Mention, find_mentions, rounded
-from workings.review.relevance import bears_on_answer
-from workings.review.units import is_known_constant
+from workings.review.relevance import Relevance
+from workings.review.units import conversions, is_known_constant, unit_of
 
-# Formulas and lists of names supply numbers up to this, which no question spells out.
+# Formulas and lists of names supply whole numbers up to this, which no question spells out.
 SMALL_NUMBER = 4
 # Sums of more numbers than this would explain almost any literal.
 MAX_FOLDED_MENTIONS = 10
+MAX_FOLDED_VALUE = 100
+# A text with more numbers than this is a table or a report, from which a program picks.
+MAX_EXPECTED_MENTIONS = 25
 
 
-def unused_numbers(
-    question: str, mentions: Sequence[Mention], literals: Sequence[Literal]
-) -> Iterator[Finding]:
-    written = {literal.value for literal in literals}
-    used = [mention for mention in mentions if mention.forms & written]
-    spare = written.difference(*(mention.forms for mention in mentions))
-    folded = {mention for value, pair in _folds(mentions) if value in spare for mention in pair}
-    unused = {
-        mention.value: mention
-        for mention in mentions
-        if mention not in used
-        and mention not in folded
-        and bears_on_answer(mention, used, question)
-    }
-    for mention in unused.values():
-        message = f"The question's “{mention.text.strip()}” does not reach the answer."
-        yield Finding(code="unused-number", message=message)
+class Grounding:
+    """Matches the numbers that a question mentions with those that reach a program's answer."""
+
+    def __init__(
+        self,
+        question: str,
+        asked: Asked,
+        literals: Sequence[Literal],
+        lengths: Collection[int] = (),
+    ) -> None:
+        """`lengths` are those of the program's lists and sums."""
+        self._literals = literals
+        mentions = find_mentions(question)
+        self._forms = {mention: _forms(mention, question) for mention in mentions}
+        self._folds = list(_folds(mentions))
+        written = {literal.value for literal in literals}
+        spare = written.difference(*(mention.forms for mention in mentions))
+        folded = {mention for value, pair in self._folds if value in spare for mention in pair}
+        self.used = [
+            mention
+            for mention, forms in self._forms.items()
+            if mention.forms & written or forms & spare or mention in folded
+        ]
+        relevance = Relevance(question, asked, mentions, self.used)
+        unused = [
+            mention
+            for mention in mentions
+            if mention not in self.used
+            and not (mention.value in lengths and mention.value > 2 and mention.kind != "share")
+        ]
+        self.missed = []
+        if len(mentions) <= MAX_EXPECTED_MENTIONS:
+            self.missed = list(filter(relevance.bears_on_answer, unused))
+        self.beside_the_point = {
+            form for one in unused if one not in self.missed for form in one.forms
+        } - written
+
+    def unused_numbers(self) -> Iterator[Finding]:
+        for mention in {mention.value: mention for mention in self.missed}.values():
+            message = f"The question's “{mention.text.strip()}” does not reach the answer."
+            yield Finding(code="unused-number", message=message)
+
+    def ungrounded_numbers(self, sources: str) -> Iterator[Finding]:
+        """`sources` is the whole question with its documents."""
+        known = {value for value, _ in self._folds}.union(*self._forms.values())
+        doubtful = {
+            literal.value: literal
+            for literal in reversed(self._literals)
+            if literal.is_quantity
+            and literal.value not in known
+            and not (literal.value <= SMALL_NUMBER and literal.value.is_integer())
+            and not is_known_constant(literal.value, f"{literal.name or ''} {sources}")
+        }
+        if doubtful:
+            known = {form for one in find_mentions(sources) for form in _forms(one, sources)}
+        for value, literal in doubtful.items():
+            if value not in known:
+                message = f"{value:.12g} is neither in the question nor a well-known constant."
+                yield Finding(code="ungrounded-number", message=message, line=literal.line)
 
 
-def ungrounded_numbers(
-    sources: str, mentions: Sequence[Mention], literals: Sequence[Literal]
-) -> Iterator[Finding]:
-    """`sources` is the question with its documents, and `mentions` are the question's own."""
-    known = {form for mention in mentions for form in mention.forms}
-    known |= {value for value, _ in _folds(mentions)}
-    doubtful = {
-        literal.value: literal
-        for literal in reversed(literals)
-        if literal.is_quantity
-        and literal.value not in known
-        and not (literal.value <= SMALL_NUMBER and literal.value.is_integer())
-        and not is_known_constant(literal.value, f"{sources} {literal.name or ''}")
-    }
-    if doubtful:
-        known = {form for mention in find_mentions(sources) for form in mention.forms}
-    for value, literal in doubtful.items():
-        if value not in known:
-            message = f"{value:.12g} is neither in the question nor a well-known constant."
-            yield Finding(code="ungrounded-number", message=message, line=literal.line)
+def _forms(mention: Mention, text: str) -> frozenset[float]:
+    """With the same quantity in other units: 25 cents is 0.25."""
+    unit = unit_of(text, mention)
+    factors = conversions(unit) if unit else ()
+    return mention.forms | {rounded(float(mention.value) * factor) for factor in factors}
 
 
 def _folds(mentions: Sequence[Mention]) -> Iterator[tuple[float, tuple[Mention, ...]]]:
@@ -61,5 +92,5 @@ def _folds(mentions: Sequence[Mention]) -> Iterator[tuple[float, tuple[Mention, 
     if len(mentions) <= MAX_FOLDED_MENTIONS:
         for pair in combinations([one for one in mentions if one.kind != "share"], 2):
             for value in (pair[0].value + pair[1].value, pair[0].value - pair[1].value):
-                if SMALL_NUMBER < abs(value) < 100:
+                if 1 < abs(value) < MAX_FOLDED_VALUE:
                     yield rounded(value), pair

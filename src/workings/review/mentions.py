@@ -32,7 +32,8 @@ _ONE_WORD = "|".join(sorted(_SMALL, key=len, reverse=True))
 _SCALE = "|".join(_SCALES)
 _PART = rf"(?:{'|'.join(_PARTS)})[sd]?"
 _UNDER_100 = rf"(?:[a-z]{{3,5}}ty[- ](?=(?:{_ONE_WORD})\b))?(?:{_ONE_WORD})\b"
-_DIGITS = r"(?:\d{1,3}(?:,\d{2,3}){0,12},\d{3}(?!\d)|\d{1,60})(?:\.\d{1,60})?|(?<![a-z.])\.\d{1,60}"
+_GROUPED = r"\d{1,3}(?:(?:,\d{2,3}){0,12},\d{3}|(?:\ \d00){1,4})(?!\d)"
+_DIGITS = rf"(?:{_GROUPED}|\d{{1,60}})(?:\.\d{{1,60}})?|(?<![a-z.])\.\d{{1,60}}"
 _NUMBER = re.compile(
     rf"""
     (?P<label>\d{{4}}-\d\d-\d\d | \d\d?/\d\d?/\d{{2,4}} | \d\d?:\d\d(?::\d\d)?(?!\d)
@@ -62,17 +63,21 @@ class Mention:
     value: Fraction
     """Without its sign. For a percentage, the number before the sign."""
     kind: Kind
-    """A label, such as a date, a time of day or an ordinal, names something and measures nothing."""
+    """A label, such as a date or an ordinal, names something and measures nothing."""
     text: str
     start: int
     end: int
     forms: frozenset[float]
     """The literals with which a program might write it: 5% is 5, 0.05, 0.95 or 1.05."""
 
+    @property
+    def is_percent(self) -> bool:
+        return self.text.endswith(("%", "cent"))
+
 
 def rounded(number: Fraction | float) -> float:
     """A number as a key, under which 1 - 0.07 and 0.93 meet."""
-    return float(f"{float(abs(number)):.12g}")
+    return float(f"{abs(float(number)):.12g}")
 
 
 def find_mentions(text: str) -> list[Mention]:
@@ -103,7 +108,7 @@ def _read(match: re.Match[str]) -> tuple[Fraction, Kind, list[Fraction]]:
     """A match's value, its kind, and the pieces that it is written with."""
     found = {name: text.lower() for name, text in match.groupdict().items() if text}
     if "digits" in found:
-        number = Fraction(found["digits"].replace(",", ""))
+        number = Fraction(re.sub("[, ]", "", found["digits"]))
         scale = _SCALES.get(found.get("scale", "")) or _SUFFIXES.get(match["suffix"], 1)
         return number * scale, "digits", [number]
     if "words" in found:

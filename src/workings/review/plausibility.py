@@ -1,28 +1,88 @@
-"""Whether a value could be what the question asks for."""
+"""Whether a program's values could be what the question asks for."""
 
+import ast
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
-from workings.core.numerals import Number
-from workings.core.run import Candidate, Finding
-from workings.core.values import is_number, text_form
+from workings.core.execution import Step
+from workings.core.run import Finding
+from workings.core.values import Value, is_number, text_form
 from workings.review.asked import Asked
+from workings.review.choices import fits_no_option
+from workings.review.flow import Flow, is_literal
+from workings.review.reading import as_float
+from workings.review.words import stems
+
+_PART_OF_A_WHOLE = re.compile(r"what percent(?:age)? of (?:the|all|his|her|their)\b(?! original)")
+_SIGNED = stems("change difference diff delta net profit gain loss balance offset error")
+_DIVISIBLE = stems("per rate ratio average mean fraction share percent percentage cost price")
+_SHOWN_LENGTH = 40
 
 
-def implausible_values(asked: Asked, candidate: Candidate, line: int | None) -> Iterator[Finding]:
-    if candidate.answer and is_number(value := candidate.answer.value):
-        if fault := _fault(asked, value):
-            message = f"The answer is {text_form(value)}, but {fault}."
-            yield Finding(code="implausible", message=message, line=line)
+def implausible_answer(
+    asked: Asked, value: Value, options: dict[str, str], program: str
+) -> str | None:
+    """Why `value` cannot be the answer, if it cannot."""
+    number = as_float(value) if is_number(value) else None
+    if number is None:
+        return None
+    fault = _fault(asked, number) or _share_fault(asked, number, program)
+    if not fault and fits_no_option(value, options):
+        fault = "that is none of the options"
+    return fault and f"The answer is {text_form(value)[:_SHOWN_LENGTH]}, but {fault}."
 
 
-def _fault(asked: Asked, value: Number) -> str | None:
-    if value != value or abs(value) == math.inf:
-        return "a finite number was asked for"
-    if asked.quantity == "probability" and not 0 <= value <= 1:
-        return "a probability lies between 0 and 1"
-    if value < 0 and not asked.may_be_negative:
+def implausible_steps(asked: Asked, steps: Sequence[Step], flow: Flow) -> Iterator[Finding]:
+    """Values on the way to the answer that are less than nothing, or part of a counted thing."""
+    computed = {one.line for one in flow.assignments if not is_literal(one.value)}
+    computed -= {one.line for one in flow.dead}
+    counted = stems(" ".join(asked.text.split()[2:4])) if asked.quantity == "count" else frozenset()
+    is_rounded = any(isinstance(node, ast.Call | ast.FloorDiv) for node in flow.nodes)
+    for step in steps:
+        number = as_float(step.value) if is_number(step.value) else None
+        if number is None or step.line not in computed:
+            continue
+        name = stems(step.name)
+        if number < 0 and not asked.may_be_negative and not name & _SIGNED:
+            fault = "is negative"
+        elif name & counted and not (name & _DIVISIBLE or is_rounded or _is_whole(number)):
+            fault = "is not a whole number"
+        else:
+            continue
+        message = f"`{step.name}` comes to {text_form(step.value)[:_SHOWN_LENGTH]}, which {fault}."
+        yield Finding(code="implausible-step", message=message, line=step.line)
+
+
+def _fault(asked: Asked, number: float) -> str | None:
+    if not math.isfinite(number):
+        return "it should be a finite number"
+    if number < 0 and asked.quantity in ("count", "amount") and not asked.may_be_negative:
         return f"the {asked.quantity} that was asked for cannot be negative"
-    if asked.quantity == "count" and abs(value - round(value)) > 1e-6:
+    if asked.quantity == "count" and not _is_whole(number):
         return "a count is a whole number"
+    if asked.places is not None and not _is_whole(number * 10**asked.places):
+        return "it was to be rounded"
     return None
+
+
+def _share_fault(asked: Asked, number: float, program: str) -> str | None:
+    if asked.quantity not in ("probability", "percentage"):
+        return None
+    in_percent = bool(re.search(r"percent(?:age)?\b|\ba %", asked.text)) or asked.unit == "%"
+    top = 100 if in_percent else 1
+    if (
+        asked.quantity == "probability" or _PART_OF_A_WHOLE.match(asked.text)
+    ) and not 0 <= number <= top:
+        return f"a {'share of a whole' if in_percent else 'probability'} lies between 0 and {top}"
+    if (
+        in_percent
+        and 0 < abs(number) < 1
+        and not re.search(r"\* ?100\b|\b100(?:\.0)? ?\*", program)
+    ):
+        return "a percentage was asked for, and this looks like a fraction of 1"
+    return None
+
+
+def _is_whole(number: float) -> bool:
+    return not math.isfinite(number) or math.isclose(number, round(number), abs_tol=1e-6)

@@ -5,8 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from fractions import Fraction
 
 from workings.core.numerals import Number
+from workings.core.values import Symbolic, Value, is_number
 from workings.review.mentions import find_mentions
 from workings.review.units import UNITS
 
@@ -35,6 +37,22 @@ def read_text(text: str) -> Reading | date | str:
     return _date(text) or _number(text) or {"true": "yes", "false": "no"}.get(text, text)
 
 
+def as_float(value: Value) -> float | None:
+    """The real number that a value stands for, where a float can hold it."""
+    match value:
+        case Symbolic():
+            return value.approximation
+        case [Symbolic() | int() | float() | Fraction() as only]:
+            return as_float(only)
+        case str() if ratio := re.fullmatch(r"(\d{1,30}) ?: ?([1-9]\d{0,30})", value):
+            return int(ratio[1]) / int(ratio[2])
+        case str() if isinstance(reading := read_text(value), Reading):
+            return as_float(reading.number)
+    with suppress(OverflowError, ValueError):
+        return float(value) if is_number(value) else None
+    return None
+
+
 def _date(text: str) -> date | None:
     if re.search(r"\d{4}", text):
         plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)|,| 00:00:00$", "", text)
@@ -49,7 +67,7 @@ def _number(text: str) -> Reading | None:
     text = signed.removeprefix("-")
     match find_mentions(text):
         case [mention] if mention.start == 0 and mention.kind != "label":
-            rest = "%" if re.search("%|cent$", mention.text) else ""
+            rest = "%" if mention.is_percent else ""
             rest += text[mention.end :]
             if not rest or (_UNIT.fullmatch(rest) and not _CHANGES_THE_NUMBER.search(rest)):
                 unit = UNITS[rest.strip()].name if rest.strip() in UNITS else rest.strip()

@@ -1,10 +1,9 @@
-"""What can be said about an answer: five separate checks, and only sentences that the run supports."""
+"""What can be said of an answer: five separate checks, and the sentences that the run supports."""
 
 import re
-from collections.abc import Sequence
 from fractions import Fraction
 
-from workings.core.run import Candidate, Check, Finding
+from workings.core.run import Candidate, Check
 from workings.core.values import text_form
 from workings.review.mentions import Mention, find_mentions
 
@@ -12,6 +11,8 @@ _GROUNDING_CODES = {"ungrounded-number", "not-computed", "data-not-read"}
 _RUNNING_CODES = {"float-error", "hosted-mismatch"}
 _NEVER_PARSED = {"syntax", "truncated", "empty-reply"}
 _NEVER_RAN = _NEVER_PARSED | {"rejected", "model", "input", "sandbox", "budget"}
+_NOTHING_RAN = "No program ran."
+_NOT_REVIEWED = "There is no computed answer to review."
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|\n+")
 _MINUS = re.compile(r"(?:^|[^\w)\s]|(?<![\d)])\s)[-−][$€£¥₹]?$")
 
@@ -21,48 +22,67 @@ def build_report(candidate: Candidate, *, sandbox: str) -> tuple[Check, ...]:
 
     `sandbox` names the back end that ran the program.
     """
-    error = candidate.error
-    has_program = candidate.computed and bool(candidate.program)
-    grounding = [one for one in candidate.findings if one.code in _GROUNDING_CODES]
-    running = [one for one in candidate.findings if one.code in _RUNNING_CODES]
-    modelling = [one for one in candidate.findings if one not in grounding and one not in running]
-
-    if error and error.kind in _NEVER_PARSED:
-        parsed = False, error.message
-    else:
-        parsed = (True, "The program is well formed.") if has_program else None
-    started = has_program and not (error and error.kind in _NEVER_RAN)
-    if error and (started or error.kind == "rejected"):
-        ran = False, error.message
-    else:
-        ran = (True, _messages(running) or "It ran to its end.") if started else None
-    if not started:
-        contained = None
-    elif candidate.language == "expression":
-        contained = True, "The expression was evaluated as arithmetic, never as code."
-    else:
-        contained = True, f"It ran in the {sandbox} sandbox."
-
-    models = grounded = None
-    if candidate.answer and (has_program or modelling):
-        clean = (
-            "The review found no fault, which does not prove that the question was read rightly."
-        )
-        assumed = "".join(f" Assumed: {one.rstrip('.')}." for one in candidate.assumptions)
-        models = not modelling, (_messages(modelling) or clean) + assumed
-    if candidate.answer and (has_program or grounding):
-        clean = "The review found no number without a source."
-        grounded = not grounding, _messages(grounding) or clean
-
-    nothing_ran = None, "No program ran."
-    unreviewed = None, "There is no computed answer to review."
+    program = _Program(candidate)
     return (
-        _check("parsed", parsed or (None, "There is no program.")),
-        _check("ran", ran or nothing_ran),
-        _check("models-question", models or unreviewed),
-        _check("grounded", grounded or unreviewed),
-        _check("contained", contained or nothing_ran),
+        program.parsed(),
+        program.ran(),
+        program.models_question(),
+        program.grounded(),
+        program.contained(sandbox),
     )
+
+
+class _Program:
+    def __init__(self, candidate: Candidate) -> None:
+        self._candidate = candidate
+        self._error = error = candidate.error
+        self._exists = candidate.computed and bool(candidate.program)
+        self._started = self._exists and not (error and error.kind in _NEVER_RAN)
+        self._was_reviewed = self._exists and candidate.answer is not None
+        self._codes = {finding.code for finding in candidate.findings}
+
+    def parsed(self) -> Check:
+        if self._error and self._error.kind in _NEVER_PARSED:
+            return Check(name="parsed", passed=False, detail=self._error.message)
+        if not self._exists:
+            return Check(name="parsed", passed=None, detail="There is no program.")
+        return Check(name="parsed", passed=True, detail="The program is well formed.")
+
+    def ran(self) -> Check:
+        if self._error and (self._started or self._error.kind == "rejected"):
+            return Check(name="ran", passed=False, detail=self._error.message)
+        if not self._started:
+            return Check(name="ran", passed=None, detail=_NOTHING_RAN)
+        remarks = self._messages(_RUNNING_CODES)
+        return Check(name="ran", passed=True, detail=remarks or "It ran to its end.")
+
+    def models_question(self) -> Check:
+        faults = self._messages(self._codes - _GROUNDING_CODES - _RUNNING_CODES)
+        if not (faults or self._was_reviewed):
+            return Check(name="models-question", passed=None, detail=_NOT_REVIEWED)
+        clean = "The review found no fault, though it cannot prove that there is none."
+        assumed = (f"Assumed: {one.rstrip('.')}." for one in self._candidate.assumptions)
+        detail = " ".join([faults or clean, *assumed])
+        return Check(name="models-question", passed=not faults, detail=detail)
+
+    def grounded(self) -> Check:
+        faults = self._messages(_GROUNDING_CODES)
+        if not (faults or self._was_reviewed):
+            return Check(name="grounded", passed=None, detail=_NOT_REVIEWED)
+        clean = "The review found no number without a source."
+        return Check(name="grounded", passed=not faults, detail=faults or clean)
+
+    def contained(self, sandbox: str) -> Check:
+        if not self._started:
+            return Check(name="contained", passed=None, detail=_NOTHING_RAN)
+        if self._candidate.language == "expression":
+            detail = "The expression was evaluated as arithmetic, never as code."
+        else:
+            detail = f"It ran in the {sandbox} sandbox."
+        return Check(name="contained", passed=True, detail=detail)
+
+    def _messages(self, codes: set[str]) -> str:
+        return " ".join(one.message for one in self._candidate.findings if one.code in codes)
 
 
 def supported_sentences(text: str, question: str, candidate: Candidate) -> str:
@@ -89,14 +109,6 @@ def supported_sentences(text: str, question: str, candidate: Candidate) -> str:
     return " ".join(kept)
 
 
-def _check(name: str, result: tuple[bool | None, str]) -> Check:
-    return Check.model_validate({"name": name, "passed": result[0], "detail": result[1]})
-
-
-def _messages(findings: Sequence[Finding]) -> str:
-    return " ".join(finding.message for finding in findings)
-
-
 def _numbers(mention: Mention, text: str) -> set[Fraction]:
     """A mention with its sign, or each field of a date or a time."""
     if mention.kind == "label":
@@ -106,11 +118,11 @@ def _numbers(mention: Mention, text: str) -> set[Fraction]:
 
 
 def _is_supported(mention: Mention, sentence: str, known: set[Fraction]) -> bool:
-    if mention.text.lower() == "one":
+    if mention.text.lower() in ("one", "first", "second"):
         return True
     decimals = re.search(r"\.(\d+)", mention.text)
     half_place = Fraction(1, 2 * 10 ** len(decimals[1] if decimals else ""))
-    scales = (1, 100) if re.search("%|cent$", mention.text) else (1,)
+    scales = (1, 100) if mention.is_percent else (1,)
     return all(
         any(
             abs(source * scale - number) <= min(half_place, abs(number) / 20)

@@ -1,11 +1,13 @@
 """Everyday units, and the constants that a question may leave unsaid."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
 
-from workings.review.mentions import rounded
+from workings.review.mentions import Mention
+
+CURRENCIES = "$€£¥₹"
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Unit:
     """In the dimension's base unit."""
 
 
-_SPELLINGS = {
+_SPELLINGS: dict[str, dict[str, float]] = {
     "time": {
         "seconds second secs sec": 1,
         "minutes minute mins min": 60,
@@ -60,6 +62,7 @@ UNITS = {
     for spellings, size in sizes.items()
     for spelling in spellings.split()
 }
+PERCENT = Unit("per cent", "share", 0.01)
 
 _ALWAYS_KNOWN = (0, 1, 2, 0.5, 10, 100, 0.01, 1000, 10**6, 10**9)
 _KNOWN_WHEN_MENTIONED = {
@@ -82,10 +85,16 @@ _KNOWN_WHEN_MENTIONED = {
 }
 # A conversion such as 2.2 pounds to the kilogram is usually written rounded.
 _ROUNDING = 0.006
+_NEXT_WORD = re.compile(r"[- ]?([A-Za-z]+)\b(?!/| per )")
 
 
-def units_in(text: str) -> set[Unit]:
-    return {UNITS[word] for word in re.findall("[a-z]+", text.lower()) if word in UNITS}
+def unit_of(text: str, mention: Mention) -> Unit | None:
+    if mention.is_percent:
+        return PERCENT
+    if text[max(mention.start - 2, 0) : mention.start].rstrip().endswith("$"):
+        return UNITS["dollars"]
+    word = _NEXT_WORD.match(text, mention.end)
+    return UNITS.get(word[1].lower()) if word else None
 
 
 def is_known_constant(number: float, text: str) -> bool:
@@ -95,15 +104,17 @@ def is_known_constant(number: float, text: str) -> bool:
     cues = (cue for cue, constants in _KNOWN_WHEN_MENTIONED.items() if number in constants)
     if any(re.search(cue, text, re.IGNORECASE) for cue in cues):
         return True
+    units = {UNITS[word] for word in re.findall("[a-z]+", text.lower()) if word in UNITS}
     return any(
-        abs(number - factor) <= _ROUNDING * factor
-        for unit in units_in(text)
-        for factor in _conversions(unit)
+        math.isclose(number, factor, rel_tol=_ROUNDING)
+        or math.isclose(number * factor, 1, rel_tol=_ROUNDING)
+        for unit in units
+        for factor in conversions(unit)
     )
 
 
 @cache
-def _conversions(unit: Unit) -> frozenset[float]:
-    kin = {other for other in UNITS.values() if other.dimension == unit.dimension}
-    pairs = (pair for pair in permutations(kin, 2) if unit in pair)
-    return frozenset(rounded(one.size / other.size) for one, other in pairs)
+def conversions(unit: Unit) -> frozenset[float]:
+    """What one of `unit` comes to in each other unit of its dimension."""
+    kin = {other for other in UNITS.values() if other.dimension == unit.dimension} - {unit}
+    return frozenset(unit.size / other.size for other in kin)

@@ -106,9 +106,7 @@ class Ballot:
         tied = [side for side in ranked if math.isclose(self._votes(side), self._votes(leader))]
         confidence = self._calibration.confidence(leader.backers, self.candidates)
         confidence = min(max(round(min(confidence, 1 / len(tied)), 3), 0.01), 0.99)
-        notes = ()
-        if len(tied) > 1:
-            notes = (f"The vote was a tie between {_listed(tied)}.",)
+        notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
         if confidence >= (threshold := self._policy.min_confidence or 0):
             return Verdict("answered", winner, confidence, calibrated, notes=notes)
         cause = "The vote was a tie, and confidence" if notes else "Confidence"

@@ -46,7 +46,7 @@ class _Claim:
 def lift(prose: str, question: str) -> str | None:
     """A program that redoes the arithmetic in `prose`, or None if its answer has no equation."""
     stated = stated_answer(prose)
-    if not is_number(stated) or abs(stated) > 1e300:
+    if not is_number(stated) or not -1e300 < stated < 1e300:
         return None
     program = _Program(question)
     for sides in find_equations(prose):
@@ -73,7 +73,8 @@ class _Program:
         for place, side in enumerate(sides[1:], 1):
             if side.is_number:
                 self._settle(work, side)
-                return self._add_tail(sides[place:])
+                self._add_tail(sides[place:])
+                return
             if _carries_on(latest, side):
                 first = side.numerals[0]
                 self._settle(work, Side("n0", (first,), first.value, ()))

@@ -1,0 +1,82 @@
+"""Programs that Codex wrote for the Program of Thoughts paper, run in the sandbox as candidates."""
+
+import asyncio
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from workings.core.execution import Job, Limits, Outcome, Runner
+from workings.core.folders import cache_folder
+from workings.core.run import Answer, Candidate
+from workings.core.values import Value, is_number
+from workings.review import match_choice, review
+
+LIMITS = Limits(timeout=2)
+PUBLISHED_TOLERANCE = 0.001
+# What the recorded AQuA programs expect to find defined.
+ALGEBRA = """
+import math
+from sympy import Symbol, simplify, solve
+
+def solve_it(equations, variables):
+    return solve(equations, variables, dict=True)[0]
+"""
+
+
+@dataclass(frozen=True)
+class Problem:
+    question: str
+    target: Value
+    candidates: list[Candidate]
+
+    def is_right(self, candidate: Candidate | None) -> bool:
+        if candidate is None or candidate.answer is None:
+            return False
+        value = candidate.answer.value
+        if isinstance(self.target, str) or not is_number(value):
+            return value == self.target
+        return self.target - PUBLISHED_TOLERANCE < value < self.target + PUBLISHED_TOLERANCE
+
+
+class Recordings:
+    """Each program is run once, and its outcome is kept in the user's cache folder."""
+
+    def __init__(self, data: Path, runner: Runner) -> None:
+        self._folder = data / "pot" / "recorded"
+        self._runner = runner
+        self._cache = cache_folder() / "benchmarks" / "trust.jsonl"
+        self._cache.parent.mkdir(parents=True, exist_ok=True)
+        self._cache.touch()
+        self._outcomes = dict(map(json.loads, self._cache.read_text().splitlines()))
+        self._slots = asyncio.Semaphore(2)
+
+    async def load(self, name: str, rows: slice = slice(None)) -> list[Problem]:
+        lines = (self._folder / f"{name}.jsonl").read_text().splitlines()[rows]
+        return await asyncio.gather(*(self._problem(name, json.loads(line)) for line in lines))
+
+    async def _problem(self, name: str, row: dict) -> Problem:
+        options = row.get("options", [])
+        question = "\n".join([f"{row.get('passage', '')} {row['question']}".strip(), *options])
+        programs = row["generated"] if isinstance(row["generated"], list) else [row["generated"]]
+        candidates = {}
+        async with self._slots:
+            for program in dict.fromkeys(programs):
+                outcome = await self._outcome(program, ALGEBRA if options else "")
+                one = Candidate(
+                    strategy=name, program=program, steps=outcome.steps, error=outcome.error
+                )
+                if outcome.ok:
+                    letter = await match_choice(self._runner, outcome.value, question)
+                    one = one.but(answer=Answer.of(letter or outcome.value))
+                candidates[program] = one.but(findings=review(question, one))
+        return Problem(question, row["answer"], [candidates[program] for program in programs])
+
+    async def _outcome(self, program: str, setup: str) -> Outcome:
+        key = hashlib.sha256((setup + program).encode()).hexdigest()
+        if key not in self._outcomes:
+            outcome = await self._runner.run(Job(program, LIMITS, setup=setup, trace=True))
+            self._outcomes[key] = outcome.but(stdout="", stderr="").to_stored()
+            with self._cache.open("a") as cache:
+                print(json.dumps([key, self._outcomes[key]]), file=cache)
+        return Outcome.from_stored(self._outcomes[key])

@@ -1,0 +1,77 @@
+import pytest
+
+from tests.review.candidates import answering
+from workings.core.errors import InputError, StoreError
+from workings.core.run import Run
+from workings.review import (
+    DEFAULT_CALIBRATION,
+    Example,
+    auroc,
+    calibration_error,
+    coverage_curve,
+    fit_calibration,
+    load_calibration,
+    save_calibration,
+)
+
+AGREED = [answering(7), answering(7, strategy="lifted")]
+SPLIT = [answering(7), answering(8, strategy="lifted")]
+
+
+def graded(candidates, right, wrong):
+    return [Example.of(candidates, 7, right=grade) for grade in [True] * right + [False] * wrong]
+
+
+def test_a_fit_follows_a_weak_model_from_sixty_answers():
+    fit = fit_calibration(graded(AGREED, 14, 6) + graded(SPLIT, 8, 32))
+    assert fit.confidence(AGREED, AGREED) == pytest.approx(0.7, abs=0.05)
+    assert fit.confidence(SPLIT[:1], SPLIT) == pytest.approx(0.2, abs=0.05)
+    assert fit.weight("implausible") == DEFAULT_CALIBRATION.weight("implausible")
+
+
+def test_a_few_lucky_answers_give_no_certainty():
+    assert fit_calibration(graded(SPLIT, 3, 0)).confidence(SPLIT[:1], SPLIT) < 0.95
+
+
+def test_a_finding_can_never_raise_confidence():
+    flagged, clean = [answering(7, "unused-number")], [answering(7)]
+    fit = fit_calibration(graded(flagged, 90, 10) + graded(clean, 10, 90))
+    assert fit.confidence(flagged, flagged) <= fit.confidence(clean, clean)
+
+
+def test_a_stored_run_gives_the_same_example():
+    run = Run.from_stored(Run(status="answered", candidates=SPLIT).to_stored())
+    assert Example.of(run.candidates, 7, right=True) == Example.of(SPLIT, 7, right=True)
+
+
+def test_nothing_cannot_be_fitted():
+    with pytest.raises(InputError, match="nothing to calibrate"):
+        fit_calibration([])
+
+
+@pytest.mark.parametrize("name", ["openai:gpt", "local:../../models/a.gguf", "local:" + "é" * 300])
+def test_a_fit_is_saved_under_its_model(name, home):
+    fit = fit_calibration(graded(AGREED, 9, 1))
+    assert load_calibration(name) is None
+    assert save_calibration(name, fit).parent == home / "calibrations"
+    assert load_calibration(name) == fit
+
+
+@pytest.mark.parametrize("text", ["{", '{"version": 2}', '{"weights": {"base": NaN}}'])
+def test_a_file_that_cannot_be_read_names_the_remedy(text):
+    save_calibration("m", DEFAULT_CALIBRATION).write_text(text)
+    with pytest.raises(StoreError, match="eval --calibrate"):
+        load_calibration("m")
+
+
+def test_metrics():
+    confidences, right = [0.9, 0.9, 0.6, 0.6, 0.2], [True, True, True, False, False]
+    assert auroc(confidences, right) == 5.5 / 6
+    assert calibration_error(confidences, right) == pytest.approx(0.6 / 5)
+    points = [(p.threshold, p.coverage, p.accuracy) for p in coverage_curve(confidences, right)]
+    assert points == [(0.9, 0.4, 1), (0.6, 0.8, 0.75), (0.2, 1, 0.6)]
+    assert (auroc([0.5], [True]), calibration_error([], []), coverage_curve([], [])) == (
+        None,
+        None,
+        (),
+    )

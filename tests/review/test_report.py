@@ -1,0 +1,62 @@
+from datetime import date
+from fractions import Fraction
+
+import pytest
+
+from tests.review.candidates import answering
+from workings.core.execution import Failure, Step
+from workings.core.run import Candidate
+from workings.review import build_report, supported_sentences
+
+
+def failed(kind):
+    return Candidate(strategy="program", program="x", error=Failure(kind=kind, message=kind))
+
+
+@pytest.mark.parametrize(
+    ("candidate", "passed"),
+    [
+        (answering(7), [True, True, True, True, True]),
+        (answering(7, "float-error"), [True, True, True, True, True]),
+        (answering(7, "unused-number"), [True, True, False, True, True]),
+        (answering(7, "ungrounded-number"), [True, True, True, False, True]),
+        (answering(7, "not-computed", computed=False), [None, None, None, False, None]),
+        (failed("syntax"), [False, None, None, None, None]),
+        (failed("rejected"), [True, False, None, None, None]),
+        (failed("timeout"), [True, False, None, None, True]),
+    ],
+)
+def test_the_five_checks_are_kept_apart(candidate, passed):
+    report = build_report(candidate, sandbox="native")
+    names = ["parsed", "ran", "models-question", "grounded", "contained"]
+    assert {check.name: check.passed for check in report} == dict(zip(names, passed, strict=True))
+
+
+def test_the_report_gives_assumptions_and_the_sandbox():
+    report = build_report(answering(7, assumptions=("A month is 30 days",)), sandbox="monty")
+    assert "Assumed: A month is 30 days." in report[2].detail
+    assert "monty" in report[4].detail
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_kept"),
+    [
+        ("The 1,200 guests fill 150 tables.", True),
+        ("That is about 0.33, or 33.3%.", True),
+        ("It ends on 2024-03-05.", True),
+        ("No figure here.", True),
+        ("They fill 151 tables.", False),
+        ("They fill seventeen tables.", False),
+        ("That leaves -150 tables.", False),
+        ("That is about 0.34.", False),
+        ("It comes to 999.", False),
+    ],
+)
+def test_a_sentence_needs_a_source_for_each_number(sentence, is_kept):
+    steps = [
+        Step(line=1, name="tables", value=150),
+        Step(line=2, name="end", value=date(2024, 3, 5)),
+    ]
+    candidate = answering(Fraction(1, 3), steps=steps, program="result = a / b  # 999")
+    kept = supported_sentences(f"First this. {sentence}", "Seat 1200 guests.", candidate)
+    assert kept == (f"First this. {sentence}" if is_kept else "First this.")
