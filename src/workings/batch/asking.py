@@ -1,0 +1,72 @@
+"""Asking one question among many, so that its failure is its own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from workings.core.errors import (
+    ErrorKind,
+    InputError,
+    ModelError,
+    SandboxError,
+    StoreError,
+    WorkingsError,
+)
+from workings.core.execution import Failure
+from workings.core.run import Run
+from workings.core.settings import Settings
+from workings.solver import Solver
+from workings.strategies import Question
+
+OUTAGES: tuple[ErrorKind, ...] = ("model", "sandbox")
+UNTRIED: tuple[ErrorKind, ...] = (*OUTAGES, "input")
+"""Failures that say nothing of how well the model answers."""
+MAX_OUTAGES_IN_A_ROW = 25
+
+
+def with_cache(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with the reply cache on unless the user turned it off."""
+    settings = Settings.load(cache=options.get("cache"))
+    return {**options, "cache": settings.cache or "cache" not in settings.model_fields_set}
+
+
+async def ask_alone(solver: Solver, question: str, **options: Any) -> Run:
+    """Raises only for what every question would meet: a wrong call, or a broken store."""
+    try:
+        Question(question)
+    except InputError as error:
+        return failed_run(question, error)
+    try:
+        return await solver.ask_async(question, **options)
+    except WorkingsError as error:
+        if error.run is None or isinstance(error, StoreError):
+            raise
+        return error.run
+
+
+def failed_run(question: str | None, error: WorkingsError) -> Run:
+    failure = Failure(kind=error.kind, message=str(error))
+    # JSON can carry half a surrogate pair, which a record cannot.
+    question = question and question.encode(errors="replace").decode()
+    return Run(status="failed", question=question, error=failure)
+
+
+def is_untried(run: Run) -> bool:
+    return run.error is not None and run.error.kind in UNTRIED
+
+
+class OutageWatch:
+    """Ends a job whose model or sandbox is down, before it fails every question that is left."""
+
+    def __init__(self) -> None:
+        self._in_a_row = 0
+
+    def see(self, run: Run) -> None:
+        if run.error is None or run.error.kind not in OUTAGES:
+            self._in_a_row = self._in_a_row if is_untried(run) else 0
+            return
+        self._in_a_row += 1
+        if self._in_a_row >= MAX_OUTAGES_IN_A_ROW:
+            raise (ModelError if run.error.kind == "model" else SandboxError)(
+                f"Stopped after {self._in_a_row} failures in a row: "
+                f"{run.error.message.removesuffix('.')}. The same command resumes."
+            )

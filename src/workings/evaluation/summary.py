@@ -1,0 +1,179 @@
+"""One setup's results, as figures."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean, median
+from typing import Self
+
+from workings.core.model import Usage
+from workings.core.record import Record
+from workings.evaluation.inference import mcnemar_p, paired_interval, wilson_interval
+from workings.evaluation.result import Result
+from workings.review import CoveragePoint, auroc, calibration_error, coverage_curve
+
+
+class Programs(Record):
+    written: int
+    """Candidates that were meant to be programs, each counted once however often repaired."""
+    ran: int
+    repairs: int
+
+
+class Trust(Record):
+    """Whether confidence tells right from wrong, over the questions with a leading answer."""
+
+    n: int
+    upper_half: float | None
+    """The accuracy of the more confident half."""
+    lower_half: float | None
+    auroc: float | None
+    calibration_error: float | None
+    coverage: tuple[CoveragePoint, ...]
+    """Its shares are of all graded questions."""
+
+
+class Latency(Record):
+    """Seconds a question, over those that had no reply from the cache."""
+
+    n: int
+    median: float
+    p95: float
+
+
+class Difference(Record):
+    """Accuracy less the first setup's, over the questions that both had a fair try at."""
+
+    n: int
+    wins: int
+    losses: int
+    difference: float
+    interval: tuple[float, float]
+    p_value: float
+
+    @classmethod
+    def between(cls, first: Sequence[Result], other: Sequence[Result]) -> Self | None:
+        grades = [(a.grade, b.grade) for a, b in zip(first, other, strict=True)]
+        pairs = Counter((a == "right", b == "right") for a, b in grades if "error" not in (a, b))
+        n, wins, losses = pairs.total(), pairs[False, True], pairs[True, False]
+        if not n:
+            return None
+        return cls(
+            n=n,
+            wins=wins,
+            losses=losses,
+            difference=(wins - losses) / n,
+            interval=paired_interval(wins, losses, n),
+            p_value=mcnemar_p(wins, losses),
+        )
+
+
+class Summary(Record):
+    setup: str
+    models: tuple[str, ...]
+    n: int
+    """The sum of `correct`, `wrong`, `abstained`, `failed` and `errors`."""
+    correct: int
+    wrong: int
+    abstained: int
+    failed: int
+    errors: int
+    accuracy: float | None
+    """Of the questions that met no infrastructure error."""
+    interval: tuple[float, float] | None
+    executed: int
+    """Questions for which a program ran to a value."""
+    executed_correct: int
+    programs: Programs
+    truncations: int
+    blocked: int
+    failure_kinds: dict[str, int]
+    trust: Trust | None
+    latency: Latency | None
+    mean_calls: float | None
+    cached_calls: int
+    usage: Usage
+    against_first: Difference | None = None
+
+
+def summarise(results: Sequence[Result]) -> Summary:
+    grades = Counter(result.grade for result in results)
+    graded = [result for result in results if result.grade != "error"]
+    runs = [result.run for result in results]
+    return Summary(
+        setup=results[0].setup,
+        models=tuple(sorted({run.model for run in runs if run.model})),
+        n=len(results),
+        correct=grades["right"],
+        wrong=grades["wrong"],
+        abstained=grades["abstained"],
+        failed=grades["failed"],
+        errors=grades["error"],
+        accuracy=grades["right"] / len(graded) if graded else None,
+        interval=wilson_interval(grades["right"], len(graded)) if graded else None,
+        executed=sum(result.executed for result in results),
+        executed_correct=sum(one.executed and one.grade == "right" for one in results),
+        programs=_programs(graded),
+        truncations=sum(result.truncations for result in results),
+        blocked=sum(result.blocked for result in results),
+        failure_kinds=dict(Counter(run.error.kind for run in runs if run.error).most_common()),
+        trust=_trust(graded),
+        latency=_latency(graded),
+        mean_calls=fmean(result.run.usage.calls for result in graded) if graded else None,
+        cached_calls=sum(result.cached_calls for result in results),
+        usage=sum((run.usage for run in runs), Usage()),
+    )
+
+
+def _programs(results: Sequence[Result]) -> Programs:
+    candidates = [one for result in results for one in result.run.candidates]
+    written = [
+        one
+        for one in candidates
+        if one.computed and not one.needs and one.strategy not in ("cot", "direct")
+    ]
+    return Programs(
+        written=len(written),
+        ran=sum(one.error is None for one in written),
+        repairs=sum(one.repairs for one in candidates),
+    )
+
+
+def _trust(results: Sequence[Result]) -> Trust | None:
+    rated = [
+        (result.run.confidence, result.leader_right)
+        for result in results
+        if result.run.confidence is not None and result.leader_right is not None
+    ]
+    if not rated:
+        return None
+    confidences, right = zip(*rated, strict=True)
+    upper, lower = _halves(confidences, right) if len(rated) > 1 else (None, None)
+    return Trust(
+        n=len(rated),
+        upper_half=upper,
+        lower_half=lower,
+        auroc=auroc(confidences, right),
+        calibration_error=calibration_error(confidences, right),
+        coverage=tuple(
+            point.but(coverage=point.coverage * len(rated) / len(results))
+            for point in coverage_curve(confidences, right)
+        ),
+    )
+
+
+def _halves(confidences: Sequence[float], right: Sequence[bool]) -> tuple[float, float]:
+    """Answers of equal confidence share their accuracy, so the file's order cannot count."""
+    size = Counter(confidences)
+    correct = Counter(one for one, is_right in zip(confidences, right, strict=True) if is_right)
+    shares = [correct[one] / size[one] for one in sorted(confidences, reverse=True)]
+    middle = len(shares) // 2
+    return fmean(shares[:middle]), fmean(shares[middle:])
+
+
+def _latency(results: Sequence[Result]) -> Latency | None:
+    seconds = sorted(result.run.seconds for result in results if not result.cached_calls)
+    if not seconds:
+        return None
+    slow = seconds[math.ceil(0.95 * len(seconds)) - 1]
+    return Latency(n=len(seconds), median=median(seconds), p95=slow)
