@@ -1,8 +1,9 @@
-"""The parts of the answer rule that every back end shares."""
+"""What every back end shares: the answer rule, and the form of a traceback."""
 
 import ast
 import re
 from decimal import Decimal
+from typing import Any
 
 from .values import Value
 
@@ -15,6 +16,7 @@ NO_RESULT = {
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?(e[+-]?\d{1,3})?", re.ASCII)
 _MAX_DIGITS = 4000
+_MAX_FRAMES = 8
 
 
 def uncalled_solver(tree: ast.Module) -> str | None:
@@ -28,6 +30,20 @@ def uncalled_solver(tree: ast.Module) -> str | None:
     return None
 
 
+def assigned_names(node: ast.AST) -> list[ast.Name]:
+    """The names that an assignment, or the target of one, binds."""
+    match node:
+        case ast.Name():
+            return [node]
+        case ast.Assign(targets=parts) | ast.Tuple(elts=parts) | ast.List(elts=parts):
+            return [name for part in parts for name in assigned_names(part)]
+        case ast.AugAssign(target=target) | ast.AnnAssign(target=target) if node.value:
+            return assigned_names(target)
+        case ast.Starred(value=inner):
+            return assigned_names(inner)
+    return []
+
+
 def printed_answer(output: str) -> Value:
     """The last printed line, as a number where it is one."""
     line = output.rstrip().rpartition("\n")[2].strip()
@@ -37,6 +53,21 @@ def printed_answer(output: str) -> Value:
     if not (number[3] or number[4]):
         return int(digits)
     return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else Decimal(digits)
+
+
+def located(failure: dict[str, Any], frames: list[tuple[int, str]], code: str) -> dict[str, Any]:
+    """A failure's fields with its line and traceback. Each frame is a line and a function."""
+    if not frames:
+        return failure
+    lines = re.split(r"\r\n?|\n", code)
+    entries = [
+        f"  line {line}, in {function}\n    {''.join(lines[line - 1 : line]).strip()[:200]}"
+        for line, function in frames
+    ]
+    if len(entries) > _MAX_FRAMES:
+        entries[2 : 2 - _MAX_FRAMES] = [f"  ... {len(entries) - _MAX_FRAMES} more calls"]
+    traceback = "\n".join(["Traceback (most recent call last):", *entries, failure["message"]])
+    return {**failure, "line": frames[-1][0], "traceback": traceback}
 
 
 def _needs_arguments(arguments: ast.arguments) -> bool:

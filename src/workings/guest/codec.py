@@ -6,7 +6,8 @@ builds only the types named here and evaluates nothing.
 
 import math
 from base64 import b64decode, b64encode
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -18,6 +19,7 @@ MAX_DEPTH = 40
 LARGEST_PLAIN_INTEGER = 2**53
 # Reducing a fraction takes quadratic time, which a forged one could spend in the host.
 MAX_FRACTION_BITS = 200_000
+MAX_COLLISIONS = 256
 
 
 class CodecError(ValueError):
@@ -69,9 +71,14 @@ def _decode(data: Any, depth: int) -> Value:
         raise ValueError("nested too deeply")
     tag, payload = _of_type(list, data)
     if tag in _COLLECTIONS:
-        return _COLLECTIONS[tag](_decode_each(payload, depth))
+        items = _decode_each(payload, depth)
+        if tag.endswith("set"):
+            _check_hashes(items)
+        return _COLLECTIONS[tag](items)
     if tag == "dict":
-        return dict(_decode_each(pair, depth) for pair in payload)
+        pairs = [_decode_each(pair, depth) for pair in payload]
+        _check_hashes([key for key, _ in pairs])
+        return dict(pairs)
     if tag == "table":
         columns = tuple(_of_type(str, name) for name in payload[0])
         rows = tuple(_decode_each(row, depth) for row in payload[1])
@@ -83,6 +90,12 @@ def _decode(data: Any, depth: int) -> Value:
 
 def _decode_each(items: Any, depth: int) -> tuple[Value, ...]:
     return tuple(_decode(item, depth + 1) for item in _of_type(list, items))
+
+
+def _check_hashes(keys: Sequence[Value]) -> None:
+    # Numbers hash predictably, and a table of keys that all collide takes quadratic time to build.
+    if len(keys) > MAX_COLLISIONS and max(Counter(map(hash, keys)).values()) > MAX_COLLISIONS:
+        raise ValueError("too many keys share a hash")
 
 
 def _of_type(kind: type, data: Any) -> Any:

@@ -6,7 +6,10 @@ from typing import Any, Literal
 MAX_THREADS = 64
 MAX_DESCRIPTORS = 256
 MAX_FILES = 1000
+MAX_STEPS = 400
 EXACT_SECONDS = 0.5
+TOO_MANY_THREADS_STATUS = 93
+"""How a container ends when its first process has counted them."""
 
 Limit = Literal["time", "cpu", "memory", "output", "value", "disk", "threads", "descriptors"]
 

@@ -2,6 +2,7 @@
 
 from workings.sandbox.choice import open_sandbox
 from workings.sandbox.facade import Sandbox, Session
+from workings.sandbox.guarantees import Guarantee, probe_guarantees
 from workings.sandbox.toolbox import Toolbox
 
-__all__ = ["Sandbox", "Session", "Toolbox", "open_sandbox"]
+__all__ = ["Guarantee", "Sandbox", "Session", "Toolbox", "open_sandbox", "probe_guarantees"]

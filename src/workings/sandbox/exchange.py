@@ -4,14 +4,15 @@ import asyncio
 import secrets
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from workings.core.errors import ToolError
 from workings.core.execution import ExactRun, Failure, Job, Limits, Outcome, Resources
+from workings.core.values import Value
 from workings.guest import codec, wire
-from workings.guest.limits import EXACT_SECONDS, MAX_FILES, Limit
+from workings.guest.limits import EXACT_SECONDS, MAX_FILES, TOO_MANY_THREADS_STATUS, Limit
 from workings.sandbox import messages
 from workings.sandbox.artifacts import Collector
 
@@ -23,6 +24,7 @@ GRACE_SECONDS = 0.5
 # Sending its files is not the program's time, but cannot take for ever.
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
 _DECODED_IN_PLACE_BYTES = 100_000
+_SIGXCPU = 24
 
 
 class Guest(Protocol):
@@ -30,6 +32,9 @@ class Guest(Protocol):
 
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
+
+    @property
+    def is_alive(self) -> bool: ...
 
     def start_job(self) -> None: ...
 
@@ -53,7 +58,7 @@ class _Stopped(Exception):
 class Exchange:
     def __init__(self, job: Job, *, input_bytes: int, session: bool) -> None:
         self._job = job
-        self._seed = secrets.randbits(32) if job.seed is None else job.seed
+        self._seed = seed_of(job)
         self._request = messages.job_frame(
             job, seed=self._seed, input_bytes=input_bytes, session=session
         )
@@ -146,13 +151,10 @@ class Exchange:
 
     async def _call_tool(self, payload: bytes) -> None:
         name, args, kwargs = await _decoded(messages.read_tool_call, payload)
-        tools = self._job.tools
         # The tool's time is not the program's.
         remaining, self._deadline = self._deadline - time.monotonic(), float("inf")
         try:
-            if tools is None or name not in tools.names:
-                raise ToolError(f"There is no tool named {name[:100]!r}.")
-            reply = {"result": codec.encode(await tools.call(name, args, kwargs))}
+            reply = {"result": codec.encode(await call_tool(self._job, name, args, kwargs))}
         except (ToolError, codec.CodecError) as error:
             reply = {"error": str(error)}
         self._deadline = time.monotonic() + remaining
@@ -188,9 +190,25 @@ class Exchange:
     def _crash(self, status: int) -> Failure:
         if self._alarm.when() is not None:
             return messages.limit_failure(self._breach, self._job)
+        if status == TOO_MANY_THREADS_STATUS:
+            return messages.limit_failure("threads", self._job)
+        if status == -_SIGXCPU:
+            return messages.limit_failure("cpu", self._job)
         cause = (signal.strsignal(-status) if status < 0 else None) or f"exit status {status}"
         message = f"The program's process ended before it gave an answer ({cause})."
         return Failure(kind="runtime", message=message)
+
+
+async def call_tool(
+    job: Job, name: str, args: Sequence[Value], kwargs: Mapping[str, Value]
+) -> Value:
+    if job.tools is None or name not in job.tools.names:
+        raise ToolError(f"There is no tool named {name[:100]!r}.")
+    return await job.tools.call(name, args, kwargs)
+
+
+def seed_of(job: Job) -> int:
+    return secrets.randbits(32) if job.seed is None else job.seed
 
 
 async def _decoded(read: Callable[[bytes], T], payload: bytes) -> T:

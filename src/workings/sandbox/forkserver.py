@@ -27,9 +27,7 @@ class Child:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
 
-    def __init__(self, libraries: frozenset[str]) -> None:
-        self.libraries = libraries
-        self.forked = asyncio.Event()
+    def __init__(self) -> None:
         self._ended = asyncio.Event()
         self._status = -signal.SIGKILL
         self._pidfd: int | None = None
@@ -42,7 +40,6 @@ class Child:
 
     def attach(self, pidfd: int, meter: Meter) -> None:
         self._pidfd, self._meter = pidfd, meter
-        self.forked.set()
         if self._killed:
             self._signal(signal.SIGKILL)
 
@@ -50,7 +47,6 @@ class Child:
         if self._pidfd is not None:
             os.close(self._pidfd)
         self._pidfd, self._meter, self._status = None, None, status
-        self.forked.set()
         self._ended.set()
 
     def start_job(self) -> None:
@@ -85,7 +81,6 @@ class ForkServer:
     """Started by exec with a fixed environment, because the host's memory holds keys."""
 
     def __init__(self, *, namespaces: bool) -> None:
-        self.libraries: frozenset[str] = frozenset()
         self.is_alive = True
         self._loop = asyncio.get_running_loop()
         self._requested: deque[Child] = deque()
@@ -108,10 +103,9 @@ class ForkServer:
         self._loop.add_reader(self._control, self._hear)
 
     async def fork(self, needs: Needs) -> Child:
-        self.libraries |= needs.libraries
-        child = Child(self.libraries)
+        child = Child()
         request = {
-            "libraries": sorted(self.libraries),
+            "libraries": sorted(needs.libraries),
             "files": dict(needs.files),
             "disk_mb": needs.disk_mb,
         }

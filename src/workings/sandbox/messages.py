@@ -9,14 +9,13 @@ from workings.core.errors import InputError
 from workings.core.execution import ExactRun, Failure, Job, Step
 from workings.core.values import Value, plain_form
 from workings.guest import codec, wire
-from workings.guest.limits import Limit, breach
+from workings.guest.limits import MAX_STEPS, Limit, breach
 
 MALFORMED = (ValueError, TypeError, LookupError, RecursionError)
 """What reading a forged message raises."""
 
 _PROGRAM_FAULTS = ("syntax", "runtime", "timeout", "memory", "output-limit", "no-result")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-_MAX_STEPS = 1000
 _MAX_MESSAGE = 2000
 _MAX_TRACEBACK = 10_000
 
@@ -100,7 +99,7 @@ def _read_failure(fields: Any) -> Failure:
 def _read_steps(steps: Any) -> tuple[Step, ...]:
     return tuple(
         Step(line=_within(line, 2**31), name=name, value=codec.decode(value))
-        for line, name, value in steps[:_MAX_STEPS]
+        for line, name, value in steps[:MAX_STEPS]
     )
 
 

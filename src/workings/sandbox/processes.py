@@ -2,29 +2,40 @@
 
 import asyncio
 import os
-from abc import ABC, abstractmethod
 
 from workings.core.errors import InputError, SandboxError
 from workings.core.execution import Job, Outcome, Runner
 from workings.guest import wire
 from workings.sandbox.exchange import Exchange, Guest
-from workings.sandbox.needs import Needs
+from workings.sandbox.needs import USUAL_LIBRARIES, Needs
+from workings.sandbox.pool import Pool
 
 START_SECONDS = 180
+# A program's clock is wall time, so many more programs than cores would eat into it.
+DEFAULT_CONCURRENCY = 2 * max(os.cpu_count() or 1, 2)
+# Ending one process and starting the next would compete with the answer on its way to the caller.
+_TIDY_DELAY_SECONDS = 0.001
 
 
-class ProcessBackend(ABC):
+class ProcessBackend:
     """Gives each program, or each session, a confined CPython process of its own."""
 
-    def __init__(self, concurrency: int | None = None) -> None:
-        # A program's clock is wall time, so more programs than cores would eat into it.
-        self._slots = asyncio.Semaphore(concurrency or max(os.cpu_count() or 1, 2) * 2)
-        self._live: set[Guest] = set()
+    def __init__(self, lean: Pool, scientific: Pool, concurrency: int | None) -> None:
+        # A process costs more with each library loaded, so plain programs get one with none.
+        self._lean, self._scientific = lean, scientific
+        self._slots = asyncio.Semaphore(concurrency or DEFAULT_CONCURRENCY)
+        self._leased: dict[Guest, Pool] = {}
         self._closed = False
 
     @property
     def modules(self) -> frozenset[str] | None:
         return None
+
+    def warm(self, *, scientific: bool = False) -> None:
+        if scientific:
+            self._scientific.refill(USUAL_LIBRARIES)
+        else:
+            self._lean.refill()
 
     async def run(self, job: Job) -> Outcome:
         needs = Needs.of(job)
@@ -32,36 +43,35 @@ class ProcessBackend(ABC):
         async with self._slots:
             guest = await self._lease(needs)
             try:
-                return await exchange.run(guest)
-            finally:
-                self._release(guest, finished=exchange.guest_survives)
+                outcome = await exchange.run(guest)
+            except BaseException:
+                self._release(guest)
+                raise
+        asyncio.get_running_loop().call_later(_TIDY_DELAY_SECONDS, self._release, guest)
+        return outcome
 
     def session(self) -> Runner:
         return _Session(self)
 
     async def aclose(self) -> None:
         self._closed = True
-        for guest in self._live:
+        for guest in self._leased:
             guest.kill()
-        await self._shut_down()
-
-    @abstractmethod
-    async def _acquire(self, needs: Needs) -> Guest:
-        """A process that has said that it is ready."""
-
-    @abstractmethod
-    async def _shut_down(self) -> None: ...
+        await asyncio.gather(self._lean.aclose(), self._scientific.aclose())
 
     async def _lease(self, needs: Needs) -> Guest:
-        if self._closed:
-            raise SandboxError("This sandbox is closed. Open another.")
-        guest = await self._acquire(needs)
-        self._live.add(guest)
-        return guest
+        pool = self._scientific if needs.libraries else self._lean
+        if not self._closed:
+            guest = await pool.take(needs)
+            if not self._closed:
+                self._leased[guest] = pool
+                return guest
+            guest.kill()
+        raise SandboxError("This sandbox is closed. Open another.")
 
-    def _release(self, guest: Guest, *, finished: bool = False) -> None:
-        self._live.discard(guest)
+    def _release(self, guest: Guest) -> None:
         guest.kill()
+        self._leased.pop(guest).refill()
 
 
 class _Session:

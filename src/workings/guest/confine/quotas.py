@@ -3,11 +3,12 @@
 import math
 import os
 import resource
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..limits import EXACT_SECONDS, MAX_DESCRIPTORS, MAX_THREADS
+from ..limits import EXACT_SECONDS, MAX_DESCRIPTORS
 
 _MB = 1 << 20
 # For the code of libraries imported later, and for allocators' untouched reservations.
@@ -23,7 +24,6 @@ class Quotas:
         self._data_limit_works = data_limit_works
         _lower(resource.RLIMIT_CORE, 0)
         _lower(resource.RLIMIT_NOFILE, MAX_DESCRIPTORS)
-        _lower(resource.RLIMIT_SIGPENDING, 4 * MAX_THREADS)
 
     def apply(self, limits: Mapping[str, Any], *, input_bytes: int, session: bool) -> None:
         budget = limits["memory_mb"] * _MB
@@ -34,12 +34,14 @@ class Quotas:
         _lower(resource.RLIMIT_AS, self._address_space + budget + input_bytes)
         _lower(resource.RLIMIT_FSIZE, limits["disk_mb"] * _MB)
         if not session:
-            _lower(resource.RLIMIT_CPU, math.ceil(limits["timeout"] + EXACT_SECONDS) + 2)
+            # The soft limit's signal names the cause, where the hard one's would not.
+            used = time.process_time()
+            _lower(resource.RLIMIT_CPU, math.ceil(used + limits["timeout"] + EXACT_SECONDS) + 2, 1)
         # duckdb sizes itself to the machine, unless a cluster's scheduler tells it otherwise.
         os.environ["SLURM_MEM_PER_NODE"] = str(limits["memory_mb"] * 3 // 4 or 1)
 
 
-def _lower(which: int, limit: int) -> None:
+def _lower(which: int, limit: int, warning_before: int = 0) -> None:
     ceiling = resource.getrlimit(which)[1]
     limit = min(limit, 2**62 if ceiling == resource.RLIM_INFINITY else ceiling)
-    resource.setrlimit(which, (limit, limit))
+    resource.setrlimit(which, (limit - warning_before, limit))

@@ -5,12 +5,12 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
+from ..answers import located
 from ..convert import TooLarge
 from ..limits import Limit, breach
 from .channel import LimitReached
 
 MAX_MESSAGE = 1000
-MAX_FRAMES = 8
 
 _LIMIT_OF_ERRNO: dict[int | None, Limit] = {
     errno.ENOMEM: "memory",
@@ -44,10 +44,7 @@ def describe(
     message = f"{type(error).__name__}: {words}".removesuffix(": ")
     limit = _limit(error, words)
     failure = breach(limit, limits) if limit else {"kind": kind, "message": message}
-    if frames:
-        failure["line"] = frames[-1][0]
-        failure["traceback"] = _traceback(frames, code.split("\n"), failure["message"])
-    return failure
+    return located(failure, frames, code)
 
 
 def _words(error: BaseException) -> str:
@@ -67,13 +64,3 @@ def _limit(error: BaseException, words: str) -> Limit | None:
     if isinstance(error, OSError) and error.errno in _LIMIT_OF_ERRNO:
         return _LIMIT_OF_ERRNO[error.errno]
     return next((limit for sign, limit in _LIMIT_OF_WORDS.items() if sign in words), None)
-
-
-def _traceback(frames: list[tuple[int, str]], lines: list[str], message: str) -> str:
-    entries = [
-        f"  line {line}, in {function}\n    {''.join(lines[line - 1 : line]).strip()[:200]}"
-        for line, function in frames
-    ]
-    if len(entries) > MAX_FRAMES:
-        entries[2 : 2 - MAX_FRAMES] = [f"  ... {len(entries) - MAX_FRAMES} more calls"]
-    return "\n".join(["Traceback (most recent call last):", *entries, message])

@@ -10,11 +10,12 @@ from fractions import Fraction
 from typing import Any
 
 from .. import wire
+from ..answers import assigned_names
 from ..codec import encode
 from ..convert import typed
+from ..limits import MAX_STEPS
 from ..values import Opaque
 
-MAX_STEPS = 400
 MAX_ITEMS = 30
 MAX_TEXT = 200
 MAX_STEP_BYTES = 2000
@@ -71,13 +72,13 @@ class Tracer:
                 block[:] = [
                     part
                     for statement in block
-                    for part in (statement, *self._recorders(_targets(statement), inside))
+                    for part in (statement, *self._recorders(statement, inside))
                 ]
         if isinstance(node, ast.For):
-            node.body[:0] = self._recorders([node.target], top_level)
+            node.body[:0] = self._recorders(node.target, top_level)
 
-    def _recorders(self, targets: list[ast.expr], top_level: bool) -> Iterator[ast.stmt]:
-        for name in itertools.chain.from_iterable(map(_names, targets)):
+    def _recorders(self, node: ast.AST, top_level: bool) -> Iterator[ast.stmt]:
+        for name in assigned_names(node):
             if key := self._key(name, top_level):
                 yield ast.copy_location(_recorder(key, name.id), name)
 
@@ -89,24 +90,6 @@ class Tracer:
         if top_level:
             self._top_level.add(key)
         return key
-
-
-def _targets(statement: ast.stmt) -> list[ast.expr]:
-    if isinstance(statement, ast.Assign):
-        return statement.targets
-    if isinstance(statement, ast.AugAssign | ast.AnnAssign) and statement.value:
-        return [statement.target]
-    return []
-
-
-def _names(target: ast.expr) -> Iterator[ast.Name]:
-    if isinstance(target, ast.Name):
-        yield target
-    elif isinstance(target, ast.Starred):
-        yield from _names(target.value)
-    elif isinstance(target, ast.Tuple | ast.List):
-        for part in target.elts:
-            yield from _names(part)
 
 
 def _load(name: str) -> ast.Name:

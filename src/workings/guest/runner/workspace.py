@@ -22,7 +22,7 @@ class Folder:
         self.path = Path.cwd()
         self._sent: dict[Path, tuple[int, int]] = {}
         private = self.path / ".tmp"
-        private.mkdir()
+        private.mkdir(exist_ok=True)
         os.environ.update(HOME=str(private), TMPDIR=str(private), MPLCONFIGDIR=str(private))
         tempfile.tempdir = None
 

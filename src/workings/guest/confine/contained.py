@@ -1,0 +1,55 @@
+"""A container's first process. It starts the guest, and ends it when the host hangs up."""
+
+import os
+import select
+from pathlib import Path
+from typing import NoReturn
+
+from ..limits import MAX_THREADS, TOO_MANY_THREADS_STATUS
+from ..runner import libraries
+from ..runner.channel import Channel
+from ..runner.worker import serve
+from . import landlock
+from .libc import call, drop_privileges
+from .quotas import Quotas
+from .seccomp import compiled_filter, restrict_calls
+
+_PR_SET_DUMPABLE = 4
+_WATCH_MILLISECONDS = 50
+
+
+def main(preload: list[str]) -> NoReturn:
+    guest_alive, held_by_guest = os.pipe()
+    if (guest := os.fork()) == 0:
+        _become_guest(preload)
+    os.close(held_by_guest)
+    # Otherwise the guest could rewrite this process through /proc.
+    call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
+    hang_ups = select.poll()
+    for source in (0, guest_alive):
+        hang_ups.register(source, select.POLLHUP | select.POLLRDHUP)
+    while not hang_ups.poll(_WATCH_MILLISECONDS):
+        if len(list(Path(f"/proc/{guest}/task").iterdir())) > MAX_THREADS:
+            os._exit(TOO_MANY_THREADS_STATUS)
+    # A moment for a guest that is ending by itself to leave its status.
+    select.select([], [], [], _WATCH_MILLISECONDS / 1000)
+    status = os.waitstatus_to_exitcode(os.waitpid(guest, os.WNOHANG)[1])
+    # The kernel ends a container's other processes with its first.
+    os._exit(status if status >= 0 else 128 - status)
+
+
+def _become_guest(preload: list[str]) -> NoReturn:
+    channel = Channel(os.dup(0), os.dup(1))
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    libraries.prepare()
+    libraries.preload(preload)
+    # gVisor ignores RLIMIT_DATA, and has no Landlock.
+    quotas = Quotas(data_limit_works=False)
+    drop_privileges()
+    if landlock.version():
+        landlock.restrict_paths(["/"], [".", os.devnull])
+    restrict_calls(compiled_filter())
+    os.dup2(nowhere, 2)
+    serve(channel, quotas.apply)
