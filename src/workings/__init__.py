@@ -49,3 +49,8 @@ if not TYPE_CHECKING:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext workings` calls."""
+    shell.register_magics(import_module("workings.notebook").WorkingsMagics)

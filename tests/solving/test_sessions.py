@@ -35,7 +35,7 @@ def test_a_failed_attempt_or_an_abstention_leaves_nothing_behind(session):
 
 
 def test_the_variables_come_back_after_a_kill(session):
-    run = say(session, "7 ** 7 ** 10 % 10", "result = stock[0] + 1", timeout=0.5)
+    run = say(session, "import os\nos._exit(1)", "result = stock[0] + 1", allow_import=["os"])
     assert run.answer.value == 11
     assert any("ended the session's process" in note for note in run.notes)
 

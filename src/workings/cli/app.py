@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from workings.cli import ask, doctor, inspect, runs
+from workings.cli import ask, batch, doctor, evaluate, inspect, mcp, runs, serve
 from workings.core.errors import InputError, WorkingsError
 
 WRONG_CALL, INTERRUPTED = 2, 130
@@ -18,13 +18,17 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-# So that a question or an expression may start with a minus sign.
 app.command("ask")(ask.ask)
+# So that an expression may start with a minus sign.
 app.command("calc", context_settings={"ignore_unknown_options": True})(ask.calc)
 app.command("exec")(ask.execute)
 app.command("chat")(ask.chat)
 app.command("inspect")(inspect.inspect)
+app.command("batch")(batch.batch)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(runs.app, name="runs")
+app.command("serve")(serve.serve)
+app.command("mcp")(mcp.mcp)
 app.command("doctor")(doctor.doctor)
 
 

@@ -50,9 +50,8 @@ def listing(working: Working) -> Grid:
     grid.add_column(overflow="fold")
     grid.add_column(overflow="fold")
     for number, line in enumerate(lines[: program.count("\n") + 1], 1):
-        steps = [step for step in working.steps if step.line == number]
-        values = ", ".join(text_form(step.value) for step in steps)
-        remark = styled(f"→ {one_line(values, VALUE_WIDTH)}" if steps else "", "cyan")
+        values = one_line(working.values_on(number), VALUE_WIDTH)
+        remark = styled(values and f"→ {values}", "cyan")
         if any(finding.line == number for finding in working.findings):
             remark.append(" !", "bold yellow")
         if working.error and working.error.line == number:

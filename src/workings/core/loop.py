@@ -11,12 +11,21 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from contextvars import ContextVar
+from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+from workings.core.errors import InputError
+
+CLEAN_UP_SECONDS = 3
+_THREAD_NAME = "workings-loop"
+
 T = TypeVar("T")
+Errands = SimpleQueue[Callable[[], None] | None]
 
 _callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("caller", default=None)
+_waiting_caller: ContextVar[Errands | None] = ContextVar("errands", default=None)
 _starting = threading.Lock()
 # By process id, because a forked child inherits the loop but not its thread.
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
@@ -24,20 +33,27 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work`. An interrupt cancels it, and lets it clean up before being raised."""
-    ended = threading.Event()
+    if threading.current_thread().name == _THREAD_NAME:
+        work.close()
+        raise InputError("An event listener cannot make a blocking call. Use the async form.")
+    errands, ended = Errands(), threading.Event()
 
     async def watched() -> T:
+        _waiting_caller.set(errands)
         try:
             return await work
         finally:
             ended.set()
 
     future = asyncio.run_coroutine_threadsafe(watched(), _loop())
+    future.add_done_callback(lambda _: errands.put(None))
     try:
+        for errand in iter(errands.get, None):
+            errand()
         return future.result()
-    except KeyboardInterrupt:
+    except BaseException:
         future.cancel()
-        ended.wait(timeout=3)
+        ended.wait(CLEAN_UP_SECONDS)
         raise
 
 
@@ -61,6 +77,25 @@ async def call_hook(hook: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
     if (caller := _callers_loop.get()) is None:
         return await result
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(result, caller))
+
+
+async def ask_caller(hook: Callable[[T], Any], subject: T) -> Any:
+    """Like `call_hook`, but on a blocking caller's own thread, where Ctrl-C can interrupt it."""
+    errands = _waiting_caller.get()
+    if errands is None or _callers_loop.get() or inspect.iscoroutinefunction(hook):
+        return await call_hook(hook, subject)
+    verdict: Future[Any] = Future()
+
+    def errand() -> None:
+        try:
+            if verdict.set_running_or_notify_cancel():
+                verdict.set_result(hook(subject))
+        except Exception as error:
+            verdict.set_exception(error)
+
+    errands.put(errand)
+    result = await asyncio.wrap_future(verdict)
+    return await result if inspect.isawaitable(result) else result
 
 
 class Closing(ABC):
@@ -92,5 +127,5 @@ def _loop() -> asyncio.AbstractEventLoop:
     with _starting:
         if os.getpid() not in _loops:
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name="workings", daemon=True).start()
+            threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
         return _loops[os.getpid()]

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from workings.core.execution import Artifact, Failure, Step
+from workings.core.markup import run_html
 from workings.core.model import Usage
 from workings.core.numerals import exact_text
 from workings.core.record import Record, TypedValue
@@ -62,6 +63,10 @@ class Working(Record):
     """The seed of the program's random numbers."""
     error: Failure | None = None
 
+    def values_on(self, line: int) -> str:
+        """What a line of the program assigned, as text."""
+        return ", ".join(text_form(step.value) for step in self.steps if step.line == line)
+
 
 class Candidate(Working):
     """One strategy's attempt at a question."""
@@ -114,3 +119,6 @@ class Run(Working):
     def leading_answer(self) -> Answer | None:
         """The answer, or the one that was ahead when the run abstained."""
         return self.answer or (None if self.leader is None else self.candidates[self.leader].answer)
+
+    def _repr_html_(self) -> str:
+        return run_html(self)

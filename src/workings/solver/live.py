@@ -46,7 +46,7 @@ class LiveState:
             raise
         if outcome.state_lost:
             await self.aclose()
-            message = "A limit ended the session's process, so its earlier programs run again."
+            message = "A program ended the session's process, so its earlier programs run again."
             self._emit(Notice(message=message))
         return outcome
 

@@ -14,7 +14,7 @@ SINGLE_SAMPLE_STRATEGIES = ("agent", "hosted")
 
 # Agreement means most between derivations of different kinds, so `auto` takes these in turn.
 _TURNS_BY_PACK = {
-    "arithmetic": ("program", "lifted"),
+    "arithmetic": ("lifted", "program"),
     "symbolic": ("symbolic", "lifted"),
     "wrangling": ("program", "sql"),
 }

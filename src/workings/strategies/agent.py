@@ -24,7 +24,7 @@ class Agent:
 
     async def attempt(self, question: Question, bench: Workbench) -> Candidate:
         pack = bench.pack("agent")
-        turns, worked = bench.opening(pack), list[str]()
+        turns, worked, printed = bench.opening(pack), list[str](), ""
         made = Candidate(strategy=self.name, error=_no_answer(bench.settings.max_steps))
         # One reply more than there are steps, for the report.
         for steps_left in reversed(range(bench.settings.max_steps + 1)):
@@ -48,7 +48,8 @@ class Agent:
                     response = bench.advice(step) or step.error.message
                 else:
                     worked.append(step.program or "")
-                    response = _observation(step, hide_values=bench.settings.schema_only)
+                    fresh, printed = step.but(output=step.output.removeprefix(printed)), step.output
+                    response = _observation(fresh, hide_values=bench.settings.schema_only)
                 if steps_left == 1:
                     response += "\nThat was the last step. Write the report, with no code."
             else:

@@ -8,7 +8,7 @@ from typing import Any
 from workings.core.errors import DeclinedError
 from workings.core.events import Emit, Executed
 from workings.core.execution import Failure, Job, Outcome, Runner, Tools
-from workings.core.loop import call_hook
+from workings.core.loop import ask_caller
 from workings.core.run import Language, Working
 from workings.core.settings import Settings
 from workings.prompts.checks import DEFAULT_IMPORTS, check_program
@@ -59,7 +59,7 @@ class Executor:
             defined = self._defined_names() | bound_names(after)
             if failure := check_program(program, imports=self.imports, defined=defined):
                 return failure
-        verdict = await call_hook(self.approve, program) if self.approve else True
+        verdict = await ask_caller(self.approve, program) if self.approve else True
         if isinstance(verdict, str) and verdict:
             return Failure(kind="rejected", message=f"The user rejected it: {verdict}")
         if not verdict:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from workings.core.execution import Failure
-from workings.core.loop import call_hook
+from workings.core.loop import ask_caller
 from workings.core.model import Message, Reply
 from workings.core.run import Answer, Candidate, Language, Working
 from workings.core.settings import Settings
@@ -94,7 +94,7 @@ class Workbench:
             return working
         try:
             value = returns.validate(working.answer.value) if returns else working.answer.value
-            verdict = await call_hook(check, value) if check else True
+            verdict = await ask_caller(check, value) if check else True
         except (ValueError, AssertionError) as error:
             verdict = str(error) or False
         if verdict is None or (verdict and not isinstance(verdict, str)):

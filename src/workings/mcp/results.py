@@ -1,0 +1,76 @@
+"""A run as a tool's result: structured, brief enough for an agent's context, with its charts."""
+
+from base64 import b64encode
+
+from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
+from pydantic import JsonValue
+
+from workings.core.execution import Failure
+from workings.core.record import Record
+from workings.core.run import Finding, Run, Status
+from workings.core.values import Table, json_form
+
+MAX_TEXT_CHARACTERS = 20_000
+MAX_TABLE_ROWS = 200
+_IMAGE_TYPES = ("image/png", "image/jpeg")
+
+
+class ToolAnswer(Record):
+    type: str
+    text: str
+    value: JsonValue
+    """Null where it is too long to send. Numbers that a double would change are strings."""
+    exact: str | None
+    unit: str | None
+
+
+class ToolRun(Record):
+    id: str
+    status: Status
+    answer: ToolAnswer | None
+    confidence: float | None
+    calibrated: bool
+    program: str | None
+    output: str
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    reason: str | None
+    error: Failure | None
+
+
+def tool_result(run: Run) -> CallToolResult:
+    brief = _brief(run)
+    content: list[ContentBlock] = [TextContent(text=brief.model_dump_json(exclude_none=True))]
+    content += [
+        ImageContent(data=b64encode(file.content).decode(), mime_type=file.media_type)
+        for file in run.artifacts
+        if file.media_type in _IMAGE_TYPES
+    ]
+    return CallToolResult(
+        content=content, structured_content=brief.to_json(), is_error=run.status == "failed"
+    )
+
+
+def _brief(run: Run) -> ToolRun:
+    fields = {name: getattr(run, name) for name in ToolRun.model_fields}
+    fields["output"] = _cut(run.output)
+    if answer := run.answer:
+        value = answer.value
+        if isinstance(value, Table) and len(value.rows) > MAX_TABLE_ROWS:
+            fields["notes"] += (f"These are the first {MAX_TABLE_ROWS} of {len(value.rows)} rows.",)
+            value = Table(value.columns, value.rows[:MAX_TABLE_ROWS])
+        is_long = len(answer.text) > MAX_TEXT_CHARACTERS
+        fields["answer"] = ToolAnswer(
+            type=answer.type,
+            text=_cut(answer.text),
+            value=None if is_long else json_form(value),
+            exact=None if is_long else answer.exact,
+            unit=answer.unit,
+        )
+    return ToolRun(**fields)
+
+
+def _cut(text: str) -> str:
+    if len(text) <= MAX_TEXT_CHARACTERS:
+        return text
+    return f"{text[:MAX_TEXT_CHARACTERS]}… (cut from {len(text):,} characters)"

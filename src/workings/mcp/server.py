@@ -1,0 +1,109 @@
+"""The tools: solve a question, calculate an expression, run Python."""
+
+import asyncio
+from collections.abc import Coroutine, Sequence
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, ToolAnnotations
+from pydantic import Field
+
+from workings.core.errors import InputError, WorkingsError
+from workings.core.events import Emit, Event, Progress, Prompted
+from workings.core.run import Run
+from workings.mcp.results import ToolRun, tool_result
+from workings.solver import Solver
+
+Result = Annotated[CallToolResult, ToolRun]
+Files = Annotated[
+    tuple[str, ...],
+    Field(description="Paths of tables: CSV, Excel, Parquet, JSON, SQLite and more."),
+]
+_READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+
+
+def create_server(solver: Solver, folders: Sequence[Path] = ()) -> MCPServer:
+    """A server over `solver`, which reads files only from inside `folders`."""
+    shared = [_existing_folder(folder) for folder in folders]
+    files_are = (
+        f"Files may come from: {', '.join(map(str, shared))}." if shared else "No files are shared."
+    )
+    server = MCPServer(
+        "workings",
+        instructions=f"Use these tools for any number that must be right. {files_are}",
+        version=version("workings"),
+        log_level="WARNING",
+    )
+
+    @server.tool(annotations=_READ_ONLY)
+    async def calculate(expression: str) -> Result:
+        """Compute an arithmetic expression exactly, over fractions.
+
+        It takes + - * / // % **, parentheses and functions such as sqrt, round, min, max, gcd,
+        factorial and comb.
+        """
+        return await _respond(solver.execute_async(expression, language="expression"))
+
+    @server.tool(annotations=_READ_ONLY)
+    async def run_python(code: str, files: Files = ()) -> Result:
+        """Run Python in a sandbox with sympy, numpy, pandas, scipy, matplotlib and duckdb.
+
+        Put the answer in `result`. The files are data frames in `tables[name]`, and `df` is the
+        first. Charts come back as images. There is no network, and no state between calls.
+        """
+        data = [_shared_file(name, shared) for name in files]
+        return await _respond(solver.execute_async(code, data=data))
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    async def solve(question: str, context: Context, files: Files = ()) -> Result:
+        """Answer a quantitative question in words, with a program, a confidence and any doubts.
+
+        Another model writes the program. If you can write it yourself, run_python is quicker.
+        """
+        data = [_shared_file(name, shared) for name in files]
+        return await _respond(solver.ask_async(question, data=data, on_event=_reporter(context)))
+
+    return server
+
+
+async def _respond(running: Coroutine[Any, Any, Run]) -> CallToolResult:
+    try:
+        return tool_result(await running)
+    except WorkingsError as error:
+        raise ToolError(str(error)) from None
+
+
+def _reporter(context: Context) -> Emit:
+    """Reports progress, which keeps a client from giving up on a slow model."""
+    loop, steps = asyncio.get_running_loop(), count(1)
+
+    def report(event: Event) -> None:
+        if isinstance(event, Progress | Prompted):
+            task = event.task if isinstance(event, Progress) else "Asking the model"
+            asyncio.run_coroutine_threadsafe(
+                context.report_progress(next(steps), message=task), loop
+            )
+
+    return report
+
+
+def _existing_folder(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Check --folder.")
+    return folder.resolve()
+
+
+def _shared_file(name: str, folders: Sequence[Path]) -> Path:
+    # Resolved first, so that neither `..` nor a link leads out.
+    paths = [] if "\0" in name else [(folder / name).resolve() for folder in folders]
+    for path in paths:
+        if any(map(path.is_relative_to, folders)) and path.is_file():
+            return path
+    raise ToolError(
+        f"{name!r} is not a file in a shared folder. The user shares one with --folder."
+    )

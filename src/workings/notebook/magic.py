@@ -1,0 +1,102 @@
+"""Asking about a notebook's data frames from a cell."""
+
+import re
+import shlex
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, line_cell_magic, magics_class
+
+from workings.core.errors import WorkingsError
+from workings.core.run import Run
+from workings.core.settings import Settings
+from workings.prompts.names import free_names
+from workings.solver import Solver
+
+SOLVER_VARIABLE = "workings_solver"
+
+
+@magics_class
+class WorkingsMagics(Magics):
+    _solver: Solver | None = None
+
+    @line_cell_magic
+    def workings(self, line: str, cell: str | None = None) -> Run:
+        """Answer the question in the cell, or on the line.
+
+            %%workings [FRAME ...] [--insert] [--SETTING VALUE ...]
+            Which region sold most?
+
+        With no FRAME, it uses the data frames that the question names. `--insert` puts the program
+        in a new cell, to read and to run yourself. A `Solver` in the variable `workings_solver` is
+        used in place of the default one.
+        """
+        assert self.shell
+        names, settings = _arguments(line) if cell else ([], {})
+        question, variables = cell or line, self.shell.user_ns
+        insert = settings.pop("insert", False)
+        frames = _frames(names, question, variables)
+        try:
+            self._solver = variables.get(SOLVER_VARIABLE) or self._solver or Solver()
+            run = self._solver.ask(question, data=frames, **settings)
+        except WorkingsError as error:
+            raise UsageError(str(error)) from None
+        if insert and run.answer and run.program:
+            self.shell.set_next_input(_as_cell(run, frames))
+        return run
+
+
+def _arguments(line: str) -> tuple[list[str], dict[str, Any]]:
+    names, settings = list[str](), dict[str, Any]()
+    words = shlex.split(line)
+    while words:
+        flag, _, value = (word := words.pop(0)).partition("=")
+        name = flag.removeprefix("--").replace("-", "_")
+        if not word.startswith("--"):
+            names.append(word)
+        elif name.removeprefix("no_") in _SWITCHES:
+            settings[name.removeprefix("no_")] = not name.startswith("no_")
+        elif value or words:
+            settings[name] = value or words.pop(0)
+        else:
+            raise UsageError(f"{flag} needs a value.")
+    return names, settings
+
+
+def _frames(names: list[str], question: str, variables: dict[str, Any]) -> dict[str, Any]:
+    frames = {
+        name: value for name, value in variables.items() if type(value).__name__ == "DataFrame"
+    }
+    if missing := [name for name in names if name not in frames]:
+        raise UsageError(f"There is no data frame named {missing[0]}.")
+    mentioned = [word for word in re.findall(r"\w+", question) if word in frames]
+    return {name: frames[name] for name in names or mentioned}
+
+
+def _as_cell(run: Run, frames: dict[str, Any]) -> str:
+    """The program, with the names that it had in the sandbox bound to copies of the frames."""
+    program = run.program or ""
+    lines = ["# A model wrote this, and here it runs outside the sandbox. Read it first."]
+    if run.language == "sql":
+        return "\n".join([*lines, "import duckdb", f"duckdb.sql({program!r}).df()"])
+    copies = {
+        name: f"{name}.to_pandas()" if hasattr(type(frame), "to_pandas") else f"{name}.copy()"
+        for name, frame in frames.items()
+    }
+    needs = free_names(program)
+    if "tables" in needs:
+        lines.append(
+            f"tables = {{{', '.join(f'{name!r}: {copy}' for name, copy in copies.items())}}}"
+        )
+    if "df" in needs and next(iter(copies), "df") != "df":
+        lines.append(f"df = {next(iter(copies.values()))}")
+    if "today" in needs:
+        lines += ["import datetime", "today = datetime.date.today()"]
+    return "\n".join(
+        [*lines, program, *(["result"] if re.search(r"(?m)^result\b", program) else [])]
+    )
+
+
+_SWITCHES = {"insert"} | {
+    name for name, field in Settings.model_fields.items() if field.annotation is bool
+}

@@ -1,0 +1,161 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from tests.models.turns import Fails
+
+QUESTION = "A hat costs $40, less 15%. What is the price?"
+PROGRAM = "```python\nprice = 40\nresult = price * (1 - 0.15)\n```"
+SHAPE = {"id", "status", "answer", "confidence", "calibrated", "program", "findings", "candidates"}
+SHAPE |= {"notes", "artifacts", "usage", "reason", "error"}
+
+
+@pytest.fixture
+def stored(workings):
+    return workings.asking("ask", QUESTION, "--json", replies=[PROGRAM]).json
+
+
+def test_a_pipe_gets_the_answer_and_nothing_else(workings):
+    ended = workings.asking("ask", QUESTION, replies=[PROGRAM])
+    assert (ended.code, ended.out, ended.err) == (0, "34\n", "")
+
+
+def test_json_has_the_fixed_shape(stored):
+    assert stored.keys() >= SHAPE
+    assert stored["answer"].keys() == {"type", "text", "value", "exact", "unit"}
+    assert stored["usage"] == {"calls": 1, "input_tokens": 1000, "output_tokens": 100, "cost": None}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "replies", "code", "status", "kind"),
+    [
+        ([QUESTION], ["1 / 0"], 1, "failed", "runtime"),
+        ([QUESTION], [Fails(401)], 1, "failed", "model"),
+        ([QUESTION, "--min-confidence", "1"], [PROGRAM], 3, "abstained", None),
+        ([""], [], 2, "failed", "input"),
+        ([], [], 2, "failed", "input"),
+        ([QUESTION, "--samples", "many"], [], 2, "failed", "input"),
+        ([QUESTION, "--frobnicate"], [], 2, "failed", "input"),
+        ([QUESTION, "--today", "soon"], [], 2, "failed", "input"),
+        ([QUESTION, "--model", "nonesuch"], [], 2, "failed", "input"),
+        ([QUESTION, "--context", "missing.txt"], [], 2, "failed", "input"),
+        ([QUESTION, "--returns", "missing.json"], [], 2, "failed", "input"),
+    ],
+)
+def test_each_ending_has_its_exit_code_its_json_and_one_line(
+    workings, arguments, replies, code, status, kind
+):
+    ended = workings.asking("ask", "--json", *arguments, replies=replies)
+    assert (ended.code, ended.json["status"], (ended.json["error"] or {}).get("kind")) == (
+        code,
+        status,
+        kind,
+    )
+    assert ended.json.keys() >= SHAPE
+
+    ended = workings.asking("ask", *arguments, replies=replies)
+    assert (ended.code, ended.out, ended.err.count("\n")) == (code, "", 1)
+
+
+def test_an_answer_cannot_drive_the_terminal(workings):
+    ended = workings("exec", "-", stdin=r"result = '\x1b]0;title\x07\u202eok'")
+    assert ended.out == r"\x1b]0;title\x07\u202eok" + "\n"
+
+
+@pytest.mark.parametrize(("typed", "out"), [("y\n", "34\n"), ("n\n", ""), ("", "")])
+def test_confirm_shows_the_program_and_runs_it_only_on_yes(workings, typed, out):
+    ended = workings.asking("ask", QUESTION, "--confirm", replies=[PROGRAM], stdin=typed)
+    assert "price * (1 - 0.15)" in ended.err
+    assert ended.out == out
+
+
+def test_calc_takes_a_leading_minus(workings):
+    assert workings("calc", "-2 ** 2 + 0.5").out == "-3.5\n"
+
+
+def test_exec_reads_a_file_as_windows_saves_it_with_no_static_checks(workings):
+    Path("sum.py").write_bytes(b"\xef\xbb\xbfimport os\r\nresult = len(os.sep) + 1\r\n")
+    assert workings("exec", "sum.py").out == "2\n"
+
+
+def test_returns_takes_a_schema_file(workings):
+    Path("schema.json").write_text('{"type": "object", "required": ["price"]}')
+    replies = [PROGRAM, "result = {'price': 40 * 0.86}"]
+    ended = workings.asking("ask", QUESTION, "--returns", "schema.json", "--json", replies=replies)
+    assert ended.json["answer"]["value"] == {"price": 34.4}
+
+
+def test_chat_carries_variables_from_line_to_line(workings):
+    replies = [PROGRAM, "result = price * 3"]
+    ended = workings.asking("chat", replies=replies, stdin=f"{QUESTION}\n\nAnd 3 at full price?\n")
+    assert (ended.code, ended.out) == (0, "34\n120\n")
+
+
+def test_runs_are_listed_shown_and_deleted(workings, stored):
+    assert QUESTION in workings("runs", "list").out
+    assert "price = 40" in workings("runs", "show", stored["id"][:5]).out
+    assert "Solve the problem" in workings("runs", "show", stored["id"], "--trail").out
+    assert workings("runs", "show", stored["id"], "--json").json.items() >= stored.items()
+    assert workings("runs", "delete", stored["id"]).code == 0
+    assert workings("runs", "list", "--json").json == {"runs": []}
+    assert workings("runs", "show", stored["id"]).code == 2
+
+
+def test_replay_says_whether_the_answer_matches(workings, stored):
+    assert "This matches" in workings("runs", "replay", stored["id"]).err
+    Path("edited.py").write_text("result = 40 * (1 - 0.25)")
+    replayed = workings("runs", "replay", stored["id"], "--program", "edited.py", "--json").json
+    assert (replayed["matches"], replayed["answer"]["text"]) == (False, "30")
+
+
+def test_a_person_clears_the_review_queue(workings):
+    run = workings.asking(
+        "ask", QUESTION, "--min-confidence", "1", "--json", replies=[PROGRAM]
+    ).json
+    assert run["id"] in workings("runs", "review").out
+    assert workings("runs", "review", run["id"], "--approve", "--reject").code == 2
+    assert workings("runs", "review", run["id"], "--approve", "--json").json["answer"] == "34"
+    assert workings("runs", "review", "--json").json == {"runs": []}
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "result = today.year",
+        "def solution():\n    return today.year",
+        "year = today.year\nyear",
+        "print(today.year)",
+    ],
+)
+def test_an_exported_script_runs_by_itself(workings, program):
+    run = workings("exec", "-", "--today", "2041-03-04", "--json", stdin=program).json
+    workings("runs", "export", run["id"], "--output", "year.py")
+    assert subprocess.check_output([sys.executable, "-I", "year.py"], text=True) == "2041\n"
+    assert workings("runs", "export", run["id"], "--output", "year.py").code == 2
+
+
+def test_a_question_stays_a_comment_in_an_exported_script(workings):
+    run = workings.asking(
+        "ask", "1 + 1?\rraise SystemExit\nraise SystemExit", "--json", replies=["1 + 1"]
+    ).json
+    script = workings("runs", "export", run["id"]).out
+    assert [line for line in script.splitlines() if not line.startswith("#")] == [
+        "",
+        "print(1 + 1)",
+    ]
+
+
+def test_an_exported_notebook_is_valid(workings, stored):
+    notebook = json.loads(workings("runs", "export", stored["id"], "--format", "notebook").out)
+    nbformat.validate(notebook)
+    assert stored["program"] in notebook["cells"][-1]["source"]
+
+
+def test_doctor_reports_the_sandbox_from_probes(workings):
+    report = workings("doctor", "--json").json
+    assert report["sandbox"]["guarantees"] and report["extras"]["server"]
+    assert f"Sandbox: {report['sandbox']['name']}" in workings("doctor").out

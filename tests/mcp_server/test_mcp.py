@@ -1,0 +1,68 @@
+import os
+from base64 import b64decode
+
+from mcp import Client, StdioServerParameters
+
+from tests.cli.command import EXECUTABLE
+from tests.models.servers import VendorServer
+
+
+def client(*flags):
+    return Client(
+        StdioServerParameters(command=EXECUTABLE, args=["mcp", *flags], env=dict(os.environ))
+    )
+
+
+async def test_an_agent_calculates_runs_and_solves():
+    progress = []
+
+    async def on_progress(done, total, message):
+        progress.append(message)
+
+    with VendorServer("openai-compatible", ["result = 12 * 14"]) as model:
+        async with client(*model.flags) as agent:
+            tools = (await agent.list_tools()).tools
+            third = await agent.call_tool("calculate", {"expression": "1 / 3 + 1"})
+            code = "import matplotlib.pyplot as plt\nplt.plot([1, 3])\nresult = 3 ** 40"
+            chart = await agent.call_tool("run_python", {"code": code})
+            failed = await agent.call_tool("run_python", {"code": "x = 1\nx / 0"})
+            long = await agent.call_tool("run_python", {"code": "result = 'x' * 10 ** 6"})
+            question = {"question": "What is 12 times 14?"}
+            solved = await agent.call_tool("solve", question, progress_callback=on_progress)
+            empty = await agent.call_tool("solve", {"question": ""})
+
+    assert {tool.name for tool in tools if tool.output_schema} == {
+        "calculate",
+        "run_python",
+        "solve",
+    }
+    assert third.structured_content["answer"]["exact"] == "4/3"
+    assert chart.structured_content["answer"]["value"] == str(3**40)
+    assert b64decode(chart.content[1].data).startswith(b"\x89PNG")
+    assert failed.is_error and failed.structured_content["error"]["line"] == 2
+    assert len(long.content[0].text) < 21_000
+    assert solved.structured_content["answer"]["value"] == 168
+    assert solved.structured_content["confidence"] > 0.5
+    assert "Asking the model" in progress
+    assert empty.is_error and "empty" in empty.content[0].text
+
+
+async def test_files_come_only_from_shared_folders(tmp_path):
+    shared, private = tmp_path / "shared", tmp_path / "shared-not"
+    for folder in (shared, private):
+        folder.mkdir()
+        (folder / "pay.csv").write_text("pay\n3\n4\n")
+    (shared / "link.csv").symlink_to(private / "pay.csv")
+
+    async with client("--folder", str(shared)) as agent:
+
+        async def total(name):
+            return await agent.call_tool(
+                "run_python", {"code": "df['pay'].sum()", "files": [str(name)]}
+            )
+
+        for name in ("pay.csv", shared / "pay.csv"):
+            assert (await total(name)).structured_content["answer"]["value"] == 7
+        for name in (private / "pay.csv", "../shared-not/pay.csv", "link.csv", "a\0b", "."):
+            refused = await total(name)
+            assert refused.is_error and "shared folder" in refused.content[0].text

@@ -1,0 +1,52 @@
+"""The magic and the rich display, in a real Jupyter kernel."""
+
+import pytest
+from jupyter_client import KernelManager
+
+SET_UP = """
+%load_ext workings
+import pandas as pd, workings
+from workings.testing import ScriptedModel
+sales = pd.DataFrame({"region": ["<b>East</b>", "West"], "units": [5, 7]})
+salaries = pd.DataFrame({"private": [1]})
+model = ScriptedModel.writing("result = df['units'].sum()")
+workings_solver = workings.Solver(model, strategy="program", samples=1)
+"""
+
+
+@pytest.fixture
+def run_cell(tmp_path):
+    manager = KernelManager(transport="ipc", ip=str(tmp_path / "kernel"))
+    manager.start_kernel()
+    client = manager.client()
+    client.start_channels()
+    client.wait_for_ready(120)
+
+    def run(code):
+        shown = {}
+        reply = client.execute_interactive(
+            code,
+            timeout=120,
+            output_hook=lambda message: shown.update(message["content"].get("data", {})),
+        )
+        return reply["content"] | shown
+
+    assert run(SET_UP)["status"] == "ok"
+    yield run
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+
+
+def test_a_notebook_asks_about_its_frames(run_cell):
+    asked = run_cell("%%workings --insert --repairs 0\nHow many units are in sales?")
+    assert "<b>12" in asked["text/html"] and "Confidence" in asked["text/html"]
+    assert run_cell("'private' in model.sent")["text/plain"] == "False"
+
+    (inserted,) = asked["payload"]
+    assert inserted["source"] == "set_next_input"
+    assert "12" in run_cell(inserted["text"])["text/plain"]
+
+    shown = run_cell("workings_solver.execute('df.plot()\\nresult = df', data=sales)")["text/html"]
+    assert "&lt;b&gt;East" in shown and "data:image/png;base64," in shown
+
+    assert "no data frame named costs" in run_cell("%%workings costs\nTotal?")["evalue"]
