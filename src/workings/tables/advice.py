@@ -9,6 +9,7 @@ from workings.core.execution import Failure
 from workings.tables.description import listed, literal
 from workings.tables.profile import TableProfile
 
+MAX_MESSAGE = 600
 NAMES_BUDGET = 700
 
 _NAME_ERROR = re.compile(
@@ -39,7 +40,7 @@ def advise(
     tables: Sequence[TableProfile], program: str, failure: Failure, *, schema_only: bool
 ) -> str:
     message = failure.message
-    parts = [_without_values(program, failure) if schema_only else message]
+    parts = [_without_values(failure) if schema_only else message[:MAX_MESSAGE]]
     if _FILE_ERROR.search(message):
         parts.append("Read no file: the data is already loaded as `df`.")
     elif _NAME_ERROR.search(message):
@@ -90,7 +91,10 @@ def _real_names(tables: Sequence[TableProfile], used: list[str], schema_only: bo
     return lines
 
 
-def _without_values(program: str, failure: Failure) -> str:
+def _without_values(failure: Failure) -> str:
+    # A rejection that has a line came from reading the program, before it could see a cell.
+    if failure.kind == "rejected" and failure.line:
+        return failure.message
     if failure.kind in _WITHOUT_VALUES:
         return _WITHOUT_VALUES[failure.kind]
     name = failure.message.partition(":")[0].rpartition(".")[2]

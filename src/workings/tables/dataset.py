@@ -21,7 +21,9 @@ from workings.guest.tables.access import load_frames as _load_frames
 tables = _load_frames({files!r})
 df = tables[{first!r}]
 """
+# The sandbox sees the import of duckdb, and loads it ahead of the job.
 _CONNECTION = """\
+import duckdb
 from workings.guest.tables.access import connect as _connect, run_query as _run_query
 _connection = _connect({files!r}, {memory_mb})
 """

@@ -87,7 +87,7 @@ def _saved_frame(name: str, frame: Any, path: Path) -> InputFile:
         _save_pandas(frame, path)
     else:
         raise InputError(
-            f"Cannot use a {type(frame).__name__} as data. Pass a path, or a pandas or Polars frame."
+            f"Cannot use a {type(frame).__name__} as data. Pass a path, or a data frame."
         )
     return InputFile(name, path, "parquet", is_frame=True)
 

@@ -28,7 +28,7 @@ def review(tables: Sequence[TableProfile], program: str, *, sql: bool) -> list[F
             tree = ast.parse(program)
         except (SyntaxError, ValueError, RecursionError):
             return []
-        is_read, filters = _program_reads(tree), python_filters(tree)
+        is_read, filters = _reads(tree.body, {"df", "tables"}), python_filters(tree)
     if not is_read:
         message = (
             f"The program never reads the data: `df` holds all {tables[0].rows} rows, "
@@ -45,11 +45,14 @@ def _query_reads(tables: Sequence[TableProfile], query: str) -> bool:
     return bool(re.search(rf"{start}.*(?<!\w)({names})(?!\w)", sql_text(query), re.I | re.S))
 
 
-def _program_reads(tree: ast.Module) -> bool:
+def _reads(statements: list[ast.stmt], given: set[str]) -> bool:
     """Whether `df` or `tables` is used before the program replaces it with something of its own."""
-    given = {"df", "tables"}
-    for statement in tree.body:
-        for node in ast.walk(statement):
+    for statement in statements:
+        if isinstance(statement, ast.FunctionDef) and _reads(statement.body, set(given)):
+            return True
+        for node in ast.walk(
+            statement.args if isinstance(statement, ast.FunctionDef) else statement
+        ):
             match node:
                 case ast.Name(id=name, ctx=ast.Load()) if name in given:
                     return True
@@ -73,7 +76,8 @@ def _empty_filters(
         if columns and all(_matches_nothing(test, column) for column in columns):
             column = columns[0]
             if column.values:
-                real = f"The nearest values are {listed(nearest(str(test.value), column.values), 300)}."
+                near = nearest(str(test.value), column.values)
+                real = f"The nearest values are {listed(near, 300)}."
             else:
                 real = f"It runs from {' to '.join(column.extremes)}."
             wanted = literal(test.value) if isinstance(test.value, str) else test.value

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from .cells import counted, quoted
 from .dates import ORDERS, date_parts
 from .evidence import BOOLEANS, Cells, Evidence, without_empty
-from .numerals import MAX_DIGITS, to_numbers
+from .numerals import to_numbers
 from .rules import Options
 
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first"}
@@ -64,7 +64,7 @@ def choose_readings(
             case "date":
                 reading = _as_date(column, options, order, is_continental, bool(asked))
             case "boolean":
-                reading = Reading("boolean", notes=_marker_notes(column, False))
+                reading = Reading("boolean", notes=_missing_notes(column, "boolean"))
             case _:
                 reading = Reading("verbatim") if asked else _as_mixed(column)
         readings.append(reading)
@@ -99,7 +99,8 @@ def _as_number(
     mark = marks[0] if len(marks) == 1 else nearby or ("," if is_continental else ".")
     if len(marks) == 2 and not nearby and unsure and "." in unsure:
         mark = "."
-    notes = _marker_notes(column, is_asked)
+    misfits = (cell for form, cell in forms.items() if mark not in form.marks)
+    notes = _missing_notes(column, "number", next(misfits, None))
     if unsure and len(marks) == 2 and (is_continental or "," in unsure):
         role = "a decimal mark" if mark in unsure else "a thousands separator"
         other = "," if mark == "." else "."
@@ -131,8 +132,8 @@ def _objection(column: Evidence, marks: list[str], units: list[str]) -> str | No
     """Why a column of numerals should not become numbers."""
     if code := next((cell for form, cell in column.numerals.items() if form.is_code), None):
         return (
-            f"{_cell(code)} has a leading zero, a plus or more than {MAX_DIGITS} digits, "
-            "as codes do (--column-type NAME=number)"
+            f"{_cell(code)} looks like a code, which a number would change "
+            "(--column-type NAME=number)"
         )
     if not marks:
         cells = {form.marks: cell for form, cell in column.numerals.items() if len(form.marks) == 1}
@@ -141,17 +142,20 @@ def _objection(column: Evidence, marks: list[str], units: list[str]) -> str | No
             "(--decimal, with --column-type NAME=number)"
         )
     if len(set(units) - {""}) > 1 or units == ["", "%"]:
-        cells = list({form.unit: cell for form, cell in column.numerals.items()}.values())
-        return f"{_cell(cells[0])} and {_cell(cells[1])} differ in unit (--column-type NAME=number)"
+        one, other, *_ = {form.unit: cell for form, cell in column.numerals.items()}.values()
+        return f"{_cell(one)} and {_cell(other)} differ in unit (--column-type NAME=number)"
     return None
 
 
 def _as_date(
     column: Evidence, options: Options, nearby: str | None, is_continental: bool, is_asked: bool
 ) -> Reading:
-    kind, notes = "datetime" if column.has_time else "date", _marker_notes(column, is_asked)
+    kind = "datetime" if column.has_time else "date"
     if not column.date_shapes:
         cell = _cell(column.examples.get("number", ""))
+        notes = _missing_notes(column, "number")
+        if not column.may_be_serial:
+            notes.append("Read the numbers in {} that cannot be dates as missing.")
         notes.append(f"Read numbers such as {cell} in {{}} as dates (--column-type NAME=number).")
         return Reading(kind, None, notes)
     orders = [order for order in _orders(column) if options.date_order in (None, order)]
@@ -167,12 +171,13 @@ def _as_date(
     guess = nearby or ("dmy" if is_continental or is_dotted else "mdy")
     order = orders[0] if len(orders) == 1 else guess
     other = "dmy" if order == "mdy" else "mdy"
+    notes = _missing_notes(column, "date", column.misfits.get(order))
     if len(orders) == 2 and column.order_matters:
         notes.append(
             f"Dates such as {_cell(column.order_matters)} in {{}} could go either way, and were "
             f"read {_ORDER_NAMES[order]}; if that is wrong, pass --date-order {other}."
         )
-    elif other in column.misfits and not options.date_order:
+    elif orders and other in column.misfits and not options.date_order:
         notes.append(
             f"Read the dates in {{}} {_ORDER_NAMES[order]}, "
             f"as {_cell(column.misfits[other])} shows (--date-order)."
@@ -208,14 +213,14 @@ def _as_text(column: Evidence, *notes: str) -> Reading:
     return Reading("text", notes=notes)
 
 
-def _marker_notes(column: Evidence, is_asked: bool) -> list[str]:
-    notes = []
-    if marker := column.examples.get("marker"):
-        notes.append(f"Read {_cell(marker)} in {{}} as missing (--column-type NAME=text).")
-    if is_asked and (count := column.counts["stray"]):
-        cell = _cell(column.examples["stray"])
-        notes.append(f"Read {counted(count, 'cell')} such as {cell} in {{}} as missing.")
-    return notes
+def _missing_notes(column: Evidence, sort: str, misfit: str | None = None) -> list[str]:
+    """Name each kind of cell that has no value in a column of this sort."""
+    lost = [misfit, *(cell for other, cell in column.examples.items() if other != sort)]
+    return [
+        f"Read cells such as {_cell(cell)} in {{}} as missing (--column-type NAME=text)."
+        for cell in lost
+        if cell
+    ]
 
 
 def _cell(text: str) -> str:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from .cells import MISSING, TRUE_POINT, shown
 from .dates import ORDERS, date_parts, from_digits, to_datetime
-from .numerals import Numeral, numeral, shapes_of
+from .numerals import Numeral, is_blank_amount, numeral, shapes_of
 from .rules import Options
 
 # Past this many shapes that are neither numbers nor dates, a column is text for good.
@@ -148,7 +148,7 @@ class Evidence:
             return "date"
         if shape.lower() in BOOLEANS:
             return "boolean"
-        return "marker" if shape.lower() in MISSING or shape == "#DIV/9!" else "stray"
+        return "marker" if shape.lower() in MISSING or is_blank_amount(shape) else "stray"
 
     def _check_dates(self, cells: Cells, expected: int) -> None:
         has_order = any("first" in (date_parts(shape) or ()) for shape in self.date_shapes)

@@ -107,7 +107,9 @@ class Sample:
         if not self.value_kinds:
             return len(cells) < self.typical and header - row < 10 and cells == [0, 1]
         is_set_apart = not self.filled[header - 1] and len(cells) <= 2
-        return is_set_apart or len(cells) < len(self.filled[header]) or cells[-1] not in self.used
+        # Text over a single column of values may be only a record with a word for its value.
+        is_overlong = cells[-1] not in self.used and len(self._kinds_over_values(header)) > 1
+        return is_set_apart or is_overlong or len(cells) < len(self.filled[header])
 
     def _is_setting(self, at: int) -> bool:
         """As in `# exported today` or `Account:,1234`."""
@@ -126,21 +128,37 @@ class Sample:
         return kinds
 
     def _is_labels(self, at: int) -> bool:
-        kinds = self._kinds_over_values(at)
-        return bool(kinds) and not {"same", "number"} & set(kinds)
+        kinds = set(self._kinds_over_values(at))
+        # 1950 alone is as likely an amount, so years must come as a run.
+        if "year" in kinds and "text" not in kinds:
+            return kinds == {"year"} and self._is_run_of_years(at)
+        return bool(kinds) and not {"same", "number"} & kinds
+
+    def _is_run_of_years(self, at: int) -> bool:
+        years = [int(cell) for cell in self.rows[at] if _YEAR.fullmatch(cell.strip())]
+        return len(set(years)) > 1 and all(abs(b - a) <= 10 for a, b in pairwise(years))
 
     def _is_data(self, at: int) -> bool:
         row = self.rows[at]
         if not self.used:
             return all(self.kind(row[column]) == "number" for column in self.filled[at])
         kinds = self._kinds_over_values(at)
-        if not kinds or "text" in kinds or self._is_labels(at):
+        if not {"same", "number"} & set(kinds) or "text" in kinds:
             return False
-        # Headings such as 2023, 2024 or 1, 2, 3 count up, and may have a blank corner.
-        numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 5]
-        is_run = len(numbers) == len(row) - 1 and {b - a for a, b in pairwise(numbers)} == {1}
-        is_long = len(numbers) > 2 or "year" in map(self.kind, row)
-        return not (is_run and is_long and self.kind(row[0]) not in _VALUES)
+        return self.kind(row[0]) in _VALUES or not self._counts_up(at)
+
+    def _counts_up(self, at: int) -> bool:
+        """Whether a row holds headings such as 2023, 2024 or 10, 20, 50, unlike the next row."""
+
+        def steps(row: Row) -> set[int]:
+            if not all(cell.isdecimal() and len(cell) < 5 for cell in row[1:]):
+                return set()
+            return {int(b) - int(a) for a, b in pairwise(row[1:])}
+
+        own, below = steps(self.rows[at]), [row for row in self.rows[at + 1 :] if filled(row)]
+        is_rising = len(self.rows[at]) > 3 and min(own, default=0) > 0
+        is_unlike = not any(steps(row) for row in below) or own == {1} != steps(below[0])
+        return (is_rising and is_unlike) or (bool(own) and self._is_run_of_years(at))
 
     def _is_lower_row(self, at: int) -> bool:
         """Whether a row carries on the header above it, with units or narrower names."""

@@ -18,7 +18,7 @@ _UNIT = re.compile(r"[(\[].*[)\]]|\W{1,3}|[a-zµ°/%²³]{1,4}|[A-Z]{3}|°[CF]")
 def find_tables(grid: Grid, options: Options) -> list[TextTable]:
     is_directed = options.skip_rows is not None or options.header_rows is not None
     cuts = [0] if is_directed or grid.rest else _table_starts(grid.rows)
-    tables = []
+    tables: list[TextTable] = []
     for start, end in pairwise([*cuts, len(grid.rows)]):
         if table := _table_in(grid, start + (options.skip_rows or 0), end, options):
             table.name = f"{grid.name}#{len(tables) + 1}" if tables else grid.name

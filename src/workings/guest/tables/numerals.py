@@ -56,7 +56,7 @@ class Numeral:
     is_plain: bool = True
     """Digits, with at most a leading minus, a point and an exponent."""
     is_code: bool = False
-    """Reading it as a number would lose something: 02134, +4930123456, or a 16th digit."""
+    """Reading it as a number would lose something: 02134, +4930123456, 12E45, a 16th digit."""
 
     def is_whole(self, mark: str) -> bool:
         has_fraction = mark in self.digits or TRUE_POINT in self.digits
@@ -76,8 +76,7 @@ def shapes_of(cells: pa.Array) -> pa.Array:
     text = np.frombuffer(data or b"", np.uint8)[: starts[-1]]
     is_digit = text - ord("0") < 10
     is_inner = np.zeros(len(text) + 1, bool)
-    is_inner[1:] = text - ord(",") < 14
-    is_inner[1:] &= text != ord("-")
+    is_inner[1:] = is_digit | (text == ord(",")) | (text == ord("."))
     is_inner[starts] = False
     changes = is_digit & (is_inner[:-1] | (text != ord("0")))
     shaped = text + (ord("9") - text) * changes
@@ -109,6 +108,7 @@ def numeral(text: str) -> Numeral | None:
         (len(bare) > 1 and bare[0] == "0")
         or len(bare) > MAX_DIGITS
         or (signs == "+" and len(bare) >= PHONE_DIGITS)
+        or bool(re.fullmatch(r"E\d+", parts["power"] or ""))
     )
     return Numeral(
         marks,
@@ -117,8 +117,13 @@ def numeral(text: str) -> Numeral | None:
         unit=unit,
         has_power=bool(parts["power"]),
         is_plain=bool(re.fullmatch(r"-?[0-9.]+([eE][-+]?[0-9]+)?", text)),
-        is_code=is_code and not unit and not parts["power"],
+        is_code=is_code and not unit,
     )
+
+
+def is_blank_amount(text: str) -> bool:
+    """A dash with a currency sign, as the accounting format shows nothing."""
+    return bool(re.fullmatch(rf"{_CURRENCY} *- *|- *{_CURRENCY}", in_ascii(text)))
 
 
 def is_numeral(text: str) -> bool:

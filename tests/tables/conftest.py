@@ -1,0 +1,92 @@
+import itertools
+from dataclasses import dataclass
+
+import pyarrow.parquet
+import pytest
+
+from workings.core.data import ReadOptions
+from workings.core.execution import Job, Limits
+from workings.core.loop import run_blocking
+from workings.guest.tables.convert import convert
+from workings.guest.tables.rules import Options, format_of
+from workings.sandbox import open_sandbox
+from workings.tables import load_data
+
+
+@dataclass
+class Read:
+    name: str
+    columns: dict
+    notes: str
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read_all(tmp_path, write):
+    """The reader by itself, for the many small files that these tests write."""
+    numbers = itertools.count()
+
+    def read_all(given, **options):
+        path = write(given) if isinstance(given, str) else given
+        stem = tmp_path / f"read-{next(numbers)}"
+        return [
+            Read(
+                report["name"],
+                pyarrow.parquet.read_table(tmp_path / report["file"]).to_pydict(),
+                "\n".join(report["notes"]),
+            )
+            for report in convert(path, format_of(path.name), stem, Options(**options))
+        ]
+
+    return read_all
+
+
+@pytest.fixture
+def read(read_all):
+    def read(given, **options):
+        [table] = read_all(given, **options)
+        return table
+
+    return read
+
+
+@pytest.fixture(scope="package")
+def sandbox():
+    sandbox = open_sandbox()
+    yield sandbox
+    run_blocking(sandbox.aclose())
+
+
+@pytest.fixture
+def load(sandbox):
+    opened = []
+
+    def load(*inputs, memory_mb=1024, **options):
+        given = inputs[0] if inputs and isinstance(inputs[0], dict) else inputs
+        limits = Limits(memory_mb=memory_mb)
+        opened.append(
+            run_blocking(load_data(given, sandbox, options=ReadOptions(**options), limits=limits))
+        )
+        return opened[-1]
+
+    yield load
+    for dataset in opened:
+        dataset.close()
+
+
+@pytest.fixture
+def run(sandbox):
+    def run(dataset, code, sql=False, **details):
+        job = Job(code, **details)
+        return run_blocking(sandbox.run(dataset.query(job) if sql else dataset.attach(job)))
+
+    return run

@@ -1,0 +1,141 @@
+"""Finding the table in a text file."""
+
+from datetime import date
+
+import pytest
+
+from workings.guest.tables.rules import ReadError
+
+HEADER, BODY = "Site,Q1,Q2\n", "North,3,4\nSouth,5,7\nEast,1,9\n"
+CLEAN = {"Site": ["North", "South", "East"], "Q1": [3, 5, 1], "Q2": [4, 7, 9]}
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("Stock report,,\n,,\n" + HEADER + BODY, "--skip-rows"),
+        ("Stock, as counted\n\n" + HEADER + BODY, "--skip-rows"),
+        ("Account:,1234\nFrom,2025-01-01\n\n" + HEADER + BODY, "--skip-rows"),
+        ("# Exported: today\n" + HEADER + BODY, "--skip-rows"),
+        ("sep=;\n" + (HEADER + BODY).replace(",", ";"), "--delimiter"),
+        ((HEADER + BODY).replace(",", "\t"), "--delimiter"),
+        ((HEADER + BODY).replace(",", "|"), "--delimiter"),
+        (HEADER + BODY + "Total,9,20\n", "--totals keep"),
+        (HEADER + BODY + ",9,20\n", "--totals keep"),
+        (HEADER + "All sites,9,20\n" + BODY, "--totals keep"),
+        (HEADER + BODY + "Total,9,20\nAverage,3,6.67\n", "2 total rows"),
+        (HEADER + "North,3,4\nSouth,5,7\nSubtotal,8,11\nEast,1,9\nTotal,9,20\n", "2 total rows"),
+        (HEADER + BODY + "\nCounted in May\nSource: the depots\n", "--footer-rows"),
+        (HEADER + BODY + "Total,9,20\n* provisional,,\n", "--footer-rows"),
+        (HEADER + BODY.replace("South", ",,\nSouth"), "empty row"),
+        (HEADER + BODY.replace("South", f"\n{HEADER}South"), "repeat"),
+        (HEADER + ",kg,kg\n" + BODY, "--header-rows"),
+        (",Stock,\n" + HEADER + BODY, "-rows"),
+        ((HEADER + BODY).replace("\n", "\r"), ""),
+        ((HEADER + BODY).replace("\n", ",\r\n") + ",,,\n\n", ""),
+        ("\ufeff" + (HEADER + BODY).replace(",", ", "), ""),
+    ],
+)
+def test_an_untidy_file_gives_the_clean_table(read, text, says):
+    table = read(text)
+    assert table.columns == CLEAN
+    assert says in table.notes if says else not table.notes
+
+
+@pytest.mark.parametrize(
+    "last", ["Total,12,31", "Total Energies,2,2", "West,9,20", ",2,2", "West,,", "West"]
+)
+def test_a_last_row_that_is_data_stays(read, last):
+    assert len(read(f"{HEADER}{BODY}{last}\n").columns["Site"]) == 4
+
+
+def test_a_total_that_does_not_add_up_is_named(read):
+    assert "--totals drop" in read(HEADER + BODY + "Total,12,31\n").notes
+
+
+def test_a_total_label_does_not_turn_dates_into_text(read):
+    table = read("day,price,n\n2025-01-01,2.5,1\n2025-01-02,3.5,2\nTotal,3.2,3\n")
+    assert table.columns["day"] == [date(2025, 1, 1), date(2025, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("Site,2024,,2025,\n,A,B,A,B\nx,1,2,3,4\n", "Site|2024 A|2024 B|2025 A|2025 B", 1),
+        (",Cost,,Price,\nSite,A,B,A,B\nx,1,2,3,4\n", "Site|Cost A|Cost B|Price A|Price B", 1),
+        ("Site,2023,2024\nx,1,2\ny,3,4\n", "Site|2023|2024", 2),
+        ("Site,2023,2024\nx,2001,1950\ny,2030,4\n", "Site|2023|2024", 2),
+        ("Site,2025-01-01,2025-02-01\nx,1,2\n", "Site|2025-01-01|2025-02-01", 1),
+        ("Site,10,20,50\nx,1.5,2.5,1.1\ny,3.5,4.5,0.2\n", "Site|10|20|50", 2),
+        (",Score\nAnn,1\nBo,2\n", "column_1|Score", 2),
+        (",Score\nAnn,2000\nBo,2\nCy,3\n", "column_1|Score", 3),
+        ("Name,Score,Note\nAnn,absent,\nBo,2,\nCy,3,\n", "Name|Score|Note", 3),
+        ("x,1,5\ny,3,4\n", "column_1|column_2|column_3", 2),
+        ("Name,Score\nAnn,absent\nBo,2\nCy,3\n", "Name|Score", 3),
+        ("Name,Town,Note\nAnn,,\nBo,Leeds,late\n", "Name|Town|Note", 2),
+        ("Name,Town\nAnn,\nBo,\nCy,\nDi,York\n", "Name|Town", 4),
+        ("Staff\n\nName,Town\nAnn,York\n\nBo,Leeds\nCy,Hull\n", "Name|Town", 3),
+        ("a,A,a\n1,2,3\n", "a|A_2|a_3", 1),
+        ("amount\n1,5\n12\n", "amount", 2),
+        ("name\nAnn\nBo\n", "name", 2),
+        ("a,b\n", "a|b", 0),
+    ],
+)
+def test_headers(read, text, names, rows):
+    columns = read(text).columns
+    assert "|".join(columns) == names
+    assert {len(values) for values in columns.values()} == {rows}
+
+
+def test_tables_under_one_another_are_separate(read_all):
+    text = f"{HEADER}{BODY}\nStaff\nName,Age\nAnn,30\nBo,41\n"
+    first, second = read_all(text)
+    assert first.columns == CLEAN
+    assert second.columns == {"Name": ["Ann", "Bo"], "Age": [30, 41]}
+    assert len(read_all(text, header_rows=1)) == 1
+
+
+def test_flags_override_the_layout(read):
+    assert read("a,b,c\n" + HEADER + BODY + "x,1,1\n", skip_rows=1, footer_rows=1).columns == CLEAN
+    assert read(HEADER + BODY, header_rows=0).columns["column_1"][0] == "Site"
+    assert list(read("x,1\ny,2\n", header_rows=1).columns) == ["x", "1"]
+    assert read(HEADER + BODY + "Total,9,20\n", totals="keep").columns["Q2"] == [4, 7, 9, 20]
+    assert read(HEADER + BODY + "Total,12,31\n", totals="drop").columns == CLEAN
+    assert read((HEADER + BODY).replace(",", " "), delimiter=" ").columns == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Düsseldorf", "cp1252"), ("Казань", "cp1251"), ("東京の店舗", "cp932"), ("Łódź", "utf-16")],
+)
+def test_encodings(read, write, word, encoding):
+    assert read(write(f"town,n\n{word},1\n", encoding=encoding)).columns["town"] == [word]
+
+
+def test_an_unclosed_quote_swallows_no_rows(read):
+    text = 'item,n\n"wide pipe,1\nvalve,2\n'
+    with pytest.raises(ReadError, match="--quote none"):
+        read(text)
+    assert read(text, quote="none").columns["n"] == [1, 2]
+
+
+def test_a_row_with_an_extra_cell_is_named(read):
+    assert "Row 3 has more cells" in read("item,n\npipe,1\nnuts, salted,2\nvalve,3\n").notes
+
+
+class TestAFileThatIsStreamed:
+    ROWS = 250_000
+    TEXT = "Report\n\nday,code,n\n" + "01/02/2025,1234,2\n" * ROWS
+
+    def test_its_last_row_can_change_every_type(self, read):
+        columns = read(self.TEXT + "25/02/2025,0012,2.5\n").columns
+        assert [values[0] for values in columns.values()] == [date(2025, 2, 1), "1234", 2.0]
+        assert len(columns["n"]) == self.ROWS + 1
+
+    def test_its_total_and_its_footnote_are_found(self, read):
+        table = read(f"{self.TEXT}Total,,{2 * self.ROWS}\n\nSource: the tills\n")
+        assert table.columns["n"] == [2] * self.ROWS
+
+    def test_an_extra_cell_is_refused_by_its_line(self, read):
+        with pytest.raises(ReadError, match="line 250,004 has 4 cells"):
+            read(self.TEXT + "01/02/2025,1,2,3\n")
