@@ -1,0 +1,62 @@
+"""The `serve` command."""
+
+import os
+from typing import Annotated, Any
+
+import typer
+
+import workings
+from workings.cli.flag import flag, takes
+from workings.cli.flags import ASKING_FLAGS
+from workings.cli.read_options import READ_FLAGS
+from workings.core.errors import InputError
+
+# A server has many callers, so it does more at once than the library does.
+DEFAULT_CONCURRENCY = 32
+
+SERVER_FLAGS = {
+    "allow_host": flag(list[str], "A name that clients use for it. Repeatable.", metavar="NAME"),
+    "max_queue": flag(int, "Requests that may wait for a turn. Default: 64.", metavar="N"),
+    "max_uploads": flag(int, "Files held at once. Default: 64.", metavar="N"),
+    "max_upload_mb": flag(int, "The size of one upload. Default: 100.", metavar="MB"),
+    "max_sessions": flag(int, "Sessions open at once. Default: 16.", metavar="N"),
+    "idle_seconds": flag(
+        float, "Drop unused files and sessions. Default: 3600.", metavar="SECONDS"
+    ),
+    "drain_seconds": flag(int, "For work in hand when stopping. Default: 30.", metavar="SECONDS"),
+}
+# Each request brings its own context, and fetches its own files.
+SOLVER_FLAGS = {
+    "concurrency": flag(int, "Requests worked on at once. Default: 32.", metavar="N"),
+    **{
+        name: kind
+        for name, kind in ASKING_FLAGS.items()
+        if name not in ("context", "artifacts_dir")
+    },
+}
+
+
+@takes(SERVER_FLAGS, SOLVER_FLAGS, READ_FLAGS)
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Any but loopback needs WORKINGS_API_KEY.", metavar="ADDRESS")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="0 picks a free one.", metavar="N")
+    ] = 8000,
+    **options: Any,
+) -> None:
+    """Serve the HTTP API and the web page."""
+    from workings.core.settings import Settings
+
+    try:
+        from workings import server
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error.name} is missing. Install 'workings[server]'.") from None
+
+    given = {name: value for name in SERVER_FLAGS if (value := options.pop(name)) is not None}
+    server_options = server.ServerOptions(os.environ.get("WORKINGS_API_KEY"), **given)
+    if "concurrency" not in Settings.load(**options).model_fields_set:
+        options["concurrency"] = DEFAULT_CONCURRENCY
+    with workings.Solver(**options) as solver:
+        server.serve(solver, server_options, host=host, port=port)

@@ -1,0 +1,48 @@
+"""The ASGI application, put together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Depends, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from workings.server.failures import DOCUMENTED, EXPECTED, handle_failure
+from workings.server.guard import Guard
+from workings.server.metrics import Meter
+from workings.server.options import ServerOptions
+from workings.server.routes import answers, files, runs, status
+from workings.server.service import Service
+from workings.solver import Solver
+
+PAGE = Path(__file__).with_name("page")
+
+
+def create_app(solver: Solver, options: ServerOptions | None = None) -> FastAPI:
+    """The API and the page over `solver`, which stays the caller's to close."""
+    service = Service(solver, options or ServerOptions())
+    app = FastAPI(
+        title="Workings",
+        summary="Exact answers from language models, with the program that computed them.",
+        version=version("workings"),
+        lifespan=service.lifespan,
+        responses=DOCUMENTED,
+        exception_handlers=dict.fromkeys((*EXPECTED, Exception), handle_failure),
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        # These two pages would load their scripts from another site.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.service = service
+    app.add_middleware(Guard, service.options)
+    app.add_middleware(Meter, service.metrics)
+
+    # This only documents the token. `Guard` checks it, before any body is read.
+    bearer = [Depends(HTTPBearer(auto_error=False))] if service.options.api_key else []
+    for routes in (answers, files, runs, status):
+        app.include_router(routes.router, dependencies=bearer)
+    app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)
+    app.mount("/page", StaticFiles(directory=PAGE))
+    return app

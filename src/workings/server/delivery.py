@@ -1,0 +1,140 @@
+"""Responses that do their work as they are sent, and drop it when the client leaves."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from fastapi.sse import format_sse_event
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from workings.core.errors import WorkingsError
+from workings.core.events import Emit, Event, Finished, ignore
+from workings.core.run import Run
+from workings.server.failures import EXPECTED, failed_run
+from workings.server.metrics import CLIENT_LEFT
+from workings.server.public import PublicResponse, public_json
+from workings.server.service import Service
+from workings.solver import Replay
+
+EVENT_STREAM = "text/event-stream"
+# Proxies close a connection that is silent for a minute or so.
+KEEP_ALIVE_SECONDS = 15
+
+Work = Callable[[Emit], Awaitable[Run | Replay]]
+
+_log = logging.getLogger("workings.server")
+
+
+class Delivery(Response):
+    """Waits its turn, does the work, and sends the result as JSON."""
+
+    def __init__(self, service: Service, work: Work) -> None:
+        super().__init__()
+        self._service = service
+        self._work = work
+        self._has_begun = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        responding = asyncio.create_task(self._respond(scope, receive, send))
+        leaving = asyncio.create_task(_disconnection(receive))
+        try:
+            await asyncio.wait([responding, leaving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            leaving.cancel()
+            await _stop(responding)
+        if not responding.cancelled():
+            return responding.result()
+        self._service.metrics.cancelled.inc()
+        if not self._has_begun:
+            # Nobody reads it, but the metrics and the server both expect a status.
+            await Response(status_code=CLIENT_LEFT)(scope, receive, send)
+        return None
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = PublicResponse(await self._result(ignore))
+        self._has_begun = True
+        await response(scope, receive, send)
+
+    async def _result(self, emit: Emit) -> Run | Replay:
+        metrics = self._service.metrics
+        try:
+            async with self._service.admission.turn():
+                result = await self._work(emit)
+        except WorkingsError as error:
+            if error.run:
+                metrics.count(error.run)
+            raise
+        metrics.count(_run_in(result))
+        return result
+
+
+class StreamedDelivery(Delivery):
+    """Sends the run's events as they happen. The last is always `finished`."""
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
+
+        def emit(event: Event) -> None:
+            if not isinstance(event, Finished):
+                loop.call_soon_threadsafe(events.put_nowait, event)
+
+        def write(chunk: bytes, *, more: bool = True) -> Awaitable[None]:
+            return send({"type": "http.response.body", "body": chunk, "more_body": more})
+
+        # A task of its own, so that a slow reader does not keep the next request from its turn.
+        working = asyncio.create_task(self._result(emit))
+        working.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            # Until the run has started, a refusal can still have its own status.
+            if (event := await events.get()) is None:
+                working.result()
+            self._has_begun = True
+            headers = [(b"content-type", EVENT_STREAM.encode()), (b"x-accel-buffering", b"no")]
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            while event:
+                await write(_frame(event))
+                event = await _next_event(events, write)
+            await write(_frame(Finished(run=_ending(working))), more=False)
+        finally:
+            await _stop(working)
+
+
+async def _next_event(
+    events: asyncio.Queue[Event | None], write: Callable[[bytes], Awaitable[None]]
+) -> Event | None:
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                return await events.get()
+        await write(format_sse_event(comment="working"))
+
+
+def _frame(event: Event) -> bytes:
+    return format_sse_event(event=event.type, data_str=public_json(event))
+
+
+def _ending(working: asyncio.Task[Run | Replay]) -> Run:
+    try:
+        return _run_in(working.result())
+    except Exception as error:
+        if not isinstance(error, EXPECTED):
+            _log.exception("A streamed run failed")
+        return failed_run(error)
+
+
+def _run_in(result: Run | Replay) -> Run:
+    return result.run if isinstance(result, Replay) else result
+
+
+async def _disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+async def _stop(task: asyncio.Task[Any]) -> None:
+    """Cancel a task, and let it give back what it holds."""
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)

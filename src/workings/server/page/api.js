@@ -1,0 +1,71 @@
+// Calls to the server, with its key where it has one.
+
+import { byId } from "./dom.js";
+
+const KEY = "workings-key";
+let unlocking = null;
+
+/** Resolves to a good response. Any other becomes an error with the server's own message. */
+export async function request(path, { json, ...options } = {}) {
+  const key = sessionStorage.getItem(KEY);
+  const response = await fetch(`v1/${path}`, {
+    ...(json && { method: "POST", body: JSON.stringify(json) }),
+    ...options,
+    headers: {
+      ...(key && { Authorization: `Bearer ${key}` }),
+      ...(json && { "Content-Type": "application/json" }),
+    },
+  }).catch(explain);
+  if (response.status === 401) {
+    await (unlocking ??= askForKey(Boolean(key)).finally(() => (unlocking = null)));
+    return request(path, { json, ...options });
+  }
+  if (response.ok) return response;
+  const run = await response.json().catch(() => null);
+  const message = run?.error?.message ?? `The server replied with status ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.status });
+}
+
+export const call = async (path, options) => (await request(path, options)).json();
+
+/** The events of one run, as they happen. */
+export async function* events(path, json, signal) {
+  const response = await request(path, { json: { ...json, stream: true }, signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let pending = "";
+  for (let chunk; !(chunk = await reader.read().catch(explain)).done; ) {
+    const lines = (pending + chunk.value).split("\n");
+    pending = lines.pop();
+    for (const line of lines) if (line.startsWith("data: ")) yield JSON.parse(line.slice(6));
+  }
+}
+
+export async function download(path, name) {
+  // Typed as plain bytes, so that the browser can only save it and never show it as this page.
+  const bytes = await (await request(path)).arrayBuffer();
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
+function explain(error) {
+  throw error.name === "AbortError" ? error : new Error("The server cannot be reached. Is it running?");
+}
+
+function askForKey(wasWrong) {
+  const dialog = byId("unlock");
+  const form = dialog.querySelector("form");
+  form.reset();
+  form.querySelector(".problem").textContent = wasWrong ? "That key was not accepted." : "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    // Nothing works without the key, so Escape only brings the question back.
+    dialog.oncancel = () => setTimeout(() => dialog.open || dialog.showModal());
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      sessionStorage.setItem(KEY, form.elements.key.value);
+      dialog.close();
+      resolve();
+    };
+  });
+}

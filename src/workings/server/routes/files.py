@@ -1,0 +1,71 @@
+"""Uploads."""
+
+from contextlib import AsyncExitStack
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from workings.core.data import ReadOptions, TableInfo
+from workings.core.errors import InputError
+from workings.core.record import Record
+from workings.server.metrics import CLIENT_LEFT
+from workings.server.service import Served
+from workings.server.uploads import Upload
+
+router = APIRouter(tags=["files"])
+
+# The route reads its own body, so that a full server refuses a file before receiving it.
+_FORM = {
+    "type": "object",
+    "properties": {"file": {"type": "string", "format": "binary"}},
+    "required": ["file"],
+}
+_BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+
+
+class FileInfo(Record):
+    id: str
+    name: str
+    sha256: str
+    tables: tuple[TableInfo, ...]
+    """How the file was read."""
+
+
+@router.post("/v1/files", status_code=201, openapi_extra=_BODY)
+async def upload_file(
+    options: Annotated[ReadOptions, Query()], request: Request, service: Served
+) -> FileInfo:
+    """Read a data file, and keep it for questions to name in `data`."""
+
+    async def make(stack: AsyncExitStack) -> Upload:
+        async with request.form(max_files=1, max_fields=0) as form:
+            if not isinstance(file := form.get("file"), UploadFile):
+                raise InputError("Send the file as multipart/form-data, in a field named file.")
+            async with service.admission.turn():
+                name = file.filename or ""
+                return await Upload.read(name, file.file, options, service.solver, stack)
+
+    try:
+        return _described(*await service.uploads.add(make))
+    except ClientDisconnect:
+        raise HTTPException(CLIENT_LEFT, "The upload was cut short.") from None
+
+
+@router.get("/v1/files/{file_id}")
+async def get_file(file_id: str, service: Served) -> FileInfo:
+    """Show how an upload was read."""
+    return _described(file_id, service.uploads.get(file_id))
+
+
+@router.delete("/v1/files/{file_id}", status_code=204)
+async def delete_file(file_id: str, service: Served) -> None:
+    """Remove an upload. A question or session that is using it keeps it until it ends."""
+    await service.uploads.remove(file_id)
+
+
+def _described(file_id: str, upload: Upload) -> FileInfo:
+    source, tables = upload.source, tuple(upload.dataset.tables)
+    return FileInfo(id=file_id, name=source.name, sha256=source.sha256, tables=tables)

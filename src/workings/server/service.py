@@ -1,0 +1,59 @@
+"""What the routes share: the solver, and the bounded things around it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from workings.server.admission import Admission
+from workings.server.metrics import Metrics
+from workings.server.options import ServerOptions
+from workings.server.shelf import Shelf
+from workings.server.uploads import Upload
+from workings.solver import Session, Solver
+
+
+class Service:
+    def __init__(self, solver: Solver, options: ServerOptions) -> None:
+        self.solver = solver
+        self.options = options
+        self.admission = Admission(solver.settings.concurrency, options.max_queue)
+        self.uploads = Shelf[Upload]("upload", options.max_uploads, options.idle_seconds)
+        self.sessions = Shelf[Session]("session", options.max_sessions, options.idle_seconds)
+        self.metrics = Metrics()
+        held = self.metrics.held
+        held.labels("active").set_function(lambda: self.admission.active)
+        held.labels("waiting").set_function(lambda: self.admission.waiting)
+        held.labels("uploads").set_function(lambda: self.uploads.size)
+        held.labels("sessions").set_function(lambda: self.sessions.size)
+
+    @asynccontextmanager
+    async def borrow_uploads(self, ids: Sequence[str]) -> AsyncIterator[list[Upload]]:
+        async with AsyncExitStack() as stack:
+            yield [await stack.enter_async_context(self.uploads.borrow(key)) for key in ids]
+
+    @asynccontextmanager
+    async def lifespan(self, app: object) -> AsyncIterator[None]:
+        sweeping = asyncio.create_task(self._sweep())
+        try:
+            yield
+        finally:
+            sweeping.cancel()
+            await self.sessions.clear()
+            await self.uploads.clear()
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(min(max(self.options.idle_seconds / 10, 0.05), 60))
+            await self.sessions.remove_idle()
+            await self.uploads.remove_idle()
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]

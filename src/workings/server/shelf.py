@@ -1,0 +1,95 @@
+"""What the server holds for clients between requests, within a count and for a time."""
+
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Generic, TypeVar
+
+from starlette.exceptions import HTTPException
+
+from workings.server.failures import NoRoom
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Entry(Generic[T]):
+    item: T
+    cleanup: AsyncExitStack
+    # The shelf is one of the holders, until the item is removed.
+    holders: int = 1
+    last_used: float = field(default_factory=time.monotonic)
+
+
+class Shelf(Generic[T]):
+    """An item that is removed while in use stays whole until its last user is done."""
+
+    def __init__(self, noun: str, capacity: int, idle_seconds: float) -> None:
+        self.size = 0
+        self._noun = noun
+        self._capacity = capacity
+        self._idle_seconds = idle_seconds
+        self._entries: dict[str, _Entry[T]] = {}
+
+    def items(self) -> dict[str, T]:
+        return {key: entry.item for key, entry in self._entries.items()}
+
+    async def add(self, make: Callable[[AsyncExitStack], Awaitable[T]]) -> tuple[str, T]:
+        """Take a place, and then fill it. `make` puts whatever must be closed on the stack."""
+        if self.size >= self._capacity:
+            raise NoRoom(
+                HTTPStatus.TOO_MANY_REQUESTS,
+                f"The server holds its limit of {self._noun}s, {self._capacity}. Delete one.",
+            )
+        async with AsyncExitStack() as cleanup:
+            self.size += 1
+            cleanup.callback(self._free_place)
+            item, key = await make(cleanup), secrets.token_hex(12)
+            self._entries[key] = _Entry(item, cleanup.pop_all())
+        return key, item
+
+    def get(self, key: str) -> T:
+        return self._entry(key).item
+
+    @asynccontextmanager
+    async def borrow(self, key: str) -> AsyncIterator[T]:
+        entry = self._entry(key)
+        entry.holders += 1
+        try:
+            yield entry.item
+        finally:
+            await self._let_go(entry)
+
+    async def remove(self, key: str) -> None:
+        entry = self._entry(key)
+        del self._entries[key]
+        await self._let_go(entry)
+
+    async def remove_idle(self) -> None:
+        cutoff = time.monotonic() - self._idle_seconds
+        for key, entry in list(self._entries.items()):
+            if key in self._entries and entry.holders == 1 and entry.last_used < cutoff:
+                await self.remove(key)
+
+    async def clear(self) -> None:
+        while self._entries:
+            await self.remove(next(iter(self._entries)))
+
+    def _entry(self, key: str) -> _Entry[T]:
+        if key not in self._entries:
+            raise HTTPException(
+                404, f"There is no {self._noun} with that id. It may have expired; make a new one."
+            )
+        return self._entries[key]
+
+    async def _let_go(self, entry: _Entry[T]) -> None:
+        entry.holders -= 1
+        entry.last_used = time.monotonic()
+        if not entry.holders:
+            await entry.cleanup.aclose()
+
+    def _free_place(self) -> None:
+        self.size -= 1

@@ -1,0 +1,63 @@
+"""Clients' files: kept in a private folder, read once, and handed to the solver by id."""
+
+import asyncio
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO, Self
+
+from workings.core.data import Dataset, ReadOptions, Source
+from workings.core.errors import InputError, StoreError
+from workings.guest.tables.rules import format_of, unused_name
+from workings.solver import Solver
+
+MAX_NAME_CHARACTERS = 120
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    options: ReadOptions
+    dataset: Dataset
+
+    @classmethod
+    async def read(
+        cls, name: str, file: BinaryIO, options: ReadOptions, solver: Solver, stack: AsyncExitStack
+    ) -> Self:
+        # The client's name labels the table. Only a known ending of it reaches the disk.
+        name = "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1]))
+        name = name[-MAX_NAME_CHARACTERS:] or "data"
+        ending = Path(name).suffix if format_of(name) else ".unknown" * bool(Path(name).suffix)
+        try:
+            folder = stack.enter_context(TemporaryDirectory(prefix="workings-upload-"))
+            with (path := Path(folder, f"upload{ending}")).open("wb") as copy:
+                await asyncio.to_thread(shutil.copyfileobj, file, copy)
+        except OSError as error:
+            raise StoreError(f"The server cannot keep the file: {error.strerror}.") from None
+        dataset = await solver.load_async({name: path}, **_given(options))
+        return cls(path, options, stack.enter_context(closing(dataset)))
+
+    @property
+    def source(self) -> Source:
+        return self.dataset.sources[0]
+
+
+def data_options(uploads: Sequence[Upload]) -> dict[str, Any]:
+    """The solver's options for these uploads. One has been read already; several are read anew."""
+    if not uploads:
+        return {}
+    first = uploads[0]
+    if any(upload.options != first.options for upload in uploads):
+        raise InputError("Files that are used together must be uploaded with the same options.")
+    paths: dict[str, Path] = {}
+    for upload in uploads:
+        paths[unused_name(upload.source.name, paths)] = upload.path
+    return {"data": paths if len(paths) > 1 else first.dataset, **_given(first.options)}
+
+
+def _given(options: ReadOptions) -> dict[str, Any]:
+    return options.model_dump(exclude_defaults=True)
