@@ -93,6 +93,8 @@ def test_a_number_in_the_question_is_not_mistaken_for_a_result_twice():
         "It takes 3-4 days. The answer is -1.",
         "9 ^ 9 ^ 9 = 5. The answer is 5.",
         "3 + 4 = 7. The answer is Tuesday.",
+        "6P2 * 100 = 3000. The answer is 3000.",
+        "(a long remark in brackets must not take exponential time, 1) The answer is 2.",
     ],
 )
 def test_an_answer_with_no_equation_is_not_lifted(prose):

@@ -11,11 +11,12 @@ from workings.core.run import Candidate
 from workings.core.values import Value
 from workings.review.equality import same_answer
 
-# Past this many operations a program is long for other reasons than a long chain of reasoning.
-MAX_OPERATIONS = 12
-TYPICAL_OPERATIONS = 3
+# In numbers and operators. Past this, a program is long for other reasons than its reasoning.
+MAX_LENGTH = 30
+TYPICAL_LENGTH = 7
 _COMMENT = re.compile(r"#.*")
-_OPERATION = re.compile(r"[\w)\]] *[-+*/%]+=? *(?=[\w(.])")
+_TERM = re.compile(r"\b\d[\d_.]*|[-+*/%]+")
+_LOOP = re.compile(r"(?m)^\s*(?:for|while)\b")
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,12 @@ def gather_evidence(
 
 
 def own_evidence(candidate: Candidate) -> dict[str, float]:
-    """A candidate's findings, of which a repeat counts for less, and the length of its working."""
+    """A candidate's findings, of which a repeat counts for less, and how involved it is."""
     counts = Counter(finding.code for finding in candidate.findings)
     evidence = {code: min(math.sqrt(count), 2) for code, count in counts.items()}
     if candidate.program and candidate.computed:
-        operations = len(_OPERATION.findall(_COMMENT.sub("", candidate.program)))
-        evidence["length"] = math.log2(min(max(operations, 1), MAX_OPERATIONS) / TYPICAL_OPERATIONS)
+        code = _COMMENT.sub("", candidate.program)
+        length = min(max(len(_TERM.findall(code)), 1), MAX_LENGTH)
+        evidence["length"] = math.log2(length / TYPICAL_LENGTH)
+        evidence["loops"] = float(bool(_LOOP.search(code)))
     return evidence

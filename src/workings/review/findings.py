@@ -14,7 +14,7 @@ from workings.review.grounding import Grounding
 from workings.review.literals import python_literals, sql_literals
 from workings.review.mixed_units import missing_conversions, unlike_sums
 from workings.review.options import split_options
-from workings.review.plausibility import implausible_answer, implausible_steps
+from workings.review.plausibility import implausible_answer, negative_steps
 from workings.review.sums import cancelled, list_lengths
 
 MAX_PROGRAM_LENGTH = 50_000
@@ -51,7 +51,7 @@ def review(
     if message := implausible_answer(subject.asked, value, options, program or ""):
         findings.append(Finding(code="implausible", message=message, line=line))
     elif flow and flow.is_plain_arithmetic and not has_data:
-        findings += islice(implausible_steps(subject.asked, candidate.steps, flow), 1)
+        findings += islice(negative_steps(subject.asked, candidate.steps, flow), 1)
     return tuple(findings)
 
 
@@ -85,7 +85,7 @@ class _Subject:
         literals = python_literals(flow)
         grounding = Grounding(self.question, self.asked, literals, set(list_lengths(flow)))
         yield from grounding.unused_numbers()
-        yield from grounding.ungrounded_numbers(self.sources)
+        yield from grounding.ungrounded_numbers(self.sources, strict=flow.is_plain_arithmetic)
         yield from _unused_values(flow, grounding)
         for term in cancelled(flow):
             message = "This number is added and taken away again, so it has no effect."

@@ -1,5 +1,6 @@
 """Whether the question's numbers and the program's numbers are the same numbers."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
@@ -17,6 +18,11 @@ MAX_FOLDED_MENTIONS = 10
 MAX_FOLDED_VALUE = 100
 # A text with more numbers than this is a table or a report, from which a program picks.
 MAX_EXPECTED_MENTIONS = 25
+# No such quantity is common knowledge, however round its value.
+_PARTICULAR = re.compile(
+    r"\b(?:price|cost|fee|fare|wage|salary|pay|tax|tip|discount|interest|budget|money|speed|age"
+    r"|weight|height|width|length|distance|radius)s?\b"
+)
 
 
 class Grounding:
@@ -61,16 +67,18 @@ class Grounding:
             message = f"The question's “{mention.text.strip()}” does not reach the answer."
             yield Finding(code="unused-number", message=message)
 
-    def ungrounded_numbers(self, sources: str) -> Iterator[Finding]:
-        """`sources` is the whole question with its documents."""
+    def ungrounded_numbers(self, sources: str, *, strict: bool) -> Iterator[Finding]:
+        """`sources` is the whole question with its documents.
+
+        `strict` is for plain arithmetic, where a named number is a fact and not a setting.
+        """
         known = {value for value, _ in self._folds}.union(*self._forms.values())
         doubtful = {
             literal.value: literal
             for literal in reversed(self._literals)
             if literal.is_quantity
             and literal.value not in known
-            and not (literal.value <= SMALL_NUMBER and literal.value.is_integer())
-            and not is_known_constant(literal.value, f"{literal.name or ''} {sources}")
+            and not _goes_without_saying(literal, sources, strict)
         }
         if doubtful:
             known = {form for one in find_mentions(sources) for form in _forms(one, sources)}
@@ -80,11 +88,23 @@ class Grounding:
                 yield Finding(code="ungrounded-number", message=message, line=literal.line)
 
 
+def _goes_without_saying(literal: Literal, sources: str, strict: bool) -> bool:
+    name = (literal.name or "").replace("_", " ")
+    if strict and _PARTICULAR.search(name):
+        return literal.value in (0, 1)
+    is_small = literal.value <= SMALL_NUMBER and literal.value.is_integer()
+    return is_small or is_known_constant(literal.value, f"{name} {sources}")
+
+
 def _forms(mention: Mention, text: str) -> frozenset[float]:
     """With the same quantity in other units: 25 cents is 0.25."""
     unit = unit_of(text, mention)
     factors = conversions(unit) if unit else ()
-    return mention.forms | {rounded(float(mention.value) * factor) for factor in factors}
+    forms = {rounded(float(mention.value) * factor) for factor in factors}
+    # A thing and three times as much come to four parts.
+    if mention.text.lower() == "twice" or text.startswith(" times as", mention.end):
+        forms.add(rounded(mention.value + 1))
+    return mention.forms | forms
 
 
 def _folds(mentions: Sequence[Mention]) -> Iterator[tuple[float, tuple[Mention, ...]]]:

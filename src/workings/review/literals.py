@@ -57,6 +57,9 @@ def _literals(node: ast.Constant, flow: Flow) -> Iterator[Literal]:
     match user:
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
             yield Literal(rounded(value), node.lineno, True, name)
+        case ast.Call() if called_name(user) in ("range", "arange"):
+            # A range stops short of its bound, so 251 stands for 250.
+            yield from (Literal(rounded(bound), node.lineno) for bound in (value, value - 1))
         case ast.BinOp(_, ast.Pow() | ast.Mod(), right) if right is operand:
             yield Literal(rounded(value), node.lineno)
         case _:

@@ -61,7 +61,6 @@ def missing_conversions(
 
 def _is_rate(small: Unit, large: Unit, question: str) -> bool:
     """Nothing needs converting in "3 hours a day for 5 days"."""
-    if large.name not in _CALENDAR:
-        return False
     per_period = rf"\b(?:an?|per|each|every) {large.name[:-1]}\b"
-    return small.name not in _CALENDAR or bool(re.search(per_period, question))
+    is_timetable = large.name in _CALENDAR and small.name not in _CALENDAR
+    return is_timetable or bool(re.search(per_period, question))

@@ -1,6 +1,5 @@
 """Whether a program's values could be what the question asks for."""
 
-import ast
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,6 @@ from workings.review.words import stems
 
 _PART_OF_A_WHOLE = re.compile(r"what percent(?:age)? of (?:the|all|his|her|their)\b(?! original)")
 _SIGNED = stems("change difference diff delta net profit gain loss balance offset error")
-_DIVISIBLE = stems("per rate ratio average mean fraction share percent percentage cost price")
 _SHOWN_LENGTH = 40
 
 
@@ -33,25 +31,18 @@ def implausible_answer(
     return fault and f"The answer is {text_form(value)[:_SHOWN_LENGTH]}, but {fault}."
 
 
-def implausible_steps(asked: Asked, steps: Sequence[Step], flow: Flow) -> Iterator[Finding]:
-    """Values on the way to the answer that are less than nothing, or part of a counted thing."""
+def negative_steps(asked: Asked, steps: Sequence[Step], flow: Flow) -> Iterator[Finding]:
+    """Values that are less than nothing, on the way to a count or an amount."""
+    if asked.may_be_negative:
+        return
     computed = {one.line for one in flow.assignments if not is_literal(one.value)}
     computed -= {one.line for one in flow.dead}
-    counted = stems(" ".join(asked.text.split()[2:4])) if asked.quantity == "count" else frozenset()
-    is_rounded = any(isinstance(node, ast.Call | ast.FloorDiv) for node in flow.nodes)
     for step in steps:
-        number = as_float(step.value) if is_number(step.value) else None
-        if number is None or step.line not in computed:
-            continue
-        name = stems(step.name)
-        if number < 0 and not asked.may_be_negative and not name & _SIGNED:
-            fault = "is negative"
-        elif name & counted and not (name & _DIVISIBLE or is_rounded or _is_whole(number)):
-            fault = "is not a whole number"
-        else:
-            continue
-        message = f"`{step.name}` comes to {text_form(step.value)[:_SHOWN_LENGTH]}, which {fault}."
-        yield Finding(code="implausible-step", message=message, line=step.line)
+        is_negative = is_number(step.value) and (as_float(step.value) or 0) < 0
+        if is_negative and step.line in computed and not stems(step.name) & _SIGNED:
+            shown = text_form(step.value)[:_SHOWN_LENGTH]
+            message = f"`{step.name}` comes to {shown}, which is less than nothing."
+            yield Finding(code="implausible", message=message, line=step.line)
 
 
 def _fault(asked: Asked, number: float) -> str | None:

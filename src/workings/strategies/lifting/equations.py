@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     r"(?: about| approximately)?(?= -?\d))"
     r"|(?P<word>[^\W\d][\w'’]*|°)|(?P<sign>[-+*/^√()])|(?P<stop>\S|\n)"
 )
-_UNKNOWN = re.compile(r"[b-fi-knp-rt-zA-Z]|pi|π")
+_UNKNOWN = re.compile(r"[b-fi-knp-rt-zA-Z]|[A-Z]\d+|pi|π")
 _OPERATIONS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
