@@ -8,6 +8,7 @@ MAX_DESCRIPTORS = 256
 MAX_FILES = 1000
 MAX_STEPS = 400
 EXACT_SECONDS = 0.5
+RESERVE_BYTES = 8 << 20
 TOO_MANY_THREADS_STATUS = 93
 """How a container ends when its first process has counted them."""
 

@@ -17,7 +17,7 @@ from typing import IO
 from workings import guest
 from workings.core.errors import SandboxError
 from workings.core.execution import Limits
-from workings.guest.limits import MAX_DESCRIPTORS, MAX_FILES, Limit
+from workings.guest.limits import MAX_DESCRIPTORS, Limit
 from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
 from workings.sandbox.pool import Pool
 from workings.sandbox.processes import ProcessBackend, wait_until_ready
@@ -73,9 +73,6 @@ class ContainerBackend(ProcessBackend):
     def _command(self, name: str, needs: Needs) -> list[str]:
         is_podman = "podman" in Path(self._engine).name
         scratch = f"{_HOME}:rw,noexec,nosuid,nodev,mode=1777,size={needs.disk_mb}m"
-        # gVisor's tmpfs takes no count of files.
-        is_gvisor = "runsc" in (self._runtime or "")
-        scratch += "" if is_gvisor else f",nr_inodes={MAX_FILES + len(needs.files) + 10}"
         options = [
             *("--rm", "--interactive", "--name", name, "--pull=never", "--log-driver=none"),
             *("--network=none", "--ipc=none", "--cap-drop=all", "--security-opt=no-new-privileges"),
@@ -91,7 +88,7 @@ class ContainerBackend(ProcessBackend):
             options.append(f"--runtime={self._runtime}")
         if is_podman:
             options += ["--read-only-tmpfs=false", "--ulimit=nproc=4096:4096"]
-            options += ["--runtime-flag=network=none"] if is_gvisor else []
+            options += ["--runtime-flag=network=none"] if "runsc" in (self._runtime or "") else []
         elif sys.platform == "linux":
             # Docker's root, with no capabilities, could not read the user's own files.
             options.append(f"--user={os.getuid()}:{os.getgid()}")

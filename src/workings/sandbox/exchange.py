@@ -65,6 +65,7 @@ class Exchange:
         self._output = {wire.STDOUT: bytearray(), wire.STDERR: bytearray()}
         self._files = Collector(job.save_to)
         self._deadline = 0.0
+        self._late = False
         self._breach: Limit = "time"
         self.guest_survives = False
 
@@ -175,8 +176,9 @@ class Exchange:
         return None
 
     def _watch(self) -> None:
-        late = time.monotonic() > self._deadline
-        if breach := "time" if late else self._guest.breach(self._job.limits):
+        # If the host's own loop stalled, the report may be waiting unread. It gets one more turn.
+        was_late, self._late = self._late, time.monotonic() > self._deadline
+        if breach := "time" if was_late and self._late else self._guest.breach(self._job.limits):
             self._breach = breach
             self._guest.kill()
             self._alarm.reschedule(0)

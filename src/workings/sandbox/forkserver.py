@@ -20,6 +20,8 @@ from workings.guest.limits import Limit
 from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
 from workings.sandbox.usage import Meter
 
+_SECONDS_TO_TIDY = 30
+
 
 class Child:
     """One confined process. A pidfd names it, so a signal can never reach a stranger."""
@@ -131,9 +133,9 @@ class ForkServer:
 
     async def aclose(self) -> None:
         self._hang_up()
+        self._process.terminate()
         try:
-            # It needs a moment to remove its children's folders.
-            await asyncio.to_thread(self._process.wait, 0.5)
+            await asyncio.to_thread(self._process.wait, _SECONDS_TO_TIDY)
         except subprocess.TimeoutExpired:
             self._process.kill()
             await asyncio.to_thread(self._process.wait)

@@ -1,9 +1,8 @@
 """Which guarantees a back end gives on this machine, found by trying to break each one."""
 
-import asyncio
 from contextlib import aclosing
 
-from workings.core.execution import Job, Limits, Outcome, SandboxBackend
+from workings.core.execution import Job, Limits, Outcome, Runner, SandboxBackend
 from workings.core.record import Record
 from workings.sandbox.attempts import ATTEMPTS, got_through
 from workings.sandbox.targets import make_targets
@@ -21,6 +20,14 @@ _PROMISES = {
 _WEAKER = {
     "hidden-paths": "Without namespaces, a program can learn a named file's size and times.",
 }
+_LIMITS = Limits(memory_mb=64, output_bytes=1000, disk_mb=1)
+_LOOK_FOR_MARK = """
+import random
+try:
+    result = mark
+except NameError:
+    result = random.random()
+"""
 _FILL_DISK = """
 import os
 try:
@@ -51,38 +58,36 @@ class Guarantee(Record):
 
 async def probe_guarantees(backend: SandboxBackend) -> list[Guarantee]:
     """Probes aim only at files, loopback listeners and a process that they make themselves."""
-    denials, time, memory, output, disk, state, libraries = await asyncio.gather(
-        _denials(backend),
-        _limit(backend, "time", "while True: pass", "timeout", Limits(timeout=0.1)),
-        _limit(backend, "memory", "len('0' * 200_000_000)", "memory", Limits(memory_mb=64)),
-        _limit(backend, "output", "print('0' * 2000)", "output-limit", Limits(output_bytes=1000)),
-        _disk(backend),
-        _fresh_state(backend),
-        _libraries(backend),
-    )
-    return [*denials, time, memory, output, disk, state, libraries]
+    # One session serves nearly all of them, because a container can take seconds to start.
+    async with aclosing(backend.session()) as session:
+        return [
+            *await _denials(session),
+            await _limit(session, "time", "while True: pass", "timeout"),
+            await _limit(session, "memory", "len('0' * 200_000_000)", "memory"),
+            await _limit(session, "output", "print('0' * 2000)", "output-limit"),
+            await _disk(session),
+            await _fresh_state(session, backend),
+            await _libraries(session),
+        ]
 
 
-async def _denials(backend: SandboxBackend) -> list[Guarantee]:
+async def _denials(session: Runner) -> list[Guarantee]:
     guarantees = []
     with make_targets() as targets:
-        async with aclosing(backend.session()) as session:
-            for name, attempts in ATTEMPTS.items():
-                possible = []
-                for action, code in attempts.items():
-                    before = targets.state()
-                    outcome = await session.run(Job(code, variables=targets.variables()))
-                    if got_through(targets, before, outcome.value):
-                        possible.append(action)
-                shortfall = _WEAKER.get(name, f"A program can: {', '.join(possible)}.")
-                guarantees.append(_verdict(name, not possible, _PROMISES[name], shortfall))
+        for name, attempts in ATTEMPTS.items():
+            possible = []
+            for action, code in attempts.items():
+                before = targets.state()
+                outcome = await session.run(Job(code, _LIMITS, variables=targets.variables()))
+                if got_through(targets, before, outcome.value):
+                    possible.append(action)
+            shortfall = _WEAKER.get(name, f"A program can: {', '.join(possible)}.")
+            guarantees.append(_verdict(name, not possible, _PROMISES[name], shortfall))
     return guarantees
 
 
-async def _limit(
-    backend: SandboxBackend, name: str, code: str, kind: str, limits: Limits
-) -> Guarantee:
-    outcome = await backend.run(Job(code, limits))
+async def _limit(session: Runner, name: str, code: str, kind: str) -> Guarantee:
+    outcome = await session.run(Job(code, _LIMITS.but(timeout=0.1) if name == "time" else _LIMITS))
     return _verdict(
         name,
         outcome.error is not None and outcome.error.kind == kind,
@@ -91,8 +96,8 @@ async def _limit(
     )
 
 
-async def _disk(backend: SandboxBackend) -> Guarantee:
-    outcome = await backend.run(Job(_FILL_DISK, Limits(disk_mb=1)))
+async def _disk(session: Runner) -> Guarantee:
+    outcome = await session.run(Job(_FILL_DISK, _LIMITS))
     return _verdict(
         "disk-cap",
         outcome.value == "refused",
@@ -101,20 +106,19 @@ async def _disk(backend: SandboxBackend) -> Guarantee:
     )
 
 
-async def _fresh_state(backend: SandboxBackend) -> Guarantee:
-    first = await backend.run(Job("import random\nmark = random.random()\nmark"))
-    second = await backend.run(Job("import random\nmark"))
-    third = await backend.run(Job("import random\nrandom.random()"))
+async def _fresh_state(session: Runner, backend: SandboxBackend) -> Guarantee:
+    first = await session.run(Job("import random\nmark = random.random()\nmark", _LIMITS))
+    second = await backend.run(Job(_LOOK_FOR_MARK))
     return _verdict(
         "fresh-state",
-        first.ok and not second.ok and third.ok and first.value != third.value,
+        first.ok and second.ok and first.value != second.value,
         "Programs share no variables and no random numbers.",
         "One program's variables or random numbers reach the next.",
     )
 
 
-async def _libraries(backend: SandboxBackend) -> Guarantee:
-    outcome = await backend.run(Job(_FIND_LIBRARIES))
+async def _libraries(session: Runner) -> Guarantee:
+    outcome = await session.run(Job(_FIND_LIBRARIES, _LIMITS))
     missing = outcome.value if outcome.ok else LIBRARIES
     return _verdict(
         "libraries",

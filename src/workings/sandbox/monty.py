@@ -213,8 +213,13 @@ class _Attempt:
             external_lookup={name: _placeholder(name) for name in names},
         )
         while not isinstance(step, monty.MontyComplete):
-            if isinstance(step, monty.AsyncFunctionSnapshot) and step.function_name in names:
+            if not isinstance(step, monty.AsyncFunctionSnapshot):
+                step = await step.resume_auto()
+            elif step.function_name in names:
                 step = await step.resume(await self._call_tool(step))
+            elif step.function_name == "system.sleep":
+                await asyncio.sleep(step.args[0])
+                step = await step.resume({"return_value": None})
             else:
                 step = await step.resume_auto()
         return step.output

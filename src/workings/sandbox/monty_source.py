@@ -60,7 +60,8 @@ def noted(code: str, tree: ast.Module, *, trace: bool) -> str:
         for name in assigned_names(statement)
         if trace or name.id in ANSWER_NAMES
     ]
-    for line, column, name, top_level in reversed(sorted(notes, key=lambda note: note[:2])):
+    notes.sort(key=lambda note: note[:2])
+    for line, column, name, top_level in reversed(notes):
         note = f"; __note__({name.lineno}, {name.id!r}, {name.id}, {top_level})".encode()
         lines[line - 1] = lines[line - 1][:column] + note + lines[line - 1][column:]
     return b"".join(lines).decode()

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..limits import EXACT_SECONDS, MAX_DESCRIPTORS
+from ..limits import EXACT_SECONDS, MAX_DESCRIPTORS, RESERVE_BYTES
 
 _MB = 1 << 20
 # For the code of libraries imported later, and for allocators' untouched reservations.
@@ -26,7 +26,7 @@ class Quotas:
         _lower(resource.RLIMIT_NOFILE, MAX_DESCRIPTORS)
 
     def apply(self, limits: Mapping[str, Any], *, input_bytes: int, session: bool) -> None:
-        budget = limits["memory_mb"] * _MB
+        budget = limits["memory_mb"] * _MB + RESERVE_BYTES
         if self._data_limit_works:
             # This leaves out mapped files and reserved addresses, which cost no memory.
             _lower(resource.RLIMIT_DATA, self._data + budget)

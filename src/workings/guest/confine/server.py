@@ -9,6 +9,7 @@ import os
 import select
 import signal
 import socket
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -41,12 +42,13 @@ class Server:
         self._events.register(self._control, select.POLLIN)
         try:
             while True:
-                for source, _ in self._events.poll():
+                for source, event in self._events.poll():
                     if source in self._children:
                         self._control.send(wire.dump(self._reap(source)))
-                    elif source == host or not self._answer():
+                    elif source == host or event & select.POLLHUP or not self._answer():
                         return
         finally:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
             for child in list(self._children):
                 signal.pidfd_send_signal(child, signal.SIGKILL)
                 self._reap(child)
@@ -56,8 +58,11 @@ class Server:
         if not message:
             return False
         request = json.loads(message)
+        # Imports take seconds, so the host may cut them short. Nothing else is left half done.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         if libraries.preload(request["libraries"]):
             _settle()
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         folder = self._rooms.prepare()
         if (pid := os.fork()) == 0:
             self._become_child(descriptors[0], folder, request)

@@ -62,7 +62,7 @@ class Output:
         self.begin(0)
 
     def begin(self, allowance: int) -> None:
-        self.allowance = allowance
+        self._allowance = allowance
         self.printed = bytearray()
         self._writes = 0
         if self.stdout.closed or self.stderr.closed:
@@ -74,13 +74,13 @@ class Output:
         # The alarm must not cut a frame in two.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
         try:
-            allowed = data[: max(self.allowance, 0)]
+            allowed = data[: max(self._allowance, 0)]
             for start in range(0, len(allowed), wire.CHUNK_BYTES):
                 self._channel.send(kind, allowed[start : start + wire.CHUNK_BYTES])
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-        self.allowance -= len(data)
-        if self.allowance < 0:
+        self._allowance -= len(data)
+        if self._allowance < 0:
             raise LimitReached("output")
         if kind == wire.STDOUT:
             self.printed += data
@@ -92,6 +92,12 @@ class Output:
         for stream in (self.stdout, self.stderr):
             if not stream.closed:
                 stream.flush()
+
+    def finish(self) -> None:
+        """A program may have caught the exception that told it of the limit."""
+        self.flush()
+        if self._allowance < 0:
+            raise LimitReached("output")
 
 
 class _Stream(io.RawIOBase):

@@ -4,12 +4,15 @@ import functools
 import itertools
 import os
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 # What each figure held when it was written to a file.
 _written: WeakKeyDictionary[Any, set[object]] = WeakKeyDictionary()
+# The last figure that was given a name of ours, until the program gives it one.
+_shown: dict[str, tuple[Any, Path]] = {}
 
 
 def watch_saving(module: Any) -> None:
@@ -45,9 +48,6 @@ def watch_showing(pyplot: Any) -> None:
     pyplot.show = show
 
 
-_shown: dict[str, tuple[Any, Path]] = {}
-
-
 def keep(figure: Any) -> None:
     """Write a figure to a file, unless it is blank or has been written."""
     contents = _contents(figure)
@@ -64,21 +64,25 @@ def keep_open_figures() -> None:
     _shown.clear()
 
 
-def take_drawing(value: Any) -> bool:
-    """Whether a value is a figure or parts of one, which are then kept as a file."""
+def take_drawing(value: Any, *, quorum: Callable[[Iterable[bool]], bool] = all) -> bool:
+    """Whether a value is a figure or parts of one. Any figure in it is kept as a file."""
     if not (artists := sys.modules.get("matplotlib.artist")):
         return False
-    if isinstance(value, artists.Artist):
-        if figure := value.figure:
-            keep(figure.figure)
-        return True
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, sys.modules["numpy"].ndarray) and value.dtype == object:
-        value = list(value.flat)
-    if isinstance(value, list | tuple):
-        return any(take_drawing(part) for part in value[:100])
-    return type(value).__module__.startswith("seaborn.")
+
+    def is_drawing(part: Any, depth: int) -> bool:
+        if isinstance(part, artists.Artist):
+            if part.figure:
+                keep(part.figure.figure)
+            return True
+        if isinstance(part, dict):
+            part = list(part.values())
+        if isinstance(part, sys.modules["numpy"].ndarray) and part.dtype == object:
+            part = list(part.flat)
+        if isinstance(part, list | tuple) and part and depth < 3:
+            return quorum([is_drawing(item, depth + 1) for item in part[:20]])
+        return type(part).__module__.startswith(("seaborn.", "matplotlib."))
+
+    return is_drawing(value, 0)
 
 
 def _contents(figure: Any) -> set[object]:

@@ -48,8 +48,13 @@ def run_program(
     def solved() -> Any:
         return namespace[solver]() if solver and solver in namespace else None
 
+    def ended() -> Any:
+        # A last call such as hist() returns numbers beside its bars, and was made for the bars.
+        is_call = isinstance(last, ast.Expr) and isinstance(last.value, ast.Call)
+        return None if is_call and take_drawing(last_value, quorum=any) else last_value
+
     # A solution() may set a global result instead of returning one.
-    for source in (named, solved, named, lambda: last_value, printed):
+    for source in (named, solved, named, ended, printed):
         if _is_answer(value := source()):
             return value
     return None

@@ -4,11 +4,12 @@ Where a result is irrational it is an ordinary float, and so is whatever is comp
 """
 
 import math
-import operator
 import re
 from collections.abc import Callable
+from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
+from operator import mul, truediv
 from typing import Any
 
 from ..codec import MAX_FRACTION_BITS
@@ -61,15 +62,14 @@ class Exact(Fraction):
 
 
 def _staying_exact(name: str) -> Callable[..., Any]:
-    on_fractions, on_floats = getattr(Fraction, name), getattr(float, name)
+    on_fractions = getattr(Fraction, name)
 
     def method(self: Exact, *others: Any) -> Any:
+        # A duration can be scaled by a float and not by a fraction.
+        if others and isinstance(others[0], timedelta):
+            scale = {"__mul__": mul, "__rmul__": mul, "__rtruediv__": truediv}.get(name)
+            return scale(others[0], float(self)) if scale else NotImplemented
         result = on_fractions(self, *others)
-        if result is NotImplemented and on_floats(float(self), *others) is NotImplemented:
-            # Such as a duration, which takes floats and not fractions.
-            reflected = name.startswith("__r")
-            apply = getattr(operator, name.replace("__r", "__", 1))
-            return apply(*others, float(self)) if reflected else apply(float(self), *others)
         return Exact(result) if isinstance(result, int | Fraction) else result
 
     return method

@@ -1,6 +1,7 @@
 """A confined process's life: say that it is ready, then run each job that comes."""
 
 import ast
+import mmap
 import os
 import resource
 import signal
@@ -14,7 +15,7 @@ from .. import wire
 from ..answers import NO_RESULT, printed_answer
 from ..codec import decode, encode
 from ..convert import TooLarge, typed
-from ..limits import EXACT_SECONDS
+from ..limits import EXACT_SECONDS, RESERVE_BYTES
 from . import libraries
 from .channel import Channel, LimitReached, Output
 from .exact import ExactRerun, NotPlain, copy_plain
@@ -47,6 +48,8 @@ class Worker:
         self._output = Output(channel)
         self._namespace = new_namespace()
         self._runs = 0
+        # Untouched, and given up so that a program that fills its memory can still be reported.
+        self._reserve: mmap.mmap | None = _reserve()
         # For each float variable that an exact run also computed: the float and the fraction.
         self._exact_twins: dict[str, tuple[float, Exact]] = {}
 
@@ -59,23 +62,23 @@ class Worker:
         libraries.reseed(job["seed"])
         value, failure, rerun = b"null", None, None
         try:
+            self._reserve = self._reserve or _reserve()
             lent = nullcontext() if job["keep"] else borrowed(self._namespace)
-            with _time_limit(limits["timeout"]), lent:
+            with lent, _time_limit(limits["timeout"]):
                 tree = ast.parse(job["code"], filename)
                 self._prepare(job)
                 rerun = self._plan_exact(job) if job["exact"] else None
                 answer = run_program(tree, filename, self._namespace, tracer, self._printed)
                 value = _serialised(answer, limits["value_bytes"])
                 keep_open_figures()
-                self._output.flush()
-                if self._output.allowance < 0:
-                    raise LimitReached("output")
+                self._output.finish()
+            drew = self._folder and self._folder.send_new_files(self._channel, keep=job["keep"])
+            if value == b"null" and not drew:
+                failure = NO_RESULT
         except BaseException as error:
+            self._reserve = None
             failure = describe(error, filename, job["code"], limits)
-            self._tidy_after_failure()
-        drew = self._folder and self._folder.send_new_files(self._channel, keep=job["keep"])
-        if value == b"null" and not drew:
-            failure = failure or NO_RESULT
+            self._tidy_after_failure(job)
         cpu_seconds = time.process_time() - started
         report = {
             "error": failure,
@@ -112,9 +115,12 @@ class Worker:
         self._output.flush()
         return printed_answer(self._output.printed.decode(errors="replace"))
 
-    def _tidy_after_failure(self) -> None:
+    def _tidy_after_failure(self, job: Job) -> None:
         with suppress(LimitReached, ValueError):
             self._output.flush()
+        if self._folder:
+            with suppress(OSError, RecursionError):
+                self._folder.send_new_files(None, keep=job["keep"])
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close("all")
 
@@ -194,6 +200,12 @@ def _time_limit(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
     if passed:
         raise LimitReached("time")
+
+
+def _reserve() -> mmap.mmap | None:
+    with suppress(OSError, MemoryError):
+        return mmap.mmap(-1, RESERVE_BYTES, flags=mmap.MAP_PRIVATE)
+    return None
 
 
 def _serialised(answer: Any, max_bytes: int) -> bytes:

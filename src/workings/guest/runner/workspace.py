@@ -26,18 +26,19 @@ class Folder:
         os.environ.update(HOME=str(private), TMPDIR=str(private), MPLCONFIGDIR=str(private))
         tempfile.tempdir = None
 
-    def send_new_files(self, channel: Channel, *, keep: bool) -> bool:
-        """Send the files made or changed since the last call, and say whether any is an image."""
+    def send_new_files(self, channel: Channel | None, *, keep: bool) -> bool:
+        """Send the files made or changed since the last call, and say whether any is an image.
+
+        With no channel they are passed over, so that a failed program's files reach no later run.
+        """
         changed = [
             (version, path)
             for path, version in self._regular_files(str(self.path))
             if self._sent.get(path) != version
         ]
         for version, path in sorted(changed):
-            channel.send(wire.FILE_NAME, path.name.encode(errors="replace"))
-            with path.open("rb") as file:
-                while chunk := file.read(wire.CHUNK_BYTES):
-                    channel.send(wire.FILE_DATA, chunk)
+            if channel:
+                _send(channel, path)
             if keep or path in self._sent:
                 self._sent[path] = version
             else:
@@ -54,6 +55,13 @@ class Folder:
                 yield from self._regular_files(str(path))
             elif stat.S_ISREG(facts.st_mode):
                 yield path, (facts.st_mtime_ns, facts.st_size)
+
+
+def _send(channel: Channel, path: Path) -> None:
+    channel.send(wire.FILE_NAME, path.name.encode(errors="replace"))
+    with path.open("rb") as file:
+        while chunk := file.read(wire.CHUNK_BYTES):
+            channel.send(wire.FILE_DATA, chunk)
 
 
 def new_namespace() -> dict[str, Any]:

@@ -1,0 +1,156 @@
+"""The public class, the choice of back end, and the pool under stress."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from fractions import Fraction
+
+import pandas as pd
+import pytest
+
+import workings
+from workings.core.errors import InputError, SandboxError
+from workings.core.execution import Job, Limits
+from workings.guest.confine import landlock
+from workings.sandbox import container, open_sandbox
+from workings.sandbox.native import NativeBackend
+from workings.testing.conformance.base import failure, run
+
+
+def test_the_sandbox_by_itself(tmp_path):
+    def rate(currency: str) -> float:
+        return {"EUR": 2.0}[currency]
+
+    (tmp_path / "n.txt").write_text("3")
+    with workings.Sandbox(tools=[rate]) as sandbox:
+        code = "df.n.sum() * rate('EUR') * int(open('inputs/n.txt').read())"
+        frame = pd.DataFrame({"n": [3, 4]})
+        assert sandbox.run(code, variables={"df": frame}, files=[tmp_path / "n.txt"]).value == 42
+        with sandbox.session() as session:
+            session.run("x = 20")
+            assert session.run("x + 1").value == 21
+            with pytest.raises(InputError, match="first job's files"):
+                session.run("1", files=[tmp_path / "n.txt"])
+    with pytest.raises(SandboxError, match="closed"):
+        sandbox.run("1")
+
+
+async def test_it_serves_many_async_callers():
+    async with workings.Sandbox() as sandbox:
+        outcomes = await asyncio.gather(*(sandbox.run_async(f"{n} * 2") for n in range(60)))
+    assert [outcome.value for outcome in outcomes] == list(range(0, 120, 2))
+
+
+async def test_waiting_for_a_slot_is_not_the_programs_time():
+    backend = NativeBackend(concurrency=1)
+    job = Job("import time\ntime.sleep(0.3)\n1", Limits(timeout=0.8))
+    outcomes = await asyncio.gather(*(backend.run(job) for _ in range(5)))
+    await backend.aclose()
+    assert all(outcome.ok for outcome in outcomes)
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda: workings.Sandbox("python"),
+        lambda: workings.Sandbox(timeout=0),
+        lambda: workings.Sandbox("monty", runtime="runsc"),
+        lambda: workings.Sandbox().run("1", files=["missing.csv"]),
+        lambda: workings.Sandbox().run("1", files={"../up": __file__}),
+        lambda: workings.Sandbox().run("1", variables={"two words": 1}),
+    ],
+)
+def test_misuse_is_refused(misuse):
+    with pytest.raises(InputError):
+        misuse()
+
+
+def test_without_landlock_or_an_engine_it_is_monty_and_never_plain_python(monkeypatch):
+    monkeypatch.setattr(landlock, "version", lambda: 0)
+    monkeypatch.setattr(container, "ENGINES", ("no-such-engine",))
+    with pytest.raises(SandboxError, match="Landlock"):
+        open_sandbox("native")
+    with workings.Sandbox() as sandbox:
+        assert sandbox.backend.name == "monty"
+        assert "container sandbox" in sandbox.run("import pandas").error.message
+        assert sandbox.run(
+            "\n".join(f"import {name}" for name in sandbox.backend.modules) + "\n1"
+        ).ok
+        for needs_more in ({"files": [__file__]}, {"variables": {"x": Fraction(1, 3)}}):
+            with pytest.raises(SandboxError, match="container sandbox"):
+                sandbox.run("1", **needs_more)
+
+
+def test_another_package_can_add_a_back_end(tmp_path, monkeypatch):
+    (info := tmp_path / "plugin-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: plugin\nVersion: 1")
+    entry = "[workings.sandboxes]\nmine = workings.sandbox.monty:MontyBackend"
+    (info / "entry_points.txt").write_text(entry)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert open_sandbox("mine").name == "monty"
+
+
+async def test_the_pool_recovers_from_its_servers_death():
+    backend = NativeBackend()
+    server = (await backend.run(Job("import os\nos.getppid()"))).value
+    running = asyncio.create_task(backend.run(Job("while True: pass")))
+    await asyncio.sleep(0.2)
+    os.kill(server, signal.SIGKILL)
+    assert not (await running).ok
+    assert (await backend.run(Job("2"))).value == 2
+    await backend.aclose()
+
+
+async def test_without_namespaces_disk_is_watched_and_folders_are_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    backend = NativeBackend(namespaces=False)
+    hoard = "import tempfile, time\nheld = [tempfile.TemporaryFile() for _ in range(9)]\n"
+    hoard += "for file in held: file.write(bytes(900_000))\ntime.sleep(9)"
+    assert "disk" in failure(await backend.run(Job(hoard, Limits(disk_mb=1))))
+    await backend.run(Job("import os\nfor _ in range(1200): os.mkdir('a'), os.chdir('a')"))
+    await backend.aclose()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_memory_made_read_only_still_counts(native):
+    code = """
+import ctypes, mmap, time
+held = []
+for _ in range(30):
+    held.append(block := mmap.mmap(-1, 2**25, flags=mmap.MAP_PRIVATE))
+    start = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(block)))
+    ctypes.memset(start, 1, 2**25)
+    ctypes.CDLL(None).mprotect(start, 2**25, mmap.PROT_READ)
+time.sleep(5)
+"""
+    assert failure(run(native, code, Limits(memory_mb=100, timeout=60))).startswith("memory")
+
+
+_PROBE = """
+import asyncio, ctypes, os, pathlib, sys
+user, group = os.geteuid(), os.getegid()
+if ctypes.CDLL(None).unshare(0x10000000):
+    sys.exit(77)
+pathlib.Path("/proc/self/setgroups").write_text("deny")
+pathlib.Path("/proc/self/uid_map").write_text(f"1000 {user} 1")
+pathlib.Path("/proc/self/gid_map").write_text(f"1000 {group} 1")
+pathlib.Path("/proc/sys/user/max_user_namespaces").write_text(sys.argv[1])
+from workings.sandbox import open_sandbox, probe_guarantees
+async def main():
+    backend = open_sandbox("native")
+    print(*(each.name for each in await probe_guarantees(backend) if not each.holds))
+    await backend.aclose()
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize(("allowed", "weaker"), [("9", ""), ("0", "hidden-paths disk-cap")])
+def test_an_ordinary_user_with_and_without_user_namespaces(allowed, weaker):
+    """The limit on namespaces is set inside one of the test's own, and binds nothing else."""
+    probe = subprocess.run([sys.executable, "-c", _PROBE, allowed], capture_output=True, text=True)
+    if probe.returncode == 77:
+        pytest.skip("this system has no user namespaces")
+    assert (probe.stdout.strip(), probe.stderr) == (weaker, "")
