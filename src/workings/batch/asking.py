@@ -1,7 +1,9 @@
 """Asking one question among many, so that its failure is its own."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, TypeAlias
 
 from workings.core.errors import (
     ErrorKind,
@@ -15,7 +17,10 @@ from workings.core.execution import Failure
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.solver import Solver
+from workings.solver.parts import is_empty, is_loaded
 from workings.strategies import Question
+
+Ask: TypeAlias = Callable[[str], Awaitable[Run]]
 
 OUTAGES: tuple[ErrorKind, ...] = ("model", "sandbox")
 UNTRIED: tuple[ErrorKind, ...] = (*OUTAGES, "input")
@@ -27,6 +32,19 @@ def with_cache(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options, with the reply cache on unless the user turned it off."""
     settings = Settings.load(cache=options.get("cache"))
     return {**options, "cache": settings.cache or "cache" not in settings.model_fields_set}
+
+
+@asynccontextmanager
+async def asking_here(options: Mapping[str, Any]) -> AsyncIterator[Ask]:
+    """One solver in this process, with the shared data read once."""
+    async with Solver(**options) as solver:
+        data = options.get("data")
+        dataset = None if is_empty(data) or is_loaded(data) else await solver.load_async(data)
+        try:
+            yield partial(ask_alone, solver, data=dataset)
+        finally:
+            if dataset:
+                dataset.close()
 
 
 async def ask_alone(solver: Solver, question: str, **options: Any) -> Run:
@@ -57,7 +75,9 @@ def is_untried(run: Run) -> bool:
 class OutageWatch:
     """Ends a job whose model or sandbox is down, before it fails every question that is left."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
+        """`expected` is how many failures are allowed on top of the usual number."""
+        self._allowed = MAX_OUTAGES_IN_A_ROW + expected
         self._in_a_row = 0
 
     def see(self, run: Run) -> None:
@@ -65,7 +85,7 @@ class OutageWatch:
             self._in_a_row = self._in_a_row if is_untried(run) else 0
             return
         self._in_a_row += 1
-        if self._in_a_row >= MAX_OUTAGES_IN_A_ROW:
+        if self._in_a_row >= self._allowed:
             raise (ModelError if run.error.kind == "model" else SandboxError)(
                 f"Stopped after {self._in_a_row} failures in a row: "
                 f"{run.error.message.removesuffix('.')}. The same command resumes."

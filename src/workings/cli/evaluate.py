@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from workings.cli.batch import CONCURRENCY_FLAG
 from workings.cli.flag import Json, flag, takes
 from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS
 from workings.cli.read_options import READ_FLAGS
@@ -34,11 +35,10 @@ EVALUATION_FLAGS = {
     "mirror": flag(str, "Download public tasks from this copy of GitHub's files.", metavar="URL"),
     "output": flag(Path, "Save each question's result as JSON Lines.", metavar="FILE"),
     "html": flag(Path, "Save the report as one page, with charts and failures.", metavar="FILE"),
-    "concurrency": flag(int, "Questions at once. Default: 8.", metavar="N"),
 }
 
 
-@takes(SELECTION_FLAGS, EVALUATION_FLAGS, DATA_FLAGS, ASKING_FLAGS, READ_FLAGS)
+@takes(SELECTION_FLAGS, EVALUATION_FLAGS, CONCURRENCY_FLAG, DATA_FLAGS, ASKING_FLAGS, READ_FLAGS)
 def evaluate(
     task: Annotated[
         str | None,

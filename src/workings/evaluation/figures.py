@@ -51,6 +51,12 @@ def _calls(summary: Summary) -> str | None:
     return f"{summary.mean_calls or 0:.2f}{cached if summary.cached_calls else ''}"
 
 
+def _cost(summary: Summary) -> str:
+    if summary.usage.cost is None:
+        return "unknown"
+    return f"${summary.usage.cost:,.4f}{' (cached calls are free)' if summary.cached_calls else ''}"
+
+
 def _score(value: float | None) -> str | None:
     return None if value is None else f"{value:.3f}"
 
@@ -88,5 +94,5 @@ _ROWS: dict[str, Callable[[Summary], str | None]] = {
     "Tokens in, out": _with_a_model(
         lambda s: f"{s.usage.input_tokens:,}, {s.usage.output_tokens:,}"
     ),
-    "Cost": _with_a_model(lambda s: "unknown" if s.usage.cost is None else f"${s.usage.cost:,.4f}"),
+    "Cost": _with_a_model(_cost),
 }

@@ -19,7 +19,6 @@ from workings.evaluation.report import Report
 from workings.evaluation.result import Result
 from workings.evaluation.runner import OnResult
 from workings.evaluation.tasks import PUBLIC_TASKS, TASK_NAMES, known_name
-from workings.prompts.names import bound_names
 from workings.review import match_choice, same_answer
 from workings.sandbox import open_sandbox
 from workings.solver.call import Call
@@ -112,7 +111,9 @@ def _recording(path: Path, number: int, fields: dict[str, Any]) -> Recording:
     question = "\n".join(part for part in parts if isinstance(part, str))
     options = [str(option).split(")", 1)[-1] for option in fields.get("options") or ()]
     problem = Problem(str(fields.get("id", number)), with_options(question, options), target)
-    return Recording(problem, programs)
+    # `generated` programs answer in `ans`, and may use `result` for a step on the way.
+    ending = "" if "program" in fields else "\nresult = ans"
+    return Recording(problem, [program + ending for program in programs])
 
 
 async def _grade(recording: Recording, rule: Rule, sandbox: Runner, settings: Settings) -> Result:
@@ -144,9 +145,7 @@ def _job(program: str) -> Job:
     setup = [line for use, line in _IMPORTS.items() if use in program]
     if any(name in program for name in _ALGEBRA_NAMES):
         setup.append(_ALGEBRA)
-    # These programs answer in `ans`, and may use `result` for a step on the way.
-    ending = "\nresult = ans" if "ans" in bound_names(program) else ""
-    return Job(program + ending, setup="\n".join(setup))
+    return Job(program, setup="\n".join(setup))
 
 
 def _votes(candidate: Candidate, candidates: Sequence[Candidate]) -> tuple[bool, int]:

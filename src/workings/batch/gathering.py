@@ -1,0 +1,133 @@
+"""A model that turns many questions' calls into a vendor's batch jobs."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from workings.batch.journal import Journal
+from workings.core.errors import InputError, ModelError
+from workings.core.events import Emit, Progress
+from workings.core.model import Reply, Request
+
+if TYPE_CHECKING:
+    from workings.models.batch import BatchModel
+
+GATHER_SECONDS = 0.1
+FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.5, 60
+
+
+class RoundError(Exception):
+    """A whole round failed. No run may take it for its own failure and go on with less."""
+
+
+@dataclass
+class _Waiting:
+    request: Request
+    replies: list[asyncio.Future[Reply | ModelError]] = field(default_factory=list)
+
+
+class GatheringModel:
+    """Holds each request until every question is waiting on one, and sends them as one job.
+
+    The solver needs to know nothing of this: its repairs and further samples fall into later
+    rounds by themselves.
+    """
+
+    def __init__(self, vendor: "BatchModel", journal: Journal, emit: Emit) -> None:
+        self.askers = 0
+        """How many questions are under way."""
+        self._vendor, self._journal, self._emit = vendor, journal, emit
+        self._waiting: dict[str, _Waiting] = {}
+        self._rounds = asyncio.create_task(self._run_rounds())
+
+    @property
+    def name(self) -> str:
+        return self._vendor.name
+
+    async def complete(self, request: Request, emit: Emit) -> Reply:
+        reply = await self._in_next_round(request)
+        if isinstance(reply, ModelError):
+            # Requests expire, and a refused parameter is left out the second time.
+            reply = await self._in_next_round(request)
+        if isinstance(reply, ModelError):
+            raise ModelError(str(reply))
+        return reply
+
+    async def aclose(self) -> None:
+        self._rounds.cancel()
+        await self._vendor.aclose()
+
+    def _in_next_round(self, request: Request) -> asyncio.Future[Reply | ModelError]:
+        key = hashlib.sha256(f"{self.name}\n{request.model_dump_json()}".encode()).hexdigest()
+        reply: asyncio.Future[Reply | ModelError] = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(key, _Waiting(request)).replies.append(reply)
+        return reply
+
+    async def _run_rounds(self) -> None:
+        while True:
+            await asyncio.sleep(GATHER_SECONDS)
+            if sum(len(one.replies) for one in self._waiting.values()) >= max(self.askers, 1):
+                waiting, self._waiting = self._waiting, {}
+                await self._answer(waiting)
+
+    async def _answer(self, waiting: dict[str, _Waiting]) -> None:
+        try:
+            results = await self._round({key: one.request for key, one in waiting.items()})
+        except Exception as error:
+            failure = RoundError(error)
+            for reply in (reply for one in waiting.values() for reply in one.replies):
+                if not reply.done():
+                    reply.set_exception(failure)
+            return
+        for key, one in waiting.items():
+            if key not in results:
+                self._waiting.setdefault(key, _Waiting(one.request)).replies += one.replies
+                continue
+            result = results[key]
+            for reply in (reply for reply in one.replies if not reply.done()):
+                reply.set_result(result)
+                # Questions that made the same request were charged for it once.
+                if isinstance(result, Reply):
+                    result = result.but(cached=True, usage=result.usage.but(cost=0.0))
+
+    async def _round(self, requests: dict[str, Request]) -> dict[str, Reply | ModelError]:
+        """Jobs from before a restart come first, and new requests wait for the next round."""
+        jobs: dict[str, dict[str, Request]] = defaultdict(dict)
+        for key, request in requests.items():
+            if job := self._journal.job_of(key):
+                jobs[job][key] = request
+        results: dict[str, Reply | ModelError] = {}
+        for job, its_requests in (jobs or await self._submit(requests)).items():
+            await self._wait_for(job, its_requests)
+            results |= await self._vendor.results(job, its_requests)
+        self._journal.forget(key for key, one in results.items() if isinstance(one, ModelError))
+        return results
+
+    async def _submit(self, requests: dict[str, Request]) -> dict[str, dict[str, Request]]:
+        """One job, or several where the vendor takes no job so large."""
+        try:
+            job = await self._vendor.submit(requests, token=self._journal.token)
+        except InputError:
+            if len(requests) == 1:
+                raise
+            pairs = list(requests.items())
+            return await self._submit(dict(pairs[::2])) | await self._submit(dict(pairs[1::2]))
+        self._journal.record(job, requests)
+        return {job: requests}
+
+    async def _wait_for(self, job: str, requests: Mapping[str, Request]) -> None:
+        pause = FIRST_POLL_SECONDS
+        while (status := await self._vendor.status(job)).state == "running":
+            task = f"Waiting for job {job} ({status.detail})"
+            self._emit(Progress(task=task, done=status.done or 0, total=len(requests)))
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
+        if status.state == "failed":
+            self._journal.forget(requests)
+            raise ModelError(
+                f"Job {job} failed ({status.detail}). The same command submits it again, and "
+                "without --provider-batch it asks directly."
+            )

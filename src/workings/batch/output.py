@@ -1,0 +1,99 @@
+"""The file of results, which is also the record of how far a batch has come."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from workings.core.errors import InputError, StoreError
+from workings.core.run import Run
+
+_OPENING = b'{"input_id": '
+
+
+class Output:
+    """One writer appends whole lines, so a crash can spoil only the last."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a pipe. Give --output a file's name.")
+        if not path.parent.is_dir():
+            raise InputError(f"There is no folder {path.parent}. Make it, or change --output.")
+        if path.suffix.lower() in (".csv", ".xlsx"):
+            raise InputError("Results are JSON Lines. Give --output a name that ends in .jsonl.")
+        self.path = path.resolve()
+        self._lock = FileLock(self.beside("lock"), blocking=False, thread_local=False)
+
+    def __enter__(self) -> Self:
+        with self._explained():
+            try:
+                self._lock.acquire()
+            except Timeout:
+                raise InputError(f"Another batch is writing {self.path}. Let it end.") from None
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        # Windows cannot remove a file that is open, and a leftover one does no harm.
+        with suppress(OSError):
+            self.beside("lock").unlink()
+        self._lock.release()
+
+    def beside(self, kind: str) -> Path:
+        """A working file that belongs to this output."""
+        return self.path.with_name(f".{self.path.name}.{kind}")
+
+    def retain(self, wanted: Callable[[dict[str, Any]], bool]) -> None:
+        """Drop the results that are not wanted, and a last line that was cut short."""
+        if not self.path.exists():
+            return
+        draft = self.beside("draft")
+        try:
+            with self._explained():
+                with self.path.open("rb") as old, draft.open("wb") as new:
+                    shutil.copymode(self.path, draft)
+                    for number, line in enumerate(old, 1):
+                        if (result := self._read(number, line)) and wanted(result):
+                            new.write(line.rstrip() + b"\n")
+                if draft.stat().st_size != self.path.stat().st_size:
+                    draft.replace(self.path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def append(self, input_id: str | int, run: Run) -> None:
+        line = json.dumps({"input_id": input_id, **run.to_json()}) + "\n"
+        with self._explained(), self.path.open("ab") as file:
+            file.write(line.encode())
+
+    def _read(self, number: int, line: bytes) -> dict[str, Any] | None:
+        try:
+            result = json.loads(line)
+        except ValueError:
+            is_torn = not line.endswith(b"\n") and _OPENING.startswith(line[: len(_OPENING)])
+            if is_torn or not line.strip():
+                return None
+            result = None
+        if isinstance(result, dict) and result.keys() >= {
+            "input_id",
+            "status",
+            "question",
+            "error",
+        }:
+            return result
+        raise InputError(
+            f"Line {number} of {self.path} is not a result of a batch, so the file was left as it "
+            "is. Give --output another name."
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write {self.path}: {error.strerror}. Once it can be, the same command "
+                "resumes."
+            ) from None

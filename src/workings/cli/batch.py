@@ -1,0 +1,68 @@
+"""`workings batch`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from workings.cli.flag import Json, flag, takes
+from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS
+from workings.cli.read_options import READ_FLAGS
+
+if TYPE_CHECKING:
+    from workings.batch import BatchSummary
+
+CONCURRENCY_FLAG = {"concurrency": flag(int, "Questions at once. Default: 8.", metavar="N")}
+BATCH_FLAGS = {
+    "limit": flag(int, "Only this many rows from the top.", metavar="N"),
+    "ray": flag(str, "Work on the Ray cluster at this address.", metavar="ADDRESS"),
+    "ray_workers": flag(int, "Solvers on the cluster. Default: one a node.", metavar="N"),
+}
+
+
+@takes(CONCURRENCY_FLAG, BATCH_FLAGS, DATA_FLAGS, ASKING_FLAGS, READ_FLAGS)
+def batch(
+    file: Annotated[
+        Path, typer.Argument(help="JSON Lines, CSV or Excel, with question and optionally id.")
+    ],
+    output: Annotated[
+        Path, typer.Option(help="One result a line. If it exists, resume.", metavar="FILE")
+    ],
+    provider_batch: Annotated[
+        bool,
+        typer.Option("--provider-batch", help="Use the vendor's cheaper batch API. Experimental."),
+    ] = False,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Answer a file of questions. The same command resumes after a stop."""
+    from workings.batch import run_batch
+    from workings.cli.tally import Tally
+    from workings.cli.terminal import print_json, say
+
+    with Tally() as tally:
+        summary = run_batch(
+            file,
+            output,
+            provider_batch=provider_batch,
+            on_progress=lambda now: tally.count(now.done, now.total, now.usage),
+            on_event=tally.on_event,
+            **options,
+        )
+    if as_json:
+        print_json(summary.to_json())
+    say(_in_words(summary, output))
+    if summary.errors:
+        say(f"workings: the same command tries the errors again. The first: {summary.first_error}")
+        raise typer.Exit(1)
+
+
+def _in_words(summary: "BatchSummary", output: Path) -> str:
+    from workings.cli.tally import cost_text
+
+    names = ("answered", "abstained", "failed", "errors")
+    counts = ", ".join(f"{n:,} {name}" for name in names if (n := getattr(summary, name)))
+    earlier = f" {summary.resumed:,} done earlier." if summary.resumed else ""
+    usage = summary.usage
+    spent = f" Model calls: {usage.calls:,}, {cost_text(usage)}." if usage.calls else ""
+    return f"{output}: {counts}.{earlier}{spent}"

@@ -1,0 +1,3 @@
+from tests.cli.conftest import workings
+
+__all__ = ["workings"]
