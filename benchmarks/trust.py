@@ -1,7 +1,7 @@
 """Does the confidence tell right answers from wrong ones?
 
 Replays recorded programs through the real sandbox, review and ballot. Weights are fitted on the
-even rows and every figure is for the odd rows. The first run executes about 9,000 programs and
+even rows and every figure is for the odd rows. The first run executes about 8,000 programs and
 keeps their outcomes; later runs reuse them.
 
     python benchmarks/trust.py [--data FOLDER] [--figure docs/trust.svg]
@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 
-from trust_recordings import Problem, Recordings
+from trust_recordings import Problem, RememberingRunner, load
 
 from workings.core.execution import Runner
 from workings.core.run import Candidate
@@ -43,17 +43,15 @@ class Graded:
 
 
 async def vote(problems: list[Problem], policy: Policy, runner: Runner) -> list[Graded]:
-    graded = []
-    for problem in problems:
+    async def decide(problem: Problem) -> Graded:
         ballot = Ballot(replace(policy, samples=len(problem.candidates)), runner)
         while ballot.wants_more():
             await ballot.add(problem.candidates[len(ballot.candidates)])
         verdict = ballot.verdict()
         winner = verdict.winner if verdict.status == "answered" else None
-        graded.append(
-            Graded(ballot.candidates, winner, verdict.confidence or 0, problem.is_right(winner))
-        )
-    return graded
+        return Graded(ballot.candidates, winner, verdict.confidence or 0, problem.is_right(winner))
+
+    return await asyncio.gather(*map(decide, problems))
 
 
 def fit(graded: list[Graded]) -> Calibration:
@@ -149,11 +147,11 @@ def paired(firsts: list[Problem], seconds: list[Problem]) -> list[Problem]:
 
 
 async def measure(data: Path, figure: Path | None, report_on: slice, runner: Runner) -> None:
-    load = Recordings(data, runner).load
     gsm, svamp, aqua = [
-        await load(name) for name in ("gsm8k_few_shot", "svamp_few_shot", "aqua_30_samples")
+        await load(data, name, runner)
+        for name in ("gsm8k_few_shot", "svamp_few_shot", "aqua_30_samples")
     ]
-    pairs = paired(gsm, await load("gsm8k_zero_shot"))
+    pairs = paired(gsm, await load(data, "gsm8k_zero_shot", runner))
 
     async def fitted_on(problems: list[Problem]) -> Policy:
         return Policy(calibration=fit(await vote(problems, Policy(), runner)))
@@ -186,7 +184,7 @@ async def main() -> None:
         "--even", action="store_true", help="report on the even rows, as when working on rules"
     )
     arguments = parser.parse_args()
-    sandbox = open_sandbox()
+    sandbox = RememberingRunner(open_sandbox())
     try:
         await measure(arguments.data, arguments.figure, EVEN if arguments.even else ODD, sandbox)
     finally:

@@ -39,44 +39,47 @@ class Problem:
         return self.target - PUBLISHED_TOLERANCE < value < self.target + PUBLISHED_TOLERANCE
 
 
-class Recordings:
-    """Each program is run once, and its outcome is kept in the user's cache folder."""
+class RememberingRunner:
+    """Runs each job once, and keeps its outcome in the user's cache folder."""
 
-    def __init__(self, data: Path, runner: Runner) -> None:
-        self._folder = data / "pot" / "recorded"
-        self._runner = runner
+    def __init__(self, sandbox: Runner) -> None:
+        self._sandbox = sandbox
+        self._slots = asyncio.Semaphore(2)
         self._cache = cache_folder() / "benchmarks" / "trust.jsonl"
         self._cache.parent.mkdir(parents=True, exist_ok=True)
         self._cache.touch()
         self._outcomes = dict(map(json.loads, self._cache.read_text().splitlines()))
-        self._slots = asyncio.Semaphore(2)
 
-    async def load(self, name: str, rows: slice = slice(None)) -> list[Problem]:
-        lines = (self._folder / f"{name}.jsonl").read_text().splitlines()[rows]
-        return await asyncio.gather(*(self._problem(name, json.loads(line)) for line in lines))
-
-    async def _problem(self, name: str, row: dict) -> Problem:
-        options = row.get("options", [])
-        question = "\n".join([f"{row.get('passage', '')} {row['question']}".strip(), *options])
-        programs = row["generated"] if isinstance(row["generated"], list) else [row["generated"]]
-        candidates = {}
-        async with self._slots:
-            for program in dict.fromkeys(programs):
-                outcome = await self._outcome(program, ALGEBRA if options else "")
-                one = Candidate(
-                    strategy=name, program=program, steps=outcome.steps, error=outcome.error
-                )
-                if outcome.ok:
-                    letter = await match_choice(self._runner, outcome.value, question)
-                    one = one.but(answer=Answer.of(letter or outcome.value))
-                candidates[program] = one.but(findings=review(question, one))
-        return Problem(question, row["answer"], [candidates[program] for program in programs])
-
-    async def _outcome(self, program: str, setup: str) -> Outcome:
-        key = hashlib.sha256((setup + program).encode()).hexdigest()
+    async def run(self, job: Job) -> Outcome:
+        key = hashlib.sha256(f"{job.setup}{job.code}{job.variables or ''}".encode()).hexdigest()
         if key not in self._outcomes:
-            outcome = await self._runner.run(Job(program, LIMITS, setup=setup, trace=True))
+            async with self._slots:
+                outcome = await self._sandbox.run(job)
             self._outcomes[key] = outcome.but(stdout="", stderr="").to_stored()
             with self._cache.open("a") as cache:
                 print(json.dumps([key, self._outcomes[key]]), file=cache)
         return Outcome.from_stored(self._outcomes[key])
+
+    async def aclose(self) -> None:
+        await self._sandbox.aclose()
+
+
+async def load(data: Path, name: str, runner: Runner) -> list[Problem]:
+    lines = (data / "pot" / "recorded" / f"{name}.jsonl").read_text().splitlines()
+    return await asyncio.gather(*(_problem(name, json.loads(line), runner) for line in lines))
+
+
+async def _problem(name: str, row: dict, runner: Runner) -> Problem:
+    options = row.get("options", [])
+    question = "\n".join([f"{row.get('passage', '')} {row['question']}".strip(), *options])
+    programs = row["generated"] if isinstance(row["generated"], list) else [row["generated"]]
+    candidates = {}
+    for program in dict.fromkeys(programs):
+        outcome = await runner.run(Job(program, LIMITS, ALGEBRA if options else "", trace=True))
+        one = Candidate(strategy=name, program=program, steps=outcome.steps, error=outcome.error)
+        if outcome.ok:
+            findings = review(question, one.but(answer=Answer.of(outcome.value)))
+            letter = await match_choice(runner, outcome.value, question)
+            one = one.but(answer=Answer.of(letter or outcome.value), findings=findings)
+        candidates[program] = one
+    return Problem(question, row["answer"], [candidates[program] for program in programs])

@@ -78,8 +78,7 @@ class Ballot:
         if remaining <= 0 or not self._policy.early_stop or not self._sides:
             return remaining > 0
         leader, *rivals = (len(side.backers) for side in self._ranked())
-        lead = leader - max(rivals, default=0)
-        return lead < DECISIVE_LEAD and lead <= remaining
+        return leader - max(rivals, default=0) < DECISIVE_LEAD
 
     async def add(self, candidate: Candidate) -> None:
         """Count a candidate, with its findings attached. One that failed only uses up a sample."""
