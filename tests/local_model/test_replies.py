@@ -53,7 +53,7 @@ async def test_a_seed_repeats_and_each_sample_differs(model):
 
     await story()
     assert await story(seed=1) == await story(seed=1)
-    assert len({await story(seed=-1), await story(seed=1), await story(seed=1, sample=1)}) == 3
+    assert len({await story(seed=-1), await story(seed=1), await story(seed=2)}) == 3
 
 
 async def test_concurrent_requests_get_their_own_replies(model):

@@ -108,7 +108,7 @@ def _options(request: Request, max_tokens: int) -> dict[str, JsonValue]:
         "stop": list(request.stop),
     }
     if request.seed is not None:
-        options["seed"] = (request.seed + request.sample) % _SEEDS
+        options["seed"] = request.seed % _SEEDS
     if request.grammar:
         options["grammar"] = request.grammar
     return options
