@@ -159,3 +159,31 @@ def test_doctor_reports_the_sandbox_from_probes(workings):
     report = workings("doctor", "--json").json
     assert report["sandbox"]["guarantees"] and report["extras"]["server"]
     assert f"Sandbox: {report['sandbox']['name']}" in workings("doctor").out
+
+
+def test_trusted_runs_become_training_data_and_a_pack(workings, stored):
+    assert workings("runs", "export", "--format", "sft").code == 2
+    workings("runs", "review", stored["id"], "--approve")
+    agreeing = ["result = 5 * 3", "3 * 5 = 15\nThe answer is 15."]
+    auto = ["--strategy", "auto", "--samples", "2", "--json"]
+    workings.asking("ask", "What is 3 times 5?", *auto, replies=agreeing)
+    rejected = workings.asking("ask", "What is 3 by 5?", *auto, replies=agreeing).json
+    workings("runs", "review", rejected["id"], "--reject")
+
+    verified, approved = map(
+        json.loads, workings("runs", "export", "--format", "sft").out.splitlines()
+    )
+    assert (verified["labels"], verified["answer"]) == ("model-labelled", "15")
+    assert approved["labels"] == "person-approved"
+    assert [turn["content"] for turn in approved["messages"][1:]] == [QUESTION, PROGRAM]
+    assert approved["steps"][0] == {
+        "line": 1,
+        "code": "price = 40",
+        "value": "40",
+        "label": "correct",
+    }
+
+    workings("runs", "export", "--output", "mine.toml")
+    workings.asking("ask", "And 2 hats?", "--pack", "mine.toml", replies=[PROGRAM])
+    sent = [turn["content"] for turn in workings.server.requests[0].json["messages"]]
+    assert sent[1:] == [QUESTION, PROGRAM, "And 2 hats?"]

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 import workings
-from workings.solver.export import export_run
+from workings.solver.export import export_runs
 from workings.testing import ScriptedModel
 
 TOTAL = "result = df['Net Amt'].sum()"
@@ -152,5 +152,5 @@ def test_a_saved_program_serves_next_months_file_and_runs_by_itself(
     assert (replay.run.answer.value, replay.matches) == (11, False)
     assert any("not the data that the run read" in note for note in replay.run.notes)
 
-    script = export_run(solver.store, run.id, "script", None)
+    script = export_runs(solver.store, [run.id], "script", None)
     assert "8514" in subprocess.check_output([sys.executable, "-I", "-c", script], text=True)

@@ -14,7 +14,7 @@ from workings.cli.flag import Json, flag, takes
 from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS, PROGRAM_FLAGS, SANDBOX_FLAGS, STORE_FLAGS
 from workings.cli.read_options import READ_FLAGS
 from workings.core.errors import InputError, WorkingsError
-from workings.core.files import MAX_TEXT_BYTES, decode_text, read_text
+from workings.core.files import MAX_TEXT_BYTES, decode_text, read_text, refuse_existing
 
 if TYPE_CHECKING:
     from workings.core.run import Run
@@ -123,8 +123,7 @@ def _conclude(run: "Run", output: Path | None, *, as_json: bool) -> None:
 def _checked_output(path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError("--output takes a file name that ends in .csv or .xlsx.")
-    if path and path.exists():
-        raise InputError(f"{path} exists. Remove it, or give --output another name.")
+    refuse_existing(path)
     return path
 
 

@@ -12,12 +12,14 @@ from workings.cli.flag import Json, takes
 from workings.cli.flags import DATA_FLAGS, PROGRAM_FLAGS, SANDBOX_FLAGS, STORE_FLAGS
 from workings.cli.read_options import READ_FLAGS
 from workings.core.errors import InputError
+from workings.core.files import refuse_existing
 
 app = typer.Typer(
     help="List, show, replay, review, export and delete stored runs.", no_args_is_help=True
 )
 
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or its first characters.")]
+RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
 Limit = Annotated[int, typer.Option(min=1, max=2**31, metavar="N", help="At most this many runs.")]
 
 
@@ -105,26 +107,32 @@ def review(
 
 @app.command()
 def export(
-    run_id: RunId,
+    run_ids: RunIds = None,
     form: Annotated[
-        Literal["script", "notebook", "json", "csv", "xlsx"] | None,
-        typer.Option("--format", help="Default: by the ending of --output, else script."),
+        Literal["script", "notebook", "json", "csv", "xlsx", "sft", "pack"] | None,
+        typer.Option(
+            "--format",
+            help="By default, from the ending of --output. sft and pack take any number of ids.",
+            metavar="script|notebook|json|csv|xlsx|sft|pack",
+        ),
     ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: standard output.")
     ] = None,
 ) -> None:
-    """Write a run as a script or notebook that runs by itself, or its table as a spreadsheet."""
-    from workings.solver.export import export_run
+    """Write a run as a script, notebook or spreadsheet, or trusted runs as data to learn from."""
+    from workings.cli.terminal import out, printable
+    from workings.solver.export import export_runs
 
+    refuse_existing(output)
     with closing(workings.Store()) as store:
-        if text := export_run(store, run_id, form, output):
-            print(text, end="")
+        text = export_runs(store, run_ids or (), form, output)
+    print(printable(text) if out.is_terminal else text, end="")
 
 
 @app.command()
 def delete(
-    run_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    run_ids: RunIds = None,
     everything: Annotated[bool, typer.Option("--all", help="Delete every run.")] = False,
     as_json: Json = False,
 ) -> None:

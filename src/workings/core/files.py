@@ -25,6 +25,11 @@ def decode_text(content: bytes, name: str) -> str:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def refuse_existing(output: Path | None) -> None:
+    if output and output.exists():
+        raise InputError(f"{output} exists. Remove it, or give --output another name.")
+
+
 def write_new(wanted: Path, content: bytes) -> Path:
     """Write `chart.png`, or `chart-2.png` if that exists, and return the path used."""
     wanted.parent.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,11 @@ def read_code(reply: Reply, language: str = "python") -> str | Failure:
 
 
 def holds_program(reply: Reply) -> bool:
-    return any(block.language == "python" for block in find_blocks(visible_text(reply)))
+    """Whether a model that was asked for something else wrote Python."""
+    if any(block.language == "python" for block in find_blocks(visible_text(reply))):
+        return True
+    code = read_code(reply)
+    return isinstance(code, str) and parses(code) and bool(bound_names(code) & _ANSWER_NAMES)
 
 
 def needed_fact(reply: Reply) -> str | None:

@@ -1,7 +1,8 @@
-"""A stored run as a script, a notebook, JSON or a spreadsheet."""
+"""Stored runs as files: a script, a notebook, JSON, a spreadsheet, or data to learn from."""
 
 import ast
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from workings.core.errors import InputError
@@ -9,34 +10,44 @@ from workings.core.run import Answer
 from workings.core.settings import Settings
 from workings.core.values import Table
 from workings.prompts.names import bound_names, free_names, parse
+from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.replay import Recording
 from workings.store import Store
 
-_FORMS = {".py": "script", ".ipynb": "notebook", ".json": "json", ".csv": "csv", ".xlsx": "xlsx"}
+_FORMS = {".py": "script", ".ipynb": "notebook", ".jsonl": "sft", ".toml": "pack"}
+_FORMS |= {f".{form}": form for form in ("json", "csv", "xlsx")}
 _WARNING = "This code runs outside the sandbox. Read it first."
 
 
-def export_run(store: Store, run_id: str, form: str | None, output: Path | None) -> str | None:
-    """Write the run to `output`, or return its text where there is none."""
+def export_runs(store: Store, run_ids: Sequence[str], form: str | None, output: Path | None) -> str:
+    """Write to `output`, or return the text where there is none."""
     form = form or _FORMS.get(output.suffix.lower() if output else "", "script")
-    if output and output.exists():
-        raise InputError(f"{output} exists. Remove it, or give --output another name.")
+    if form not in ("sft", "pack") and len(run_ids) != 1:
+        raise InputError(f"Give one run's id to export it as {form}.")
     if form in ("csv", "xlsx"):
         if output is None or output.suffix.lower() != f".{form}":
             raise InputError(f"Name the spreadsheet with --output FILE.{form}.")
-        export_answer(store.get(run_id).answer, output)
-        return None
-    if form == "json":
-        text = json.dumps(store.get(run_id).to_json(), indent=2) + "\n"
-    else:
-        text = (_notebook if form == "notebook" else _script)(Recording.read(store, run_id))
+        export_answer(store.get(run_ids[0]).answer, output)
+        return ""
+    text = _as_text(store, run_ids, form)
     if output is None:
         return text
     try:
         output.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error.strerror}.") from None
-    return None
+    return ""
+
+
+def _as_text(store: Store, run_ids: Sequence[str], form: str) -> str:
+    match form:
+        case "sft":
+            return fine_tuning_data(store, run_ids)
+        case "pack":
+            return example_pack(store, run_ids)
+        case "json":
+            return json.dumps(store.get(run_ids[0]).to_json(), indent=2) + "\n"
+    return (_notebook if form == "notebook" else _script)(Recording.read(store, run_ids[0]))
 
 
 def export_answer(answer: Answer | None, path: Path) -> None:

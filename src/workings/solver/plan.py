@@ -14,7 +14,7 @@ SINGLE_SAMPLE_STRATEGIES = ("agent", "hosted")
 
 # Agreement means most between derivations of different kinds, so `auto` takes these in turn.
 _TURNS_BY_PACK = {
-    "arithmetic": ("lifted", "program"),
+    "arithmetic": ("program", "lifted", "lifted"),
     "symbolic": ("symbolic", "lifted"),
     "wrangling": ("program", "sql"),
 }

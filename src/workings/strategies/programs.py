@@ -10,7 +10,7 @@ from workings.core.model import Reply
 from workings.core.run import Candidate, Working
 from workings.prompts.fences import find_blocks
 from workings.prompts.pack import load_pack
-from workings.prompts.replies import holds_program, read_prose
+from workings.prompts.replies import holds_program, read_code, read_prose
 from workings.prompts.routing import pick_pack
 from workings.strategies.question import Question
 from workings.strategies.workbench import Workbench
@@ -44,7 +44,7 @@ class Expression:
         needs_program = Working()
 
         async def evaluate(reply: Reply) -> Working:
-            if holds_program(reply) and len(find_blocks(reply.text)[-1].text.split("\n")) > 1:
+            if holds_program(reply) and "\n" in str(read_code(reply)):
                 return await bench.run_reply(reply, pack)
             if isinstance(text := read_prose(reply), Failure):
                 return Working(error=text, language="expression")
