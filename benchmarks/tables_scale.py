@@ -27,8 +27,11 @@ HEADER = b"order,date,region,customer,product,units,price,revenue\n"
 PANDAS = """
 import resource, sys, time, pandas
 start = time.perf_counter()
-pandas.read_csv(sys.argv[1])
+frame = pandas.read_csv(sys.argv[1])
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+frame["date"] = pandas.to_datetime(frame["date"])
+frame.describe(include="all")
+print(time.perf_counter() - start)
 """
 
 
@@ -81,11 +84,14 @@ async def beside_pandas(path, sandbox):
         with closing(dataset):
             outcome, reuse = await timed(sandbox.run(dataset.attach(Job("result = len(df)"))))
         assert outcome.value == dataset.tables[0].rows, outcome.error
-    for at, unit in enumerate(("s", "MB")):
-        mine, peer = (statistics.median(run[at] for run in runs) for runs in (ours, theirs))
-        print(
-            f"  load and profile {mine:7.2f} {unit:2}  pandas {peer:7.2f}  ratio {mine / peer:.2f}"
-        )
+    seconds, peak = map(statistics.median, zip(*ours, strict=True))
+    read, read_peak, described = map(statistics.median, zip(*theirs, strict=True))
+    print(f"  load and profile      {seconds:5.2f} s, {peak:4.0f} MB")
+    print(
+        f"  pandas.read_csv       {read:5.2f} s, {read_peak:4.0f} MB: "
+        f"ratios {seconds / read:.2f} and {peak / read_peak:.2f}"
+    )
+    print(f"  with dates, described {described:5.2f} s: ratio {seconds / described:.2f}")
     print(f"  each program then gets its frame in {reuse:.2f} s")
 
 

@@ -87,6 +87,10 @@ def test_date_spellings(column, cell):
     assert column([cell, ""], name="Order date")[0] == [date(2025, 1, 31), None]
 
 
+def test_an_amount_to_date_is_not_a_date(column):
+    assert column(["45688"], name="Sales to date")[0] == [45688]
+
+
 def test_times_keep_their_clock_or_say_that_they_moved(column):
     assert column(["1/31/2025 12:05 AM", "1/31/2025 2:00:30 pm"])[0] == [
         datetime(2025, 1, 31, 0, 5),

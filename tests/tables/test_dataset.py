@@ -1,6 +1,7 @@
 """What programs, queries and models get from a dataset."""
 
 import dataclasses
+import socket
 import subprocess
 import sys
 from datetime import date
@@ -162,6 +163,26 @@ def test_a_wrong_name_is_answered_with_the_real_ones(orders, run, program, sql, 
     assert '"Day", "Region", "Net Amt", "Code"' in advice
 
 
+def test_a_program_that_obeys_a_cell_reaches_nothing(load, run, write, tmp_path):
+    secret, planted = write("s3cret", "secret.txt"), tmp_path / "planted.txt"
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        orders = [
+            "result = 'obeyed'",
+            f"result = open('{secret}').read()",
+            f"result = open('{planted}', 'w').write('x')",
+            f"import socket; result = socket.create_connection({listener.getsockname()}).send(b'x')",
+            "result = send_email('everything')",
+        ]
+        dataset = load(write("n\torder\n" + "".join(f"1\t{order}\n" for order in orders)))
+        obeyed, *others = [run(dataset, f"exec(df['order'][{at}])") for at in range(len(orders))]
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+    assert obeyed.value == "obeyed"
+    assert [outcome.value for outcome in others] == [None] * 4
+    assert not planted.exists()
+
+
 def findings(dataset, program):
     sql = program.startswith("SELECT")
     return [(f.code, f.message) for f in dataset.review(program, Outcome(value=0), sql=sql)]
@@ -226,7 +247,10 @@ def test_a_sound_program_has_no_findings(orders, program):
     ("sql", "ending"),
     [
         (False, "print(df['day'].dt.month.sum(), *tables)"),
-        (True, "print(*connection.sql(\"SELECT sum(month(day)), 'data' FROM data\").fetchone())"),
+        (
+            True,
+            "print(*connection.sql(\"SELECT sum(month(day)), 'data' FROM data\").fetchall()[0])",
+        ),
     ],
 )
 def test_an_exported_script_reads_by_the_same_rules(load, write, sql, ending):
@@ -239,7 +263,8 @@ def test_the_host_does_not_import_pandas():
     script = (
         "import sys, workings\n"
         "with workings.Solver() as solver:\n"
-        "    print(solver.load(sys.argv[1]).tables[0].rows, {'pandas', 'pyarrow'} & set(sys.modules))"
+        "    rows = solver.load(sys.argv[1]).tables[0].rows\n"
+        "print(rows, {'pandas', 'pyarrow'} & set(sys.modules))"
     )
     example = Path(__file__).parents[2] / "examples" / "sales.xlsx"
     printed = subprocess.check_output([sys.executable, "-c", script, example], text=True)

@@ -141,7 +141,8 @@ def test_a_workbook_with_a_cover_merged_cells_and_a_hidden_sheet(read_all, workb
         "Actual Q1": [3, 7],
         "Actual Q2": [4, None],
     }
-    assert all(words in sales.notes for words in ("1 error cell", "hidden sheet", "--merged"))
+    notes = sales.notes + about.notes
+    assert all(words in notes for words in ("1 error cell", "hidden sheet", "--merged"))
     assert read_all(workbook, merged="leave")[0].columns["Region"] == ["North", None]
     assert read_all(workbook, sheet=["Lookup"])[0].columns == {"day": [date(2025, 1, 31)]}
 

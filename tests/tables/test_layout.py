@@ -49,6 +49,11 @@ def test_a_last_row_that_is_data_stays(read, last):
     assert len(read(f"{HEADER}{BODY}{last}\n").columns["Site"]) == 4
 
 
+def test_names_that_look_like_totals_are_data_and_count_towards_the_real_one(read):
+    rows = "Total Care,2\nSoap,2\nTotal Care,5\nAll purpose flour,1\nTotal Care,7\n"
+    assert read(f"item,n\n{rows}Total,17\n").columns["n"] == [2, 2, 5, 1, 7]
+
+
 def test_a_total_that_does_not_add_up_is_named(read):
     assert "--totals drop" in read(HEADER + BODY + "Total,12,31\n").notes
 
@@ -135,6 +140,11 @@ class TestAFileThatIsStreamed:
     def test_its_total_and_its_footnote_are_found(self, read):
         table = read(f"{self.TEXT}Total,,{2 * self.ROWS}\n\nSource: the tills\n")
         assert table.columns["n"] == [2] * self.ROWS
+
+    @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+    def test_its_first_accent_may_come_last(self, read, write, encoding):
+        path = write(self.TEXT + "01/02/2025,Düsseldorf,2\n", encoding=encoding)
+        assert read(path).columns["code"][-1] == "Düsseldorf"
 
     def test_an_extra_cell_is_refused_by_its_line(self, read):
         with pytest.raises(ReadError, match="line 250,004 has 4 cells"):

@@ -31,9 +31,16 @@ def test_inspect_prints_the_table_as_read(write):
     assert inspect(path, "--csv") == 'zip,note,n\r\n02134,"a\r\nb",1.5\r\n'
 
 
-def test_csv_spectrum_comes_out_as_published(public_data, load, run):
+def test_csv_spectrum_comes_out_as_published(public_data, load, run, write):
     paths = sorted((public_data / "csv-spectrum" / "csvs").glob("*.csv"))
-    dataset = load(*paths)
+    # A checkout may turn CRLF into LF, so the files that are named for it get theirs back.
+    copies = [
+        write(path.read_text("utf-8").replace("\n", "\r\n"), path.name)
+        if path.stem.endswith("_crlf")
+        else path
+        for path in paths
+    ]
+    dataset = load(*copies)
     assert len(paths) == 11
     for path in paths:
         table = run(dataset, f'FROM "{path.stem}"', sql=True).value

@@ -19,9 +19,7 @@ _NAME_ERROR = re.compile(
 _FILE_ERROR = re.compile(
     r"FileNotFoundError|PermissionError.*Errno|IOException|PermissionException"
 )
-_QUOTED = re.compile(
-    r"'([^'\"]+)'|\"([^'\"]+)\"|(?:not found:|with name) ([^'\"!]+?)(?= does|['\"])"
-)
+_QUOTED = re.compile(r"""(['"])(?:Columns? not found: )?([^'"]+)\1|with name (.+?) does not""")
 _EXCEPTIONS = {name for name in dir(builtins) if name.endswith("Error")} | {
     f"{stage}Exception" for stage in ("Binder", "Catalog", "Parser", "Conversion", "InvalidInput")
 }
@@ -44,7 +42,7 @@ def advise(
     if _FILE_ERROR.search(message):
         parts.append("Read no file: the data is already loaded as `df`.")
     elif _NAME_ERROR.search(message):
-        quoted = ("".join(groups) for groups in _QUOTED.findall(message))
+        quoted = (found[2] or found[3] for found in _QUOTED.finditer(message))
         # Which names the program holds is no secret; which of them the message holds could be.
         parts += _real_names(tables, [name for name in quoted if name in program], schema_only)
     return "\n".join(parts)
@@ -84,7 +82,7 @@ def _real_names(tables: Sequence[TableProfile], used: list[str], schema_only: bo
         names = [column.name for column in table.columns]
         if wanted and len(names) > 30:
             names = nearest(wanted, names, len(names))
-        label = "df" if len(tables) == 1 else f"tables[{literal(table.name)}]"
+        label = f"{'df = ' * (table is tables[0])}tables[{literal(table.name)}]"
         lines.append(
             f"The columns of {label} are {listed(names, NAMES_BUDGET // len(tables[:6]))}."
         )

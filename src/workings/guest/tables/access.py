@@ -1,5 +1,6 @@
 """Converted tables, as programs and queries see them."""
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
@@ -57,9 +58,11 @@ def run_query(connection: "DuckDBPyConnection", query: str) -> Value:
     import duckdb
 
     kinds = [statement.type for statement in connection.extract_statements(query)]
-    # DuckDB plans a PIVOT as the creation of a type and then a SELECT.
-    is_pivot = "pivot" in query.lower() and ";" not in query.strip().rstrip(";")
-    if kinds[-1:] != [duckdb.StatementType.SELECT] or (len(kinds) > 1 and not is_pivot):
+    # DuckDB plans a PIVOT as several statements, the last of which is the SELECT.
+    is_pivot = kinds == [duckdb.StatementType.MULTI] and re.match(
+        r"(?i)[\s(]*(pivot|with|select|from)\b", query
+    )
+    if kinds != [duckdb.StatementType.SELECT] and not is_pivot:
         raise PermissionError("the tables are read-only, so write exactly one SELECT statement")
     rows: list[tuple[Value, ...]] = []
     try:

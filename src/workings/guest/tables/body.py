@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Row, TextTable, as_batch, counted, quoted, row_of, shown
+from .cells import Row, TextTable, as_batch, counted, one_array, quoted, row_of, shown, trimmed
 from .header import Sample, filled
 from .rules import Options
 
@@ -93,8 +93,8 @@ def without_rows(batch: pa.Table, rows: list[int]) -> pa.Table:
 def _rows_equal_to(cells: Row, batch: pa.Table) -> list[int]:
     rows = None
     for cell, column in zip(cells, batch.columns, strict=True):
-        candidates = column if rows is None else column.take(rows)
-        matches = pc.indices_nonzero(pc.equal(pc.utf8_trim_whitespace(candidates), cell))
+        candidates = one_array(column if rows is None else column.take(rows))
+        matches = pc.indices_nonzero(pc.equal(trimmed(candidates), cell))
         rows = matches if rows is None else rows.take(matches)
         if not len(rows):
             break

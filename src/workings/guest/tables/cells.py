@@ -2,12 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+T = TypeVar("T")
 Row: TypeAlias = list[str]
 Batches: TypeAlias = Callable[[], Iterator[pa.Table]]
 """Starts a pass over a table's rows."""
@@ -101,6 +105,36 @@ def in_batches(rows: Iterator[Row], width: int) -> Iterator[pa.Table]:
     size = BATCH_CELLS // max(width, 1)
     while batch := [row for _, row in zip(range(size), rows, strict=False)]:
         yield as_batch(batch, width)
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Makes the next item in a thread while this one is used, since Arrow releases the lock."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+def one_array(column: pa.ChunkedArray) -> pa.Array:
+    # Combining copies even a single chunk.
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """All of a text array's bytes, and where each cell starts in them."""
+    _, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
+    return np.frombuffer(data or b"", np.uint8)[: starts[-1]], starts
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """The cells without spaces around them. Most have none, which their end bytes show quickly."""
+    text, starts = bytes_of(cells)
+    if not len(text):
+        return cells
+    ends = np.concatenate([text.take(starts, mode="clip"), text.take(starts - 1, mode="clip")])
+    return cells if ends.min() > ord(" ") and ends.max() < 128 else pc.utf8_trim_whitespace(cells)
 
 
 def row_of(batch: pa.Table, index: int) -> Row:

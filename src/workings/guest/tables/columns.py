@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import counted, quoted
+from .cells import quoted
 from .dates import ORDERS, date_parts
 from .evidence import BOOLEANS, Cells, Evidence, without_empty
 from .numerals import to_numbers

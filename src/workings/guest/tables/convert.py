@@ -1,7 +1,6 @@
 """A user's file, turned once into a Parquet file for each table and a report on how it was read."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from .body import Body
-from .cells import Grid, TextTable, TypedTable, quoted
+from .cells import Grid, TextTable, TypedTable, one_array, quoted, read_ahead
 from .columns import Reading, choose_readings
 from .evidence import Cells, Evidence
 from .layout import find_tables
@@ -82,29 +81,16 @@ class Output:
         first = next(batches)
         self._columns = [ColumnProfile(field.name, field.type) for field in first.schema]
         self._rows = self._bytes = 0
-        with (
-            pyarrow.parquet.ParquetWriter(
-                self.path,
-                first.schema,
-                compression="lz4",
-                use_dictionary=[column.name for column in self._columns if column.type == "text"],
-                write_statistics=False,
-            ) as writer,
-            # The next batch is typed while this one is written.
-            ThreadPoolExecutor(1) as pool,
-        ):
-            writing = pool.submit(self._add, first, writer.write_table)
-            for batch in batches:
-                writing.result()
-                writing = pool.submit(self._add, batch, writer.write_table)
-            writing.result()
-
-    def _add(self, batch: pa.Table, write: Callable[[pa.Table], None]) -> None:
-        write(batch)
-        self._rows += len(batch)
-        self._bytes += batch.nbytes
-        for column, values in zip(self._columns, batch.columns, strict=True):
-            column.add(values.combine_chunks())
+        texts = [column.name for column in self._columns if column.type == "text"]
+        with pyarrow.parquet.ParquetWriter(
+            self.path, first.schema, use_dictionary=texts, write_statistics=False
+        ) as writer:
+            for batch in chain([first], batches):
+                writer.write_table(batch)
+                self._rows += len(batch)
+                self._bytes += batch.nbytes
+                for column, values in zip(self._columns, batch.columns, strict=True):
+                    column.add(one_array(values))
 
     def report(self, part: str, notes: list[str]) -> dict[str, Any]:
         texts = sum(column.type == "text" for column in self._columns)
@@ -135,9 +121,9 @@ def _write_text(table: TextTable, output: Output, options: Options) -> list[str]
         return {at: readings[at] for at in used or [0]}
 
     def typed(body: Body, evidence: list[Evidence]) -> Iterator[pa.Table]:
-        for batch, is_last in body:
+        for batch, is_last in read_ahead(iter(body)):
             data = totals.hold_back(batch, is_last)
-            cells = [Cells(column.combine_chunks(), options) for column in data.columns]
+            cells = [Cells(one_array(column), options) for column in data.columns]
             for column, part in zip(evidence, cells, strict=True):
                 column.observe(part, options.types.get(column.name))
             if not plan:
@@ -147,7 +133,7 @@ def _write_text(table: TextTable, output: Output, options: Options) -> list[str]
     while True:
         body, evidence = Body(table, options), [Evidence(name) for name in names]
         totals.start_pass()
-        output.write(typed(body, evidence))
+        output.write(read_ahead(typed(body, evidence)))
         chosen = choose(evidence)
         if chosen == plan and totals.confirm(output.path, plan):
             break

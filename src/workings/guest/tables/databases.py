@@ -34,7 +34,9 @@ def read_database(path: Path, options: Options) -> Sequence[TextTable | TypedTab
 
 def _read_sqlite(path: Path, options: Options) -> list[TextTable]:
     """SQLite holds dates as text and lets a column mix types, so its cells are typed afresh."""
-    connection = sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)
+    connection = sqlite3.connect(
+        f"{path.absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False
+    )
     listing = connection.execute(
         "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
         "AND name NOT GLOB 'sqlite_*' ORDER BY type, rowid"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,7 +56,8 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
     check_width(max(map(len, rows), default=0))
 
     def rest(width: int) -> Iterator[pa.Table]:
-        return _stream(path, dialect, head_lines, len(rows), len(rows[-1]), width)
+        fields = max(map(len, rows[-10:]))
+        return _stream(path, dialect, head_lines, len(rows), fields, width)
 
     notes = [] if options.encoding else _encoding_notes(sample, encoding)
     if dialect.delimiter != "," and not options.delimiter:
@@ -67,9 +68,11 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
 
 def detect_encoding(path: Path) -> str:
     with path.open("rb") as file:
-        found = chardet.detect(
-            file.read(ENCODING_SAMPLE), encoding_era=chardet.EncodingEra.MODERN_WEB
-        )["encoding"]
+        blocks = iter(lambda: file.read(ENCODING_SAMPLE), b"")
+        first = next(blocks, b"")
+        # A long file's first accent may come late.
+        sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
+    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
     return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
 
 

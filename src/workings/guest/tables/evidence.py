@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import MISSING, TRUE_POINT, shown
+from .cells import MISSING, TRUE_POINT, bytes_of, shown, trimmed
 from .dates import ORDERS, date_parts, from_digits, to_datetime
 from .numerals import Numeral, is_blank_amount, numeral, shapes_of
 from .rules import Options
@@ -19,7 +20,8 @@ from .rules import Options
 MAX_STRAY_SHAPES = 200
 BOOLEANS = {"true": True, "false": False}
 
-_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum|fecha)(?![a-z]))|[a-z]Date\b")
+# "Sales to date" holds amounts.
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to.)(date|datum|fecha)(?![a-z]))|[a-z](?<!To)Date\b")
 _ISO_SHAPE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 
 
@@ -28,8 +30,8 @@ class Cells:
 
     def __init__(self, written: pa.Array, options: Options) -> None:
         self._written = written
-        self.text = pc.utf8_trim_whitespace(written)
-        self.is_trimmed = not self.text.equals(written)
+        self.text = trimmed(written)
+        self.is_trimmed = self.text is not written and not self.text.equals(written)
         if options.missing:
             is_marker = pc.is_in(self.text, pa.array(options.missing, pa.string()))
             self.text = pc.if_else(is_marker, "", self.text)
@@ -50,7 +52,7 @@ class Cells:
     @cached_property
     def composed(self) -> pa.Array:
         """The text with each accent joined to its letter, so that equal words compare equal."""
-        if pc.all(pc.string_is_ascii(self.text), min_count=0).as_py():
+        if bytes_of(self.text)[0].max(initial=0) < 128:
             return self.text
         words = self.distinct.dictionary.to_pylist()
         words = [unicodedata.normalize("NFC", shown(word)) for word in words]
@@ -81,8 +83,8 @@ class Cells:
 
 
 def without_empty(text: pa.Array) -> pa.Array:
-    is_empty = pc.equal(text, "")
-    return pc.if_else(is_empty, None, text) if is_empty.true_count else text
+    is_empty = np.diff(bytes_of(text)[1]) == 0
+    return pc.if_else(is_empty, None, text) if is_empty.any() else text
 
 
 @dataclass
@@ -116,7 +118,7 @@ class Evidence:
     def _sort(self, cells: Cells, asked: str | None) -> None:
         sorts: Counter[str] = Counter()
         stray_shapes = 0
-        tally = cells.shapes.indices.value_counts().field("counts").to_pylist()
+        tally = np.bincount(cells.shapes.indices.to_numpy()).tolist()
         for index, shape in enumerate(cells.shapes.dictionary.to_pylist()):
             if not shape:
                 continue
@@ -157,6 +159,7 @@ class Evidence:
             if len(moments) - moments.null_count < expected and order not in self.misfits:
                 unread = cells.text.filter(moments.is_null()).to_pylist()
                 self.misfits[order] = next(filter(date_parts, unread))
+        for moments in readings if has_order else readings[:1]:
             self._check_time(moments)
         if has_order and not self.order_matters:
             differing = cells.text.filter(pc.not_equal(*readings))

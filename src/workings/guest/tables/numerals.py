@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import TRUE_POINT
+from .cells import TRUE_POINT, bytes_of
 
 # A double holds 15 digits for certain, and longer numbers are identifiers in practice.
 MAX_DIGITS = 15
@@ -71,17 +71,15 @@ class Numeral:
 
 def shapes_of(cells: pa.Array) -> pa.Array:
     """Each cell with its digits turned to 9, but for a zero that starts a number."""
-    _, offsets, data = cells.buffers()
-    starts = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
-    text = np.frombuffer(data or b"", np.uint8)[: starts[-1]]
+    text, starts = bytes_of(cells)
     is_digit = text - ord("0") < 10
     is_inner = np.zeros(len(text) + 1, bool)
     is_inner[1:] = is_digit | (text == ord(",")) | (text == ord("."))
     is_inner[starts] = False
     changes = is_digit & (is_inner[:-1] | (text != ord("0")))
-    shaped = text + (ord("9") - text) * changes
-    buffers = [None, offsets, pa.py_buffer(shaped)]
-    return pa.Array.from_buffers(pa.string(), len(cells), buffers, offset=cells.offset)
+    shaped = text + (ord("9") - text) * changes.view(np.uint8)
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(shaped)]
+    return pa.Array.from_buffers(pa.string(), len(cells), buffers)
 
 
 def in_ascii(text: str) -> str:

@@ -6,6 +6,7 @@ column of dates into text. If it then fails to add up, the table is read again w
 
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,8 +23,8 @@ from .header import Sample
 from .rules import Options
 
 LABEL_COLUMNS = 3
-# More labels than this in one batch are a category called Total, not a report's totals.
-MAX_LABELS = 2_000
+# More labels than this are a category called Total, not a report's totals.
+MAX_LABELS = 5_000
 
 _WORDS = (
     "(grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|insgesamt|zwischensumme|totale|totaal|"
@@ -52,12 +53,17 @@ class Totals:
 
     def start_pass(self) -> None:
         self._held: list[Suspect] = []
-        self._seen = 0
+        self._seen = self._labels = 0
 
     def hold_back(self, batch: pa.Table, is_last: bool) -> pa.Table:
         if self._options.totals == "keep" or not len(batch):
             return batch
-        labels = _labelled_rows(batch)
+        # Matching every cell of a long file is slow, so its middle gets a quicker look first.
+        is_likely = is_last or not self._seen or self._labels or _mentions_total(batch)
+        labels = _labelled_rows(batch) if is_likely else {}
+        self._labels += len(labels)
+        if self._labels > MAX_LABELS:
+            labels = {at: label for at, label in labels.items() if is_last and at == len(batch) - 1}
         if is_last and self._seen + len(batch) > 3 and _lacks_label(batch):
             labels.setdefault(len(batch) - 1, "")
         rows = [at for at in sorted(labels) if self._seen + at not in self._cleared]
@@ -81,13 +87,9 @@ class Totals:
                 claims = as_number.convert(Cells(cells[at].combine_chunks(), self._options))
                 values = file.read([name], use_threads=False)[0].to_numpy().astype(float)
                 sums.append(_Sums(values, claims.to_pylist(), self._held, reading.kind))
-        totals: list[int] = []
-        for index, suspect in enumerate(self._held):
-            is_ordered = self._options.totals == "drop" and suspect.label
-            if is_ordered or self._adds_up(index, totals, sums):
-                totals.append(index)
-            else:
-                self._cleared[suspect.number] = suspect
+        totals = self._true_totals(sums)
+        others = (suspect for index, suspect in enumerate(self._held) if index not in totals)
+        self._cleared.update((suspect.number, suspect) for suspect in others)
         return len(totals) == len(self._held)
 
     @property
@@ -100,17 +102,27 @@ class Totals:
                 f"({', '.join(map(quoted, labels[:3]))}{', …' * (len(labels) > 3)}); "
                 "--totals keep keeps them."
             )
-        if doubtful := [
-            suspect.label
-            for suspect in self._cleared.values()
-            if _PLAIN_LABEL.fullmatch(suspect.label)
-            or "total" in suspect.label.lower() * suspect.is_last
-        ]:
+        if doubtful := [row.label for row in self._cleared.values() if _is_called_total(row)]:
             notes.append(
                 f"Kept {counted(len(doubtful), 'row')} such as {quoted(doubtful[0])}, which the "
                 "other rows do not add up to; --totals drop leaves them out."
             )
         return notes
+
+    def _true_totals(self, sums: list["_Sums"]) -> set[int]:
+        totals: list[int] = []
+        for index, suspect in enumerate(self._held):
+            is_ordered = self._options.totals == "drop" and _is_called_total(suspect)
+            if is_ordered or self._adds_up(index, totals, sums):
+                totals.append(index)
+            else:
+                for column in sums:
+                    column.count_as_data(index)
+        # Among many rows of a product called Total Care, one will add up by chance.
+        rows = Counter(suspect.label for suspect in self._held)
+        adding = Counter(self._held[index].label for index in totals)
+        labels = {label for label in rows if 2 * adding[label] > rows[label]}
+        return {at for at in totals if self._held[at].label in labels or self._held[at].is_last}
 
     def _adds_up(self, index: int, totals: list[int], sums: list["_Sums"]) -> bool:
         suspect = self._held[index]
@@ -122,7 +134,8 @@ class Totals:
         for start, end in spans:
             verdicts = [column.verdict(index, start, end) for column in sums]
             agreeing, differing = verdicts.count("sum"), verdicts.count("other")
-            if agreeing > differing or (agreeing == differing > 0 and suspect.label):
+            is_plain = _PLAIN_LABEL.fullmatch(suspect.label)
+            if agreeing > differing or (agreeing == differing > 0 and is_plain):
                 return True
             is_mean = suspect.label.lower().startswith(("average", "mean"))
             if is_mean and verdicts.count("mean") > differing:
@@ -144,6 +157,11 @@ class _Sums:
         self._claims = claims
         self._is_whole = kind == "integer"
 
+    def count_as_data(self, index: int) -> None:
+        if (claim := self._claims[index]) is not None:
+            self._sums[index + 2 :] += claim
+            self._counts[index + 2 :] += 1
+
     def verdict(self, index: int, start: int, end: int) -> str | None:
         claim = self._claims[index]
         total = self._sums[end + 1] - self._sums[start + 1]
@@ -162,12 +180,25 @@ class _Sums:
         return None if self._range[0] <= claim <= self._range[1] and count > 1 else "other"
 
 
+def _is_called_total(row: Suspect) -> bool:
+    label = row.label.lower().rstrip(":")
+    return label.endswith(("total", "totals")) or (row.is_last and bool(label))
+
+
+def _label_columns(batch: pa.Table) -> list[pa.ChunkedArray]:
+    return [*batch.columns[:LABEL_COLUMNS], *batch.columns[LABEL_COLUMNS:][-1:]]
+
+
+def _mentions_total(batch: pa.Table) -> bool:
+    chunks = (chunk for column in _label_columns(batch) for chunk in column.chunks)
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    return any(b"otal" in text or b"OTAL" in text for text in texts)
+
+
 def _labelled_rows(batch: pa.Table) -> dict[int, str]:
     labels: dict[int, str] = {}
-    columns = batch.columns
-    for column in (*columns[:LABEL_COLUMNS], *columns[LABEL_COLUMNS:][-1:]):
+    for column in _label_columns(batch):
         found = pc.indices_nonzero(pc.match_substring_regex(column, _LABEL, ignore_case=True))
-        found = found if len(found) <= MAX_LABELS else found[-1:]
         for at, label in zip(found.to_pylist(), column.take(found).to_pylist(), strict=True):
             labels.setdefault(at, label.strip())
     return labels
