@@ -52,7 +52,7 @@ PLT = "import matplotlib.pyplot as plt\n"
         (PD + "pd.DataFrame({'n': []})", Table(("n",), ())),
         (
             PD
-            + "pd.DataFrame({'at': pd.to_datetime(['2025-02-03 00:00', '2025-02-03 01:00', None])})",
+            + "pd.to_datetime(['2025-02-03 00:00', '2025-02-03 01:00', None]).to_frame(False, 'at')",
             Table(("at",), ((datetime(2025, 2, 3),), (datetime(2025, 2, 3, 1),), (None,))),
         ),
         (
@@ -132,6 +132,7 @@ def test_a_seed_repeats_every_librarys_stream(native):
     ("code", "names"),
     [
         ("plt.plot([1, 2])", ["figure-1.png"]),
+        ("plt.hist([1, 2])", ["figure-1.png"]),
         ("plt.plot([1, 2])\nplt.savefig('a.png')\nplt.show()", ["a.png"]),
         ("plt.plot([1, 2])\nplt.show()\nplt.savefig('/no/where/a.png')", ["a.png"]),
         (
@@ -140,7 +141,7 @@ def test_a_seed_repeats_every_librarys_stream(native):
         ),
         ("result, axes = plt.subplots()\nplt.close()", ["figure-1.png"]),
         (
-            "import matplotlib\nmatplotlib.use('Agg')\nfor n in 1, 2:\n    plt.plot(n)\n    plt.show()",
+            "plt.matplotlib.use('Agg')\nfor n in 1, 2:\n    plt.plot(n)\n    plt.show()",
             ["figure-1.png", "figure-2.png"],
         ),
     ],

@@ -5,7 +5,7 @@ import stat
 import struct
 from collections.abc import Iterable
 
-from .libc import call
+from .libc import call, forbid_new_privileges
 
 # These calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -39,6 +39,7 @@ def restrict_paths(readable: Iterable[str], writable: Iterable[str]) -> None:
         _allow(ruleset, path, _READ)
     for path in writable:
         _allow(ruleset, path, (_READ | _WRITE | _REFER | _TRUNCATE) & handled)
+    forbid_new_privileges()
     call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 

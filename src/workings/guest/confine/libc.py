@@ -22,8 +22,12 @@ def call(function: str, *arguments: int | bytes | None) -> int:
     return result
 
 
+def forbid_new_privileges() -> None:
+    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+
+
 def drop_privileges() -> None:
     """Give up every capability for good, and die with the parent."""
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
-    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    forbid_new_privileges()
     call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)

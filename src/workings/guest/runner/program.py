@@ -20,22 +20,12 @@ def run_program(
     """The program's answer, or None if it gave none."""
     earlier = {name: namespace[name] for name in ANSWER_NAMES if name in namespace}
     solver = uncalled_solver(tree)
-    last = tree.body[-1] if tree.body else None
-    expression = None
-    if isinstance(last, ast.Expr):
-        expression = ast.Expression(last.value)
+    ending = None
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        ending = last.value
         tree.body.pop()
     tracer.instrument(tree, watched=earlier)
-
-    body = compile(tree, filename, "exec", dont_inherit=True)
-    ending = expression and compile(expression, filename, "eval", dont_inherit=True)
-    last_value = None
-    try:
-        exec(body, namespace)
-        last_value = eval(ending, namespace) if ending else None
-    except SystemExit as request:
-        if request.code:
-            raise
+    last_value = _execute(tree, ending, filename, namespace)
 
     def named() -> Any:
         for name in ANSWER_NAMES:
@@ -50,14 +40,28 @@ def run_program(
 
     def ended() -> Any:
         # A last call such as hist() returns numbers beside its bars, and was made for the bars.
-        is_call = isinstance(last, ast.Expr) and isinstance(last.value, ast.Call)
-        return None if is_call and take_drawing(last_value, quorum=any) else last_value
+        drew = isinstance(ending, ast.Call) and take_drawing(last_value, quorum=any)
+        return None if drew else last_value
 
     # A solution() may set a global result instead of returning one.
     for source in (named, solved, named, ended, printed):
         if _is_answer(value := source()):
             return value
     return None
+
+
+def _execute(
+    tree: ast.Module, ending: ast.expr | None, filename: str, namespace: dict[str, Any]
+) -> Any:
+    body = compile(tree, filename, "exec", dont_inherit=True)
+    last = ending and compile(ast.Expression(ending), filename, "eval", dont_inherit=True)
+    try:
+        exec(body, namespace)
+        return eval(last, namespace) if last else None
+    except SystemExit as request:
+        if request.code:
+            raise
+        return None
 
 
 def _is_answer(value: Any) -> bool:

@@ -48,7 +48,7 @@ class Exact(Fraction):
             whole = math.floor(abs(units) + Fraction(1, 2)) * (1 if units > 0 else -1)
         return whole if places is None else Exact(whole * unit)
 
-    def __pow__(self, exponent: Any) -> Any:  # type: ignore[override]
+    def __pow__(self, exponent: Any) -> Any:
         return power(self, exponent)
 
     def __divmod__(self, other: Any) -> Any:
@@ -95,7 +95,7 @@ def power(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is not None or not (
         isinstance(base, int | Fraction) and isinstance(exp, int | Fraction)
     ):
-        return pow(*(float(term) if isinstance(term, Exact) else term for term in (base, exp)), mod)
+        return pow(float(base) if isinstance(base, Exact) else base, exp, mod)
     if not isinstance(base, Exact) and isinstance(exp, int) and exp >= 0:
         return base**exp
     root = _root(Fraction(base), exp.denominator)
@@ -121,14 +121,18 @@ def _root(ratio: Fraction, degree: int) -> Fraction | None:
     return Fraction(top, bottom) if Fraction(top, bottom) ** degree == ratio else None
 
 
+def _as_exact(value: Any) -> Any:
+    if isinstance(value, float) or not math.isfinite(float(value)):
+        return float(value)
+    return Exact(value)
+
+
 class _FloatType(type):
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, float | Exact)
 
     def __call__(cls, value: Any = 0) -> Any:
-        if isinstance(value, float) or not math.isfinite(float(value)):
-            return float(value)
-        return Exact(value)
+        return _as_exact(value)
 
 
 class Float(metaclass=_FloatType):
@@ -138,25 +142,27 @@ class Float(metaclass=_FloatType):
 def _logarithm(plain: Callable[..., float], *fixed_base: int) -> Callable[..., Any]:
     def logarithm(number: Any, *given_base: Any) -> Any:
         estimate, bases = plain(number, *given_base), fixed_base or given_base
-        exact = bases and not isinstance(number, float) and power(*bases, round(estimate)) == number
+        exact = (
+            bases and not isinstance(number, float) and power(bases[0], round(estimate)) == number
+        )
         return Exact(round(estimate)) if exact else estimate
 
     return logarithm
 
 
 def _square_root(number: Any) -> Any:
-    return math.sqrt(number) if number < 0 else power(Float(number), Exact(1, 2))
+    return math.sqrt(number) if number < 0 else power(_as_exact(number), Exact(1, 2))
 
 
 MATH: dict[str, Callable[..., Any]] = {
     "sqrt": _square_root,
-    "cbrt": lambda number: power(abs(Float(number)), Exact(1, 3)) * (-1 if number < 0 else 1),
-    "pow": lambda base, exponent: power(Float(base), exponent),
+    "cbrt": lambda number: power(abs(_as_exact(number)), Exact(1, 3)) * (-1 if number < 0 else 1),
+    "pow": lambda base, exponent: power(_as_exact(base), exponent),
     "hypot": lambda *sides: _square_root(sum(side * side for side in sides)),
-    "fabs": lambda number: abs(Float(number)),
+    "fabs": lambda number: abs(_as_exact(number)),
     "fsum": lambda numbers: sum(numbers, Exact(0)),
-    "fmod": lambda left, right: Float(left) - right * int(divide(left, right)),
-    "modf": lambda number: (Float(number) - int(number), Exact(int(number))),
+    "fmod": lambda left, right: _as_exact(left) - right * int(divide(left, right)),
+    "modf": lambda number: (_as_exact(number) - int(number), Exact(int(number))),
     "log": _logarithm(math.log),
     "log2": _logarithm(math.log2, 2),
     "log10": _logarithm(math.log10, 10),

@@ -3,7 +3,7 @@
 import ast
 import builtins
 import itertools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -133,7 +133,7 @@ def _snapshot(value: Any, depth: int = 0) -> Any:
     library = kind.__module__.partition(".")[0]
     if kind in _CONTAINERS or (library == "collections" and issubclass(kind, dict)):
         return _snapshot_container(value, depth)
-    if library == "sympy" or (library == "numpy" and kind.__hash__):
+    if library == "sympy" or (library == "numpy" and isinstance(value, Hashable)):
         return value
     if library in ("numpy", "pandas") and hasattr(kind, "shape"):
         return value.copy() if value.size <= MAX_ITEMS else _Summary(kind, value.shape)
