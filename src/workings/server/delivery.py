@@ -4,16 +4,18 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 from fastapi.sse import format_sse_event
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from workings.core.errors import WorkingsError
 from workings.core.events import Emit, Event, Finished, ignore
 from workings.core.run import Run
-from workings.server.failures import EXPECTED, failed_run
+from workings.server.failures import EXPECTED, NoRoom, failed_run
 from workings.server.metrics import CLIENT_LEFT
 from workings.server.public import PublicResponse, public_json
 from workings.server.service import Service
@@ -25,6 +27,7 @@ KEEP_ALIVE_SECONDS = 15
 
 Work = Callable[[Emit], Awaitable[Run | Replay]]
 
+_STOPPING = "The server is stopping. Ask again once it is back."
 _log = logging.getLogger("workings.server")
 
 
@@ -40,18 +43,27 @@ class Delivery(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         responding = asyncio.create_task(self._respond(scope, receive, send))
         leaving = asyncio.create_task(_disconnection(receive))
-        try:
+        self._service.await_at_shutdown()
+        # The server cancels us when it stops and the time for draining is over.
+        with suppress(asyncio.CancelledError):
             await asyncio.wait([responding, leaving], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            leaving.cancel()
-            await _stop(responding)
+        has_left = not leaving.cancel()
+        await _stop(responding)
         if not responding.cancelled():
             return responding.result()
-        self._service.metrics.cancelled.inc()
+        if has_left:
+            self._service.metrics.cancelled.inc()
+        # A client that has left reads nothing, but the metrics and the server expect an ending.
+        cause = (
+            HTTPException(CLIENT_LEFT, "The client left.")
+            if has_left
+            else NoRoom(HTTPStatus.SERVICE_UNAVAILABLE, _STOPPING)
+        )
+        return await self._cut_short(cause, send)
+
+    async def _cut_short(self, cause: HTTPException, send: Send) -> None:
         if not self._has_begun:
-            # Nobody reads it, but the metrics and the server both expect a status.
-            await Response(status_code=CLIENT_LEFT)(scope, receive, send)
-        return None
+            raise cause
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
         response = PublicResponse(await self._result(ignore))
@@ -81,9 +93,6 @@ class StreamedDelivery(Delivery):
             if not isinstance(event, Finished):
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
-        def write(chunk: bytes, *, more: bool = True) -> Awaitable[None]:
-            return send({"type": "http.response.body", "body": chunk, "more_body": more})
-
         # A task of its own, so that a slow reader does not keep the next request from its turn.
         working = asyncio.create_task(self._result(emit))
         working.add_done_callback(lambda _: events.put_nowait(None))
@@ -95,25 +104,32 @@ class StreamedDelivery(Delivery):
             headers = [(b"content-type", EVENT_STREAM.encode()), (b"x-accel-buffering", b"no")]
             await send({"type": "http.response.start", "status": 200, "headers": headers})
             while event:
-                await write(_frame(event))
-                event = await _next_event(events, write)
-            await write(_frame(Finished(run=_ending(working))), more=False)
+                await send(_frame(event))
+                event = await _next_event(events, send)
+            await send(_frame(Finished(run=_ending(working))))
         finally:
             await _stop(working)
 
+    async def _cut_short(self, cause: HTTPException, send: Send) -> None:
+        await super()._cut_short(cause, send)
+        await send(_frame(Finished(run=failed_run(cause))))
 
-async def _next_event(
-    events: asyncio.Queue[Event | None], write: Callable[[bytes], Awaitable[None]]
-) -> Event | None:
+
+async def _next_event(events: asyncio.Queue[Event | None], send: Send) -> Event | None:
     while True:
         with suppress(TimeoutError):
             async with asyncio.timeout(KEEP_ALIVE_SECONDS):
                 return await events.get()
-        await write(format_sse_event(comment="working"))
+        await send(_chunk(format_sse_event(comment="working")))
 
 
-def _frame(event: Event) -> bytes:
-    return format_sse_event(event=event.type, data_str=public_json(event))
+def _frame(event: Event) -> Message:
+    body = format_sse_event(event=event.type, data_str=public_json(event))
+    return _chunk(body, is_last=isinstance(event, Finished))
+
+
+def _chunk(body: bytes, *, is_last: bool = False) -> Message:
+    return {"type": "http.response.body", "body": body, "more_body": not is_last}
 
 
 def _ending(working: asyncio.Task[Run | Replay]) -> Run:

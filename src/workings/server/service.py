@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
@@ -23,6 +23,7 @@ class Service:
         self.uploads = Shelf[Upload]("upload", options.max_uploads, options.idle_seconds)
         self.sessions = Shelf[Session]("session", options.max_sessions, options.idle_seconds)
         self.metrics = Metrics()
+        self._responding: set[asyncio.Task[Any]] = set()
         held = self.metrics.held
         held.labels("active").set_function(lambda: self.admission.active)
         held.labels("waiting").set_function(lambda: self.admission.waiting)
@@ -34,6 +35,12 @@ class Service:
         async with AsyncExitStack() as stack:
             yield [await stack.enter_async_context(self.uploads.borrow(key)) for key in ids]
 
+    def await_at_shutdown(self) -> None:
+        """Give the current request a moment to say goodbye, if the server stops under it."""
+        if task := asyncio.current_task():
+            self._responding.add(task)
+            task.add_done_callback(self._responding.discard)
+
     @asynccontextmanager
     async def lifespan(self, app: object) -> AsyncIterator[None]:
         sweeping = asyncio.create_task(self._sweep())
@@ -41,6 +48,7 @@ class Service:
             yield
         finally:
             sweeping.cancel()
+            await asyncio.wait([sweeping, *self._responding], timeout=1)
             await self.sessions.clear()
             await self.uploads.clear()
 

@@ -86,7 +86,7 @@ async function start() {
   app.info = await call("info");
   byId("model").textContent = app.info.model;
   byId("menu").onclick = () => toggle(byId("menu"));
-  byId("runs").onclick = () => toggle(byId("menu"), false);
+  byId("runs").addEventListener("click", () => toggle(byId("menu"), false));
   setUpComposer(app.info, ask);
   setUpFiles(app.info);
   setUpHistory();

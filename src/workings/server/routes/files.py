@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
+from pydantic import ConfigDict
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -26,6 +27,10 @@ _FORM = {
 _BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
 
 
+class ReadQuery(ReadOptions):
+    model_config = ConfigDict(extra="forbid", defer_build=False)
+
+
 class FileInfo(Record):
     id: str
     name: str
@@ -36,7 +41,7 @@ class FileInfo(Record):
 
 @router.post("/v1/files", status_code=201, openapi_extra=_BODY)
 async def upload_file(
-    options: Annotated[ReadOptions, Query()], request: Request, service: Served
+    options: Annotated[ReadQuery, Query()], request: Request, service: Served
 ) -> FileInfo:
     """Read a data file, and keep it for questions to name in `data`."""
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -26,6 +27,12 @@ router = APIRouter(tags=["runs"])
 # Any other type could hold a script, so no browser is told what it is.
 _INERT_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _BYTES = "application/octet-stream"
+
+
+class RunQuery(BaseModel, extra="forbid"):
+    limit: int = Field(20, ge=1, le=200)
+    offset: int = Field(0, ge=0, le=10**9)
+    queued: bool = Field(False, description="Only abstentions that await review.")
 
 
 class RunList(Record):
@@ -64,14 +71,9 @@ FinishedRun = Annotated[Run, Depends(_finished_run)]
 
 
 @router.get("/v1/runs")
-def list_runs(
-    service: Served,
-    limit: Annotated[int, Query(ge=1, le=200)] = 20,
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
-    queued: Annotated[bool, Query(description="Only abstentions that await review.")] = False,
-) -> RunList:
+def list_runs(query: Annotated[RunQuery, Query()], service: Served) -> RunList:
     """List runs, newest first."""
-    return RunList(runs=tuple(service.solver.store.summaries(limit, offset=offset, queued=queued)))
+    return RunList(runs=tuple(service.solver.store.summaries(**query.model_dump())))
 
 
 @router.get("/v1/runs/{run_id}", response_model=StoredRun)

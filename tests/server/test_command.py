@@ -1,0 +1,86 @@
+"""`workings serve` as its own process."""
+
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx2
+import pytest
+
+from tests.server.serving import events_of, eventually, metric, refusal, upload
+
+COMMAND = [sys.executable, "-m", "workings", "serve"]
+
+
+@contextmanager
+def started(*flags, **variables):
+    with subprocess.Popen(
+        [*COMMAND, "--port", "0", *flags],
+        env=os.environ | variables,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            url = process.stderr.readline().split()[-1]
+            assert url.startswith("http://127.0.0.1:")
+            with httpx2.Client(base_url=url, timeout=60, trust_env=False) as client:
+                yield process, client
+        finally:
+            process.kill()
+
+
+def refused(*flags):
+    ended = subprocess.run([*COMMAND, *flags], capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, ended.stderr.count("\n")) == (2, 1), ended.stderr
+    return ended.stderr
+
+
+def test_sigterm_lets_work_finish_and_leaves_no_upload(tmp_path):
+    variables = {"WORKINGS_API_KEY": "key", "TMPDIR": str(tmp_path)}
+    with started("--samples", "3", **variables) as (process, client), ThreadPoolExecutor() as pool:
+        assert client.get("/v1/info").status_code == 401
+        client.headers["Authorization"] = "Bearer key"
+        assert client.get("/v1/info").json()["limits"]["samples"] == 3
+        upload(client)
+        assert list(tmp_path.glob("workings-upload-*"))
+        slow = {"program": "import time\ntime.sleep(1)\nresult = 42"}
+        answer = pool.submit(client.post, "/v1/exec", json=slow)
+        eventually(lambda: metric(client, 'workings_held{kind="active"}'))
+        process.terminate()
+        assert answer.result().json()["answer"]["text"] == "42"
+        assert (process.wait(30), process.stderr.read()) == (0, "")
+    assert not list(tmp_path.glob("workings-upload-*"))
+
+
+def test_work_that_outlasts_the_drain_is_told_so():
+    with started("--drain-seconds", "0") as (process, client), ThreadPoolExecutor() as pool:
+        slow = {"program": "import time\ntime.sleep(9)\nresult = 42"}
+        answer = pool.submit(client.post, "/v1/exec", json=slow)
+        with client.stream("POST", "/v1/exec", json=slow | {"stream": True}) as stream:
+            eventually(lambda: metric(client, 'workings_held{kind="active"}') == 2)
+            process.terminate()
+            *_, last = events_of(stream)
+        assert last["run"]["error"]["message"] == refusal(answer.result(), 503)
+        assert process.wait(30) == 0
+        assert "Traceback" not in process.stderr.read()
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        (["--host", "0.0.0.0"], "WORKINGS_API_KEY"),
+        (["--allow-host", "sums.example"], "WORKINGS_API_KEY"),
+        (["--max-queue", "-1"], "--max-queue"),
+        (["--strategy", "guess"], "guess"),
+    ],
+)
+def test_a_wrong_start_is_one_line(flags, named):
+    assert named in refused("--port", "0", *flags)
+
+
+def test_a_port_in_use_is_one_line():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in refused("--port", str(taken.getsockname()[1]))

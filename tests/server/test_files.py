@@ -1,0 +1,59 @@
+import tempfile
+
+import pytest
+
+from tests.server.serving import QUESTION, refusal, upload
+from workings.testing import ScriptedModel
+
+DATES = b"day,amount\n03/04/2025,1\n05/06/2025,2\n"
+
+
+def value(client, program, *files):
+    data = [file.json()["id"] for file in files]
+    return client.post("/v1/exec", json={"program": program, "data": data}).json()["answer"][
+        "value"
+    ]
+
+
+def test_an_upload_says_how_it_was_read_and_answers_questions(serve):
+    client = serve(ScriptedModel.writing("result = df.amount.sum()"))
+    info = upload(client).json()
+    (table,) = info["tables"]
+    assert (table["name"], table["rows"]) == ("sales", 3)
+    assert client.get(f"/v1/files/{info['id']}").json() == info
+    run = client.post("/v1/ask", json={"question": "Total?", "data": [info["id"]]}).json()
+    assert run["answer"]["text"] == "230"
+
+
+def test_files_of_one_name_are_both_tables(client):
+    program = "[len(table) for table in tables.values()]"
+    assert value(client, program, upload(client), upload(client, b"a,b\n1,2\n")) == [3, 1]
+
+
+def test_reading_options_stay_with_the_upload(client):
+    day_first, month_first = (upload(client, DATES, date_order=order) for order in ("dmy", "mdy"))
+    assert value(client, "df.day[0].month", day_first) == 4
+    assert value(client, "df.day[0].month", month_first) == 3
+    both = QUESTION | {"data": [day_first.json()["id"], month_first.json()["id"]]}
+    assert "same options" in refusal(client.post("/v1/ask", json=both), 422)
+
+
+def test_a_name_is_only_a_label_and_deleting_leaves_nothing(client, tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    client.post("/v1/exec", json={"program": "1"})
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    info = upload(client, name="../reports/März 2025.csv").json()
+    assert info["name"] == "März 2025.csv"
+    assert [path.name for path in tmp_path.rglob("*.csv")] == ["upload.csv"]
+    client.delete(f"/v1/files/{info['id']}")
+    refusal(upload(client, b"not a workbook", "book.xlsx"), 422)
+    assert not [*folder.glob("workings-upload-*"), *folder.glob("workings-data-*")]
+
+
+@pytest.mark.parametrize(("name", "content"), [("notes.pdf", b"%PDF-1.7"), ("empty.csv", b"")])
+def test_a_file_that_is_no_table_is_refused_by_its_own_name(client, name, content):
+    assert name in refusal(upload(client, content, name), 422)
+
+
+def test_a_request_with_no_file_says_how_to_send_one(client):
+    assert "multipart" in refusal(client.post("/v1/files", json={}), 422)

@@ -1,0 +1,86 @@
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+from json import dumps
+
+import pytest
+
+from tests.server.serving import QUESTION, HeldModel, eventually, metric, refusal, upload
+
+
+def held(client, kind):
+    return metric(client, f'workings_held{{kind="{kind}"}}')
+
+
+def begin_asking(client, **options):
+    """A connection whose question has been sent, and whose answer is not awaited."""
+    connection = HTTPConnection(client.base_url.host, client.base_url.port)
+    body = dumps(QUESTION | options)
+    connection.request("POST", "/v1/ask", body, {"Content-Type": "application/json"})
+    return connection
+
+
+def test_a_full_queue_refuses_and_loses_nothing_that_it_took(serve):
+    model = HeldModel()
+    client = serve(model, {"concurrency": 2}, max_queue=1)
+    with ThreadPoolExecutor(3) as pool:
+        taken = [pool.submit(client.post, "/v1/ask", json=QUESTION) for _ in range(3)]
+        try:
+            eventually(lambda: (model.asked, held(client, "waiting")) == (2, 1))
+            for body in (QUESTION, QUESTION | {"stream": True}):
+                response = client.post("/v1/ask", json=body)
+                refusal(response, 503)
+                assert int(response.headers["retry-after"]) > 0
+            assert client.get("/healthz").json() == {"status": "ok"}
+        finally:
+            model.released.set()
+    assert [future.result().json()["answer"]["text"] for future in taken] == ["42"] * 3
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_client_that_leaves_cancels_its_work_or_its_place_in_the_queue(serve, stream):
+    model = HeldModel()
+    client = serve(model, {"concurrency": 1})
+    working = begin_asking(client, stream=stream)
+    eventually(lambda: model.asked)
+    waiting = begin_asking(client, stream=stream)
+    eventually(lambda: held(client, "waiting") == 1)
+    waiting.close()
+    eventually(lambda: held(client, "waiting") == 0)
+    working.close()
+    eventually(lambda: model.cancelled and metric(client, "workings_cancelled_total") == 2)
+    assert (model.asked, held(client, "active")) == (1, 0)
+    (run,) = client.get("/v1/runs").json()["runs"]
+    refusal(client.get(f"/v1/runs/{run['id']}"), 409)
+
+
+def test_bodies_are_bounded_whether_or_not_they_state_a_length(serve):
+    client = serve(max_upload_mb=1)
+    assert "2 MB" in refusal(client.post("/v1/exec", json={"program": "#" * 2_000_001}), 413)
+    chunks = (b" " * 100_000 for _ in range(21))
+    refusal(client.post("/v1/ask", content=chunks), 413)
+    assert "1 MB" in refusal(upload(client, b"1\n" * 500_001), 413)
+    assert held(client, "uploads") == 0
+
+
+@pytest.mark.parametrize("path", ["/v1/files", "/v1/sessions"])
+def test_uploads_and_sessions_are_bounded(serve, path):
+    client = serve(max_uploads=1, max_sessions=1)
+    add = upload if path == "/v1/files" else lambda client: client.post(path)
+    first, second = add(client), add(client)
+    refusal(second, 429)
+    assert "retry-after" in second.headers
+    client.delete(f"{path}/{first.json()['id']}")
+    assert add(client).status_code == 201
+
+
+def test_what_is_idle_expires_and_what_is_in_use_does_not(serve):
+    model = HeldModel()
+    client = serve(model, idle_seconds=1)
+    file_id = upload(client).json()["id"]
+    asking = begin_asking(client, data=[file_id])
+    eventually(lambda: model.asked)
+    assert client.post("/v1/sessions").status_code == 201
+    eventually(lambda: held(client, "sessions") == 0)
+    assert client.get(f"/v1/files/{file_id}").status_code == 200
+    asking.close()
+    eventually(lambda: held(client, "uploads") == 0)
