@@ -93,6 +93,15 @@ def test_another_package_can_add_a_back_end(tmp_path, monkeypatch):
     assert open_sandbox("mine").name == "monty"
 
 
+async def test_a_cancelled_run_is_not_a_silent_loss():
+    async with workings.Sandbox() as sandbox, sandbox.session() as session:
+        await session.run_async("kept = 1")
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(session.run_async("while True: pass"), 0.3)
+        assert (await session.run_async("kept")).state_lost
+        assert not (await session.run_async("1")).state_lost
+
+
 async def test_the_pool_recovers_from_its_servers_death():
     backend = NativeBackend()
     server = (await backend.run(Job("import os\nos.getppid()"))).value

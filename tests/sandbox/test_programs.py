@@ -51,8 +51,7 @@ PLT = "import matplotlib.pyplot as plt\n"
         (PD + "pd.DataFrame({'n': [3, 1]}).sort_values('n')", Table(("n",), ((1,), (3,)))),
         (PD + "pd.DataFrame({'n': []})", Table(("n",), ())),
         (
-            PD
-            + "pd.to_datetime(['2025-02-03 00:00', '2025-02-03 01:00', None]).to_frame(False, 'at')",
+            PD + "pd.to_datetime(['2025-02-03 00', '2025-02-03 01', None]).to_frame(False, 'at')",
             Table(("at",), ((datetime(2025, 2, 3),), (datetime(2025, 2, 3, 1),), (None,))),
         ),
         (

@@ -98,10 +98,10 @@ class Exchange:
         )
 
     async def _report(self) -> dict[str, Any]:
+        self._guest.start_job()
+        self._guest.writer.write(self._request)
         try:
             async with asyncio.timeout(None) as self._alarm:
-                self._guest.start_job()
-                self._guest.writer.write(self._request)
                 self._watchdog = asyncio.get_running_loop().call_later(WATCH_SECONDS, self._watch)
                 try:
                     payload = await self._converse()

@@ -50,9 +50,12 @@ class Needs:
 
     @classmethod
     def of(cls, job: Job) -> "Needs":
+        libraries = _libraries(f"{job.setup}\n{job.code}")
+        if not job.files:
+            return cls(libraries, disk_mb=job.limits.disk_mb)
         files = tuple((name, _input_path(name, path)) for name, path in job.files.items())
         size = sum(Path(path).stat().st_size for _, path in files)
-        return cls(_libraries(f"{job.setup}\n{job.code}"), files, size, job.limits.disk_mb)
+        return cls(libraries, files, size, job.limits.disk_mb)
 
     @property
     def is_usual(self) -> bool:

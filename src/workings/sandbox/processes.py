@@ -80,6 +80,7 @@ class _Session:
         self._guest: Guest | None = None
         self._needs: Needs | None = None
         self._turn = asyncio.Lock()
+        self._loss_untold = False
 
     async def run(self, job: Job) -> Outcome:
         async with self._turn, self._backend._slots:
@@ -95,8 +96,11 @@ class _Session:
                 if exchange.guest_survives:
                     guest.end_job()
                 else:
+                    self._loss_untold = True
                     await self.aclose()
-            return outcome if exchange.guest_survives else outcome.but(state_lost=True)
+            # A cancelled run has no outcome, so the next one tells of the loss.
+            lost, self._loss_untold = self._loss_untold, False
+            return outcome.but(state_lost=True) if lost else outcome
 
     async def aclose(self) -> None:
         if guest := self._guest:

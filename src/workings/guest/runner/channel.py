@@ -9,17 +9,10 @@ from _thread import RLock
 from typing import Any
 
 from .. import wire
-from ..limits import Limit
+from .alarm import LimitReached
 
 # Early lines are sent at once, so that a killed program's output is not lost. A flood is batched.
 _UNBATCHED_WRITES = 200
-
-
-class LimitReached(BaseException):
-    """Stops a program from inside, which spares a session's variables. The host's kill backs it."""
-
-    def __init__(self, limit: Limit) -> None:
-        self.limit = limit
 
 
 class Channel:
@@ -68,7 +61,8 @@ class Output:
         if self.stdout.closed or self.stderr.closed:
             self.stdout = _text_stream(self, wire.STDOUT)
             self.stderr = _text_stream(self, wire.STDERR)
-        self.stdout.reconfigure(line_buffering=True)
+        if not self.stdout.line_buffering:
+            self.stdout.reconfigure(line_buffering=True)
 
     def write(self, kind: bytes, data: bytes) -> None:
         # The alarm must not cut a frame in two.

@@ -8,7 +8,7 @@ from typing import Any
 from ..answers import located
 from ..convert import TooLarge
 from ..limits import Limit, breach
-from .channel import LimitReached
+from .alarm import LimitReached
 
 MAX_MESSAGE = 1000
 

@@ -4,11 +4,9 @@ import ast
 import mmap
 import os
 import resource
-import signal
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from typing import Any, NoReturn
 
 from .. import wire
@@ -17,7 +15,8 @@ from ..codec import decode, encode
 from ..convert import TooLarge, typed
 from ..limits import EXACT_SECONDS, RESERVE_BYTES
 from . import libraries
-from .channel import Channel, LimitReached, Output
+from .alarm import Alarm, LimitReached
+from .channel import Channel, Output
 from .exact import ExactRerun, NotPlain, copy_plain
 from .failures import describe
 from .figures import keep_open_figures
@@ -47,6 +46,7 @@ class Worker:
         self._folder = folder
         self._output = Output(channel)
         self._namespace = new_namespace()
+        self._alarm = Alarm()
         self._runs = 0
         # Untouched, and given up so that a program that fills its memory can still be reported.
         self._reserve: mmap.mmap | None = _reserve()
@@ -56,7 +56,7 @@ class Worker:
     def run(self, job: Job) -> None:
         self._runs += 1
         filename = f"<program {self._runs}>"
-        limits, tracer, started = job["limits"], Tracer(enabled=job["trace"]), time.process_time()
+        limits, tracer, started = job["limits"], Tracer(enabled=job["trace"]), _usage()[0]
         self._output.begin(limits["output_bytes"])
         sys.stdout, sys.stderr = self._output.stdout, self._output.stderr
         libraries.reseed(job["seed"])
@@ -64,7 +64,7 @@ class Worker:
         try:
             self._reserve = self._reserve or _reserve()
             lent = nullcontext() if job["keep"] else borrowed(self._namespace)
-            with lent, _time_limit(limits["timeout"]):
+            with lent, self._alarm.after(limits["timeout"]):
                 tree = ast.parse(job["code"], filename)
                 self._prepare(job)
                 rerun = self._plan_exact(job) if job["exact"] else None
@@ -79,17 +79,19 @@ class Worker:
             self._reserve = None
             failure = describe(error, filename, job["code"], limits)
             self._tidy_after_failure(job)
-        cpu_seconds = time.process_time() - started
+        ended, peak_memory_bytes = _usage()
+        cpu_seconds = max(ended - started, 0)
         report = {
             "error": failure,
             "steps": tracer.steps(),
             "cpu_seconds": cpu_seconds,
-            "peak_memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+            "peak_memory_bytes": peak_memory_bytes,
             "exact_follows": bool(rerun and not failure and cpu_seconds < EXACT_SECONDS),
         }
         self._channel.send(wire.REPORT, _with_value(report, b"null" if failure else value))
         if rerun and report["exact_follows"]:
             self._channel.send(wire.EXACT_REPORT, self._run_exact(rerun, job))
+        self._alarm.install()
 
     def _prepare(self, job: Job) -> None:
         self._namespace.update({name: decode(data) for name, data in job["variables"].items()})
@@ -141,7 +143,7 @@ class Worker:
     def _run_exact(self, rerun: ExactRerun, job: Job) -> bytes:
         tracer = Tracer(enabled=job["trace"])
         try:
-            with _time_limit(EXACT_SECONDS):
+            with self._alarm.after(EXACT_SECONDS):
                 value = _serialised(rerun.run(tracer), job["limits"]["value_bytes"])
                 report = _with_value({"steps": tracer.steps()}, value)
         except BaseException:
@@ -179,27 +181,10 @@ def rehearse(folder: Folder | None = None) -> None:
     sys.stdout, sys.stderr = streams
 
 
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    passed = False
-
-    def interrupt(*_: object) -> None:
-        nonlocal passed
-        passed = True
-        raise LimitReached("time")
-
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, min(seconds, 2**31))
-    try:
-        yield
-    except Exception:
-        # duckdb, for one, turns the interruption into an error of its own.
-        if not passed:
-            raise
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    if passed:
-        raise LimitReached("time")
+def _usage() -> tuple[float, int]:
+    """CPU seconds and peak bytes. Under a CPU limit, process_time() moves only in whole ticks."""
+    used = resource.getrusage(resource.RUSAGE_SELF)
+    return used.ru_utime + used.ru_stime, used.ru_maxrss * 1024
 
 
 def _reserve() -> mmap.mmap | None:

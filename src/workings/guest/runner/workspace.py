@@ -31,9 +31,11 @@ class Folder:
 
         With no channel they are passed over, so that a failed program's files reach no later run.
         """
+        if os.listdir(self.path) == [".tmp"]:  # noqa: PTH208 (quicker, and every run pays for it)
+            return False
         changed = [
             (version, path)
-            for path, version in self._regular_files(str(self.path))
+            for path, version in self._regular_files(self.path)
             if self._sent.get(path) != version
         ]
         for version, path in sorted(changed):
@@ -45,14 +47,13 @@ class Folder:
                 path.unlink()
         return any(path.suffix.lower() in _IMAGES for _, path in changed)
 
-    def _regular_files(self, folder: str) -> Iterator[tuple[Path, tuple[int, int]]]:
-        for name in os.listdir(folder):  # noqa: PTH208 (quicker, and every run pays for it)
-            if name.startswith(".") or name in ("inputs", "__pycache__"):
+    def _regular_files(self, folder: Path) -> Iterator[tuple[Path, tuple[int, int]]]:
+        for path in folder.iterdir():
+            if path.name.startswith(".") or path.name in ("inputs", "__pycache__"):
                 continue
-            path = Path(folder, name)
             facts = path.lstat()
             if stat.S_ISDIR(facts.st_mode):
-                yield from self._regular_files(str(path))
+                yield from self._regular_files(path)
             elif stat.S_ISREG(facts.st_mode):
                 yield path, (facts.st_mtime_ns, facts.st_size)
 

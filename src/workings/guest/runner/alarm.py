@@ -1,0 +1,42 @@
+"""Stopping a program from inside, which spares a session's variables. The host's kill backs it."""
+
+import signal
+from typing import Self
+
+from ..limits import Limit
+
+_LONGEST_SECONDS = 2**31
+
+
+class LimitReached(BaseException):
+    def __init__(self, limit: Limit) -> None:
+        self.limit = limit
+
+
+class Alarm:
+    """`with alarm.after(seconds)` fails a block that runs late, even if it catches the signal."""
+
+    def __init__(self) -> None:
+        self._seconds, self._rang = 0.0, False
+        self.install()
+
+    def install(self) -> None:
+        """Take the signal, which the last program may have used for itself."""
+        signal.signal(signal.SIGALRM, self._ring)
+
+    def after(self, seconds: float) -> Self:
+        self._seconds, self._rang = min(seconds, _LONGEST_SECONDS), False
+        return self
+
+    def __enter__(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, self._seconds)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        # duckdb, for one, turns the interruption into an error of its own.
+        if self._rang and kind is not LimitReached:
+            raise LimitReached("time")
+
+    def _ring(self, *_: object) -> None:
+        self._rang = True
+        raise LimitReached("time")
