@@ -6,7 +6,7 @@ from datetime import date
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 import workings
 from workings.testing import ScriptedModel
@@ -183,3 +183,12 @@ def test_a_tool_is_called_once_across_samples_and_repairs_and_never_in_replay(so
     assert "def price(item: str) -> float" in model.sent
     assert solver.replay(run.id).matches
     assert calls == ["tea"]
+
+
+def test_typed_answers_are_validated_once_and_vote_by_their_fields(solver):
+    class Bill(BaseModel):
+        cents: Annotated[int, Field(alias="dollars"), AfterValidator(lambda dollars: 100 * dollars)]
+
+    model = ScriptedModel.writing("result = {'dollars': 2 + 3}", "result = dict(dollars=10 / 2)")
+    run = solver.ask("2 dollars and 3?", model=model, returns=Bill, samples=5)
+    assert (run.answer.value.cents, len(run.candidates)) == (500, 2)

@@ -119,9 +119,8 @@ class Inquiry:
             question.text, candidate, context=question.context, has_data=question.has_inputs
         )
         judged = await self._judgement(candidate, caller)
-        if not question.returns and (
-            letter := await match_choice(self.sandbox, answer.value, question.text)
-        ):
+        letter = await match_choice(self.sandbox, answer.value, question.text)
+        if letter and not question.returns:
             answer = Answer(type="choice", text=letter, value=letter, exact=answer.exact)
         return candidate.but(answer=answer, findings=(*candidate.findings, *found, *judged))
 
@@ -148,19 +147,13 @@ class Inquiry:
             candidates=tuple(self._candidates),
             leader=self._candidates.index(winner),
             notes=tuple(verdict.notes),
-            model=winner.model or caller.model.name,
+            model=caller.model.name,
         )
         if verdict.status != "answered" or winner.answer is None:
             return run.but(answer=None)
+        unit = answer_unit(self.question.text) if is_number(winner.answer.value) else None
         explanation = await self._explanation(winner, caller)
-        return run.but(answer=self._final(winner.answer), explanation=explanation)
-
-    def _final(self, answer: Answer) -> Answer:
-        if returns := self.question.returns:
-            answer = answer.but(value=returns.validate(answer.value))
-        return (
-            answer.but(unit=answer_unit(self.question.text)) if is_number(answer.value) else answer
-        )
+        return run.but(answer=winner.answer.but(unit=unit), explanation=explanation)
 
     async def _explanation(self, winner: Candidate, caller: Caller) -> str | None:
         if winner.strategy == "agent":

@@ -16,7 +16,7 @@ SINGLE_SAMPLE_STRATEGIES = ("agent", "hosted")
 _TURNS_BY_PACK = {
     "arithmetic": ("program", "lifted", "lifted"),
     "symbolic": ("symbolic", "lifted"),
-    "wrangling": ("program", "sql"),
+    "wrangling": ("program", "sql", "program"),
 }
 
 

@@ -133,6 +133,7 @@ async def _matches(answer: Answer | None, original: Run, parts: Parts, settings:
         return False
     sandbox = parts.sandbox(settings)
     if before.type == "choice":
-        return await match_choice(sandbox, answer.value, original.question or "") == before.text
+        letter = await match_choice(sandbox, answer.value, original.question or "")
+        return letter == before.text
     is_same_data = json_form(answer.value) == json_form(before.value)
     return is_same_data or await same_answer_in(sandbox, answer.value, before.value)

@@ -1,5 +1,7 @@
 """Prose and code in turns, each step seeing the output of the last."""
 
+from dataclasses import dataclass, field
+
 from workings.core.execution import Failure
 from workings.core.model import Reply
 from workings.core.run import Candidate, Working
@@ -12,6 +14,7 @@ from workings.strategies.question import Question
 from workings.strategies.workbench import Workbench, exchange
 
 OUTPUT_SHOWN = 2_000
+LAST_STEP = "\nThat was the last step. Write the report, with no code."
 
 
 class Agent:
@@ -23,47 +26,59 @@ class Agent:
     name = "agent"
 
     async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        pack = bench.pack("agent")
-        turns, worked, printed = bench.opening(pack), list[str](), ""
-        made = Candidate(strategy=self.name, error=_no_answer(bench.settings.max_steps))
+        pack, steps = bench.pack("agent"), _Steps(bench)
+        turns, assumptions = bench.opening(pack), tuple[str, ...]()
         # One reply more than there are steps, for the report.
         for steps_left in reversed(range(bench.settings.max_steps + 1)):
             reply = await bench.caller.reply(pack, turns, sample=bench.sample)
-            made = made.but(
-                model=reply.model, assumptions=made.assumptions + stated_assumptions(reply)
-            )
+            assumptions += stated_assumptions(reply)
             if needs := needed_fact(reply):
                 return Candidate(strategy=self.name, model=reply.model, needs=needs)
-            if worked and not (steps_left and find_blocks(visible_text(reply))):
-                whole = await bench.checked(await bench.executor.run("\n".join(worked)))
-                made = made.but(**dict(whole) | {"assumptions": made.assumptions})
-                if (response := bench.advice(whole)) is None or not steps_left:
-                    return made.but(reasoning=_report(reply, question, made))
-            elif steps_left:
-                step = await _run_step(reply, "\n".join(worked), bench)
-                if step.error:
-                    made = made.but(
-                        error=step.error, program=step.program, repairs=made.repairs + 1
-                    )
-                    response = bench.advice(step) or step.error.message
-                else:
-                    worked.append(step.program or "")
-                    fresh, printed = step.but(output=step.output.removeprefix(printed)), step.output
-                    response = _observation(fresh, hide_values=bench.settings.schema_only)
-                if steps_left == 1:
-                    response += "\nThat was the last step. Write the report, with no code."
+            is_report = bool(steps.worked) and not find_blocks(visible_text(reply))
+            if steps_left and not is_report:
+                response = await steps.take(reply)
             else:
-                break
-            turns += exchange(reply, response)
-        return made
+                whole = await steps.together()
+                response = bench.advice(whole) or ""
+                if not (steps_left and response):
+                    break
+            turns += exchange(reply, response + LAST_STEP * (steps_left == 1))
+        made = Candidate(**dict(whole), strategy=self.name, model=reply.model, repairs=steps.failed)
+        if is_report and made.answer and reply.finish == "stop":
+            made = made.but(
+                reasoning=supported_sentences(visible_text(reply), question.text, made) or None
+            )
+        return made.but(assumptions=assumptions)
 
 
-async def _run_step(reply: Reply, earlier: str, bench: Workbench) -> Working:
-    if isinstance(code := read_code(reply), Failure):
-        return Working(error=code)
-    step = await bench.executor.run(code, after=earlier)
-    # A step may only prepare the next.
-    return step.but(error=None) if step.error and step.error.kind == "no-result" else step
+@dataclass
+class _Steps:
+    bench: Workbench
+    worked: list[str] = field(default_factory=list)
+    failed: int = 0
+    _printed: str = ""
+
+    async def take(self, reply: Reply) -> str:
+        """Run a reply's code after the steps so far, and return what the model should see."""
+        if isinstance(code := read_code(reply), Failure):
+            step = Working(error=code)
+        else:
+            step = await self.bench.executor.run(code, after="\n".join(self.worked))
+        # A step may only prepare the next.
+        if step.program is None or (step.error and step.error.kind != "no-result"):
+            self.failed += 1
+            return self.bench.advice(step) or "Try that step another way."
+        self.worked.append(step.program)
+        own_output, self._printed = step.output.removeprefix(self._printed), step.output
+        return _observation(
+            step.but(output=own_output), hide_values=self.bench.settings.schema_only
+        )
+
+    async def together(self) -> Working:
+        if not self.worked:
+            message = f"No step worked within --max-steps {self.bench.settings.max_steps}."
+            return Working(error=Failure(kind="budget", message=message))
+        return await self.bench.checked(await self.bench.executor.run("\n".join(self.worked)))
 
 
 def _observation(step: Working, *, hide_values: bool) -> str:
@@ -76,14 +91,3 @@ def _observation(step: Working, *, hide_values: bool) -> str:
     shown = shown or known_values(step.steps) or "(none)"
     cut = "\n(cut short)" if len(shown) > OUTPUT_SHOWN else ""
     return f"Output:\n{fenced(shown[:OUTPUT_SHOWN] + cut)}"
-
-
-def _report(reply: Reply, question: Question, made: Candidate) -> str | None:
-    text = visible_text(reply)
-    if find_blocks(text) or reply.finish != "stop":
-        return None
-    return supported_sentences(text, question.text, made) or None
-
-
-def _no_answer(max_steps: int) -> Failure:
-    return Failure(kind="budget", message=f"No step gave an answer within --max-steps {max_steps}.")

@@ -9,7 +9,6 @@ from workings.core.loop import ask_caller
 from workings.core.model import Message, Reply
 from workings.core.run import Answer, Candidate, Language, Working
 from workings.core.settings import Settings
-from workings.core.values import plain_form
 from workings.prompts.advice import repair_advice
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
@@ -98,7 +97,7 @@ class Workbench:
         except (ValueError, AssertionError) as error:
             verdict = str(error) or False
         if verdict is None or (verdict and not isinstance(verdict, str)):
-            return working.but(answer=Answer.of(plain_form(value))) if returns else working
+            return working.but(answer=Answer.of(value)) if returns else working
         message = f"The answer failed a check: {verdict or 'it is not acceptable'}"
         return working.but(answer=None, error=Failure(kind="rejected", message=message))
 
