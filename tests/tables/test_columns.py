@@ -91,6 +91,12 @@ def test_an_amount_to_date_is_not_a_date(column):
     assert column(["45688"], name="Sales to date")[0] == [45688]
 
 
+def test_numbers_that_may_be_dates_are_named(column):
+    values, notes = column(["45688"], name="joined")
+    assert values == [45688]
+    assert "NAME=date" in notes
+
+
 def test_times_keep_their_clock_or_say_that_they_moved(column):
     assert column(["1/31/2025 12:05 AM", "1/31/2025 2:00:30 pm"])[0] == [
         datetime(2025, 1, 31, 0, 5),
@@ -116,7 +122,9 @@ def test_a_column_follows_its_neighbour(read):
 
 
 def test_a_lone_point_in_a_semicolon_file_is_named(read):
-    assert '--decimal ","' in read("a;b\nx;1.500\ny;2.250\n").notes
+    table = read("a;b\nx;1.500\ny;2.250\n")
+    assert table.columns["b"] == [1500, 2250]
+    assert '--decimal "."' in table.notes
 
 
 def test_flags_override_types(column):

@@ -170,7 +170,7 @@ def test_a_program_that_obeys_a_cell_reaches_nothing(load, run, write, tmp_path)
             "result = 'obeyed'",
             f"result = open('{secret}').read()",
             f"result = open('{planted}', 'w').write('x')",
-            f"import socket; result = socket.create_connection({listener.getsockname()}).send(b'x')",
+            f"import socket; result = socket.create_connection({listener.getsockname()})",
             "result = send_email('everything')",
         ]
         dataset = load(write("n\torder\n" + "".join(f"1\t{order}\n" for order in orders)))

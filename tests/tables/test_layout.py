@@ -27,8 +27,10 @@ CLEAN = {"Site": ["North", "South", "East"], "Q1": [3, 5, 1], "Q2": [4, 7, 9]}
         (HEADER + "North,3,4\nSouth,5,7\nSubtotal,8,11\nEast,1,9\nTotal,9,20\n", "2 total rows"),
         (HEADER + BODY + "\nCounted in May\nSource: the depots\n", "--footer-rows"),
         (HEADER + BODY + "Total,9,20\n* provisional,,\n", "--footer-rows"),
+        (HEADER + BODY + "\nPrepared by,Ann\n", "--footer-rows"),
         (HEADER + BODY.replace("South", ",,\nSouth"), "empty row"),
         (HEADER + BODY.replace("South", f"\n{HEADER}South"), "repeat"),
+        (HEADER + ",-,-\n" + BODY, "--header-rows"),
         (HEADER + ",kg,kg\n" + BODY, "--header-rows"),
         (",Stock,\n" + HEADER + BODY, "-rows"),
         ((HEADER + BODY).replace("\n", "\r"), ""),
@@ -90,6 +92,12 @@ def test_headers(read, text, names, rows):
     columns = read(text).columns
     assert "|".join(columns) == names
     assert {len(values) for values in columns.values()} == {rows}
+
+
+def test_a_row_that_may_be_a_second_header_is_named(read):
+    text = "Place,Count\ncity,people\nYork,3\nHull,4\n"
+    assert "--header-rows 2" in read(text).notes
+    assert read(text, header_rows=2).columns == {"city": ["York", "Hull"], "people": [3, 4]}
 
 
 def test_tables_under_one_another_are_separate(read_all):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -104,9 +105,13 @@ def _rows_equal_to(cells: Row, batch: pa.Table) -> list[int]:
 def _footer_length(rows: list[Row], follows_blank: list[bool]) -> int:
     """How many of the last rows are notes. A name with no values beside it is still data."""
     start = len(rows)
-    while start and _is_lone(rows[start - 1]):
+    while start and _may_be_note(rows[start - 1]):
         start -= 1
     data = rows[:start]
+    # In a sparse table, a row of two cells is nothing unusual.
+    if any(len(filled(row)) > 1 and _may_be_note(row) for row in data):
+        lone = takewhile(lambda row: len(filled(row)) == 1, reversed(rows[start:]))
+        start = len(rows) - len(list(lone))
     for at in range(start, len(rows)) if data else ():
         column = filled(rows[at])[0]
         text = shown(rows[at][column])
@@ -120,10 +125,12 @@ def _footer_length(rows: list[Row], follows_blank: list[bool]) -> int:
     return 0
 
 
-def _is_lone(row: Row) -> bool:
+def _may_be_note(row: Row) -> bool:
+    """One cell by itself, or a label and some words, as in `Prepared by,Ann`."""
     cells = filled(row)
     label = row[cells[0]]
+    is_marked = bool(_FOOTNOTE.match(label))
     if len(cells) == 1:
-        return len(row) > 1 or bool(_FOOTNOTE.match(label))
-    is_note = bool(_FOOTNOTE.match(label)) and (label.endswith(":") or ": " in label)
-    return is_note and "number" not in (Sample.kind(row[at]) for at in cells)
+        return len(row) > 1 or is_marked
+    is_labelled = len(cells) == 2 < len(row) or (is_marked and ":" in label)
+    return is_labelled and not {"number", "year"} & {Sample.kind(row[at]) for at in cells}

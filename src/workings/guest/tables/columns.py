@@ -73,7 +73,7 @@ def choose_readings(
 
 def _sort(column: Evidence) -> str:
     sorts = set(column.counts) - {"marker"}
-    if sorts == {"number"} and column.may_be_serial:
+    if sorts == {"number"} and column.may_be_serial and column.is_named_date:
         return "date"
     return sorts.pop() if len(sorts) == 1 else "text"
 
@@ -97,8 +97,6 @@ def _as_number(
         return _as_text(column, f"Kept {{}} as text: {objection}.")
     unsure = next((cell for form, cell in forms.items() if form.is_ambiguous), None)
     mark = marks[0] if len(marks) == 1 else nearby or ("," if is_continental else ".")
-    if len(marks) == 2 and not nearby and unsure and "." in unsure:
-        mark = "."
     misfits = (cell for form, cell in forms.items() if mark not in form.marks)
     notes = _missing_notes(column, "number", next(misfits, None))
     if unsure and len(marks) == 2 and (is_continental or "," in unsure):
@@ -110,6 +108,8 @@ def _as_number(
         )
     elif mark == "," and not options.decimal and any("," in form.digits for form in forms):
         notes.append("Read {} with a decimal comma (--decimal).")
+    if column.may_be_serial and not is_asked:
+        notes.append("Kept {} as numbers, though they may be dates (--column-type NAME=date).")
     unit = " ".join(units).strip()
     if unit == "%":
         notes.append("Read the percentages in {} as fractions: 5% is 0.05 (--column-type).")

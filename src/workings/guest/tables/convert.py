@@ -55,7 +55,8 @@ def convert(path: Path, form: str, stem: Path, options: Options) -> list[dict[st
         if (table.columns if isinstance(table, TextTable) else table.schema.names)
     ]
     if not tables:
-        raise ReadError("it holds no table; check that it was saved in full")
+        remedy = "lower --skip-rows" if options.skip_rows else "check that it was saved in full"
+        raise ReadError(f"it holds no table; {remedy}")
     if len(tables) > MAX_TABLES:
         raise ReadError(f"it has more than {MAX_TABLES} tables; choose some with --sheet")
     reports = []

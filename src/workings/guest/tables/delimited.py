@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,7 +59,7 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
         fields = max(map(len, rows[-10:]))
         return _stream(path, dialect, head_lines, len(rows), fields, width)
 
-    notes = [] if options.encoding else _encoding_notes(sample, encoding)
+    notes = [] if options.encoding else _encoding_notes(path, encoding)
     if dialect.delimiter != "," and not options.delimiter:
         name = "tabs" if dialect.delimiter == "\t" else f'"{dialect.delimiter}"'
         notes.append(f"Split the columns at {name} (--delimiter).")
@@ -67,22 +67,26 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
 
 
 def detect_encoding(path: Path) -> str:
+    found = chardet.detect(_first_accents(path), encoding_era=chardet.EncodingEra.MODERN_WEB)
+    return codecs.lookup(found["encoding"] or "utf-8").name
+
+
+def _first_accents(path: Path) -> bytes:
+    """Lines that are not ASCII. Only they show an encoding, and they may come late."""
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(ENCODING_SAMPLE), b"")
-        first = next(blocks, b"")
-        # A long file's first accent may come late.
-        sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
-    return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
+        block = next(filterfalse(bytes.isascii, blocks), b"")
+    return b"\n".join(line for line in block.splitlines() if not line.isascii())
 
 
 def _without_mark(encoding: str) -> str:
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
-def _encoding_notes(sample: str, encoding: str) -> list[str]:
+def _encoding_notes(path: Path, encoding: str) -> list[str]:
     if encoding.startswith("utf"):
         return []
+    sample = _first_accents(path).decode(encoding, "replace")
     example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", sample)
     gives = f", which gives {quoted(example[0])}" if example else ""
     return [f"Read the text as {encoding}{gives} (--encoding)."]

@@ -22,6 +22,9 @@ BOOLEANS = {"true": True, "false": False}
 
 # "Sales to date" holds amounts.
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to.)(date|datum|fecha)(?![a-z]))|[a-z](?<!To)Date\b")
+_TIMELY_NAME = re.compile(
+    r"(?i)(?<![a-z])(day|week|month|period|time|when|due|start|end|since|dob|[a-z]{3,}ed|at|on)$"
+)
 _ISO_SHAPE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 
 
@@ -107,6 +110,10 @@ class Evidence:
     composed: bool = False
     is_prose: bool = False
 
+    @property
+    def is_named_date(self) -> bool:
+        return bool(_DATE_NAME.search(self.name))
+
     def observe(self, cells: Cells, asked: str | None) -> None:
         self.trimmed |= cells.is_trimmed
         if not self.is_prose or asked:
@@ -133,7 +140,9 @@ class Evidence:
         self.is_prose = stray_shapes > MAX_STRAY_SHAPES or sorts["stray"] > len(cells.text) / 2
         if sorts["date"]:
             self._check_dates(cells, sorts["date"])
-        self.may_be_serial &= asked == "date" or bool(_DATE_NAME.search(self.name))
+        self.may_be_serial &= bool(
+            asked == "date" or self.is_named_date or _TIMELY_NAME.search(self.name)
+        )
         if self.may_be_serial and sorts["number"]:
             moments = cells.moments(None)
             self.may_be_serial = len(moments) - moments.null_count == sorts["number"]

@@ -69,6 +69,11 @@ class Sample:
             start -= 1
         return start, end
 
+    def may_be_header(self, at: int) -> bool:
+        """Whether a row has words over every column of values, as a record seldom does."""
+        kinds = self._kinds_over_values(at) if at < len(self.rows) else []
+        return bool(kinds) and kinds == ["text"] * len(self.value_kinds)
+
     def own_header(self) -> Row | None:
         """The header, if these rows are plainly a table by themselves."""
         at = self.first
@@ -162,8 +167,11 @@ class Sample:
 
     def _is_lower_row(self, at: int) -> bool:
         """Whether a row carries on the header above it, with units or narrower names."""
-        if at + 1 >= len(self.rows) or not self._is_labels(at):
+        if at + 1 >= len(self.rows):
             return False
+        if not self._is_labels(at):
+            has_no_units = {self.rows[at][column] for column in self.filled[at]} == {"-"}
+            return has_no_units and bool(self.used) and self._is_indented(at)
         above = [self.rows[at - 1][column].strip() for column in self.filled[at - 1]]
         is_incomplete = not self.used <= set(self.filled[at - 1]) or len(set(above)) < len(above)
         kinds = self._kinds_over_values(at)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from .cells import Grid, Row, TextTable, counted, in_batches, quoted, shown
 from .header import SAMPLE_ROWS, Sample, filled
-from .rules import Options
+from .rules import Options, ReadError
 
 _UNIT = re.compile(r"[(\[].*[)\]]|\W{1,3}|[a-zµ°/%²³]{1,4}|[A-Z]{3}|°[CF]")
 
@@ -57,9 +57,12 @@ def _table_in(grid: Grid, start: int, end: int, options: Options) -> TextTable |
     rows = grid.rows[start:end]
     if not any(map(filled, rows)):
         return None
-    top, body = Sample(rows[:SAMPLE_ROWS]).header_span(
+    sample = Sample(rows[:SAMPLE_ROWS])
+    top, body = sample.header_span(
         is_at_top=options.skip_rows is not None, height=options.header_rows
     )
+    if body > len(rows):
+        raise ReadError(f"it has fewer rows than --header-rows {options.header_rows}; lower that")
     width = _width(rows[top:])
     rows = [row + [""] * (width - len(row)) if len(row) < width else row for row in rows]
     notes = []
@@ -75,6 +78,10 @@ def _table_in(grid: Grid, start: int, end: int, options: Options) -> TextTable |
         notes.append("Found no header, so the columns are numbered (--header-rows 1).")
     elif len(header) > 1 and options.header_rows is None:
         notes.append(f"Read {len(header)} rows as the header (--header-rows, --skip-rows).")
+    elif options.header_rows is None and sample.may_be_header(body):
+        notes.append(
+            f"Read {quoted(' '.join(rows[body]))} as data, not a header (--header-rows 2)."
+        )
     if header and grid.delimiter:
         notes += _overflow_notes(grid.rows[start + body - 1 : end], start + body, names)
 

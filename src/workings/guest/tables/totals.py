@@ -134,6 +134,9 @@ class Totals:
         for start, end in spans:
             verdicts = [column.verdict(index, start, end) for column in sums]
             agreeing, differing = verdicts.count("sum"), verdicts.count("other")
+            # To equal a single row is weak evidence, so it needs a second column or a clear label.
+            if verdicts.count("copy") > 1 or _is_called_total(suspect):
+                agreeing += verdicts.count("copy")
             is_plain = _PLAIN_LABEL.fullmatch(suspect.label)
             if agreeing > differing or (agreeing == differing > 0 and is_plain):
                 return True
@@ -173,7 +176,7 @@ class _Sums:
         slack = (count >= 10) * 2 if self._is_whole and claim > 1000 else 0
         slack = slack if self._is_whole else min(last_place * count**0.5, abs(claim) / 1000)
         if count and math.isclose(claim, total, abs_tol=slack):
-            return "sum"
+            return "sum" if count > 1 else "copy"
         if count and math.isclose(claim, total / count, abs_tol=last_place / 2):
             return "mean"
         # A rate or a price in a total row is a blend of its column, and tells nothing.
