@@ -34,11 +34,13 @@ def vote(sandbox):
         ((7, 7, 8, 8, 8), 7, 2),
         ((7, 8, 8, 8, 7), 8, 4),
         ((1, 2, 3, 4, 2), 2, 5),
+        ((7, 8, 8, 8, 8, 7, 7, 7, 7), 8, 5),
+        ((answering(-7, "implausible"), answering(-7, "implausible"), 7), 7, 3),
         ((failing("runtime"), 7, 7, 8, 8), 7, 3),
         ((-0.375, Fraction(3, 8), 0.375, -0.375, "3/8"), Fraction(3, 8), 5),
     ],
 )
-async def test_it_samples_until_an_answer_leads_by_two(vote, entries, answer, used):
+async def test_it_samples_until_the_question_is_settled(vote, entries, answer, used):
     verdict, count = await vote(*entries)
     assert (verdict.winner.answer.value, count) == (answer, used)
 

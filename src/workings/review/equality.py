@@ -1,5 +1,6 @@
 """The one definition of "the same answer", which voting and grading share."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime, time
 from decimal import Decimal
@@ -16,6 +17,8 @@ ROUNDING_ERROR = Fraction(1, 10**9)
 LARGEST_ROUNDING_ERROR = Fraction(1, 10**PLACES_ALWAYS_KEPT)
 FLOAT_RESOLUTION = Fraction(1, 10**14)
 MAX_EXPONENT = 10_000
+_UNKNOWN = re.compile(r"\b(?!(?:pi|E|I)\b)[^\W\d]\w*\b(?!\()")
+_HAS_IDENTITIES = re.compile(r"\b(?:sinh?|cosh?|log)\(")
 
 
 def same_answer(a: Value, b: Value) -> bool:
@@ -53,10 +56,23 @@ async def same_answer_in(runner: Runner, a: Value, b: Value) -> bool:
             if not await same_answer_in(runner, *pair):
                 return False
         return True
-    has_symbols = any(isinstance(one, Symbolic) and one.approximation is None for one in (a, b))
-    if has_symbols and all(isinstance(one, Symbolic | str | Number) for one in (a, b)):
+    if _may_be_equivalent(a, b):
         return await equivalent_in(runner, text_form(a), [text_form(b)]) is not None
     return False
+
+
+def _may_be_equivalent(a: Value, b: Value) -> bool:
+    has_symbols = any(isinstance(one, Symbolic) and one.approximation is None for one in (a, b))
+    if not (has_symbols and all(isinstance(one, Symbolic | str | Number) for one in (a, b))):
+        return False
+    # A lone word is a name or an option's letter, and in other text "2xy" has two unknowns.
+    if words := [one for one in (a, b) if isinstance(one, str)]:
+        return not words[0].isalpha()
+    # A vote compares every pair, so formulas in different unknowns are not worth a sandbox run,
+    # unless an identity such as sin² + cos² = 1 may remove one.
+    texts = text_form(a), text_form(b)
+    unknowns = [set(_UNKNOWN.findall(text)) for text in texts]
+    return unknowns[0] == unknowns[1] or any(map(_HAS_IDENTITIES.search, texts))
 
 
 def _unwrapped(value: Value) -> Value:

@@ -12,7 +12,8 @@ from workings.core.run import Candidate, Status
 from workings.core.values import Symbolic
 from workings.review import DEFAULT_CALIBRATION, Calibration, same_answer_in
 
-DECISIVE_LEAD = 2
+UNANIMOUS_LEAD = 2
+CONTESTED_LEAD = 3
 # Samples of one strategy tend to share their mistakes, so each after the first counts for less.
 REPEAT_VOTE = 0.8
 # A request for a fact loses to a clean answer, and beats a guess that the review doubts.
@@ -77,8 +78,12 @@ class Ballot:
         remaining = self._policy.samples - len(self.candidates)
         if remaining <= 0 or not self._policy.early_stop or not self._sides:
             return remaining > 0
-        leader, *rivals = (len(side.backers) for side in self._ranked())
-        return leader - max(rivals, default=0) < DECISIVE_LEAD
+        ranked = self._ranked()
+        # Agreement on a value that cannot be the answer settles nothing.
+        support = sum(not _has(backer, "implausible") for backer in ranked[0].backers)
+        lead = support - max((len(side.backers) for side in ranked[1:]), default=0)
+        needed = CONTESTED_LEAD if ranked[1:] else UNANIMOUS_LEAD
+        return lead < needed and lead <= remaining
 
     async def add(self, candidate: Candidate) -> None:
         """Count a candidate, with its findings attached. One that failed only uses up a sample."""
@@ -146,10 +151,14 @@ class Ballot:
 
     def _merit(self, candidate: Candidate) -> tuple[bool, bool, bool, float]:
         """Which of several agreeing candidates to show."""
-        is_computed = all(finding.code != "not-computed" for finding in candidate.findings)
+        is_computed = not _has(candidate, "not-computed")
         value = candidate.answer and candidate.answer.value
         is_exact = isinstance(value, int | Fraction | Decimal | Symbolic)
         return candidate.computed, is_computed, is_exact, self._weight(candidate)
+
+
+def _has(candidate: Candidate, code: str) -> bool:
+    return any(finding.code == code for finding in candidate.findings)
 
 
 def _vagueness(candidate: Candidate) -> int:
