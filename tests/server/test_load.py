@@ -2,9 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from json import dumps
 
+import httpx2
 import pytest
 
-from tests.server.serving import QUESTION, HeldModel, eventually, metric, refusal, upload
+from tests.server.serving import QUESTION, SALES, HeldModel, eventually, metric, refusal, upload
 
 
 def held(client, kind):
@@ -51,6 +52,18 @@ def test_a_client_that_leaves_cancels_its_work_or_its_place_in_the_queue(serve, 
     assert (model.asked, held(client, "active")) == (1, 0)
     (run,) = client.get("/v1/runs").json()["runs"]
     refusal(client.get(f"/v1/runs/{run['id']}"), 409)
+
+
+def test_a_client_that_leaves_gives_up_its_upload(serve):
+    model = HeldModel()
+    client = serve(model, {"concurrency": 1})
+    asking = begin_asking(client)
+    eventually(lambda: model.asked)
+    with pytest.raises(httpx2.ReadTimeout):
+        client.post("/v1/files", files={"file": ("sales.csv", SALES)}, timeout=0.5)
+    eventually(lambda: metric(client, "workings_cancelled_total") == 1)
+    eventually(lambda: held(client, "uploads") == 0)
+    asking.close()
 
 
 def test_bodies_are_bounded_whether_or_not_they_state_a_length(serve):

@@ -113,12 +113,16 @@ def test_a_key_a_dropped_file_a_table_and_a_chart(serve, visit):
 
     attach(page)
     expect(page.locator("#files")).to_contain_text("3 rows, 2 columns")
+    page.get_by_role("button", name="Options").click()
+    page.get_by_label("Flags for reading").fill("--footer-rows 1")
+    page.keyboard.press("Tab")
+    expect(page.locator("#files")).to_contain_text("2 rows, 2 columns")
     ask(page, "Plot the amount by region.")
-    expect(page.locator(".verdict td")).to_have_text(["North", "150", "South", "80"])
+    expect(page.locator(".verdict td")).to_have_text(["North", "120", "South", "80"])
     expect(page.locator("figure img")).not_to_have_js_property("naturalWidth", 0)
     with page.expect_download() as download:
         page.get_by_role("button", name="Save as CSV").click()
-    assert "North,150" in download.value.path().read_text()
+    assert "North,120" in download.value.path().read_text()
     page.get_by_role("button", name="Remove sales.csv").click()
     eventually(lambda: metric(client, 'workings_held{kind="uploads"}') == 0)
 

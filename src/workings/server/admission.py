@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from http import HTTPStatus
 
-from workings.server.failures import NoRoom
+from starlette.exceptions import HTTPException
+
+from workings.server.failures import RETRY_LATER
 
 
 class Admission:
@@ -23,7 +24,7 @@ class Admission:
     async def turn(self) -> AsyncIterator[None]:
         """Wait for a turn, or refuse at once if too many are waiting."""
         if self._admitted >= self._room:
-            raise NoRoom(HTTPStatus.SERVICE_UNAVAILABLE, "The queue is full. Try again shortly.")
+            raise HTTPException(503, "The queue is full. Try again shortly.", RETRY_LATER)
         self._admitted += 1
         try:
             async with self._slots:

@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi.sse import format_sse_event
 from starlette.exceptions import HTTPException
@@ -15,7 +14,7 @@ from starlette.types import Message, Receive, Scope, Send
 from workings.core.errors import WorkingsError
 from workings.core.events import Emit, Event, Finished, ignore
 from workings.core.run import Run
-from workings.server.failures import EXPECTED, NoRoom, failed_run
+from workings.server.failures import EXPECTED, RETRY_LATER, failed_run
 from workings.server.metrics import CLIENT_LEFT
 from workings.server.public import PublicResponse, public_json
 from workings.server.service import Service
@@ -25,10 +24,32 @@ EVENT_STREAM = "text/event-stream"
 # Proxies close a connection that is silent for a minute or so.
 KEEP_ALIVE_SECONDS = 15
 
+T = TypeVar("T")
 Work = Callable[[Emit], Awaitable[Run | Replay]]
 
-_STOPPING = "The server is stopping. Ask again once it is back."
 _log = logging.getLogger("workings.server")
+
+
+class Dropped(HTTPException):
+    """The work was cancelled, because its client left or the server is stopping."""
+
+
+async def while_wanted(work: Coroutine[Any, Any, T], receive: Receive, service: Service) -> T:
+    """The work's result, or `Dropped`. The request's body must have been read."""
+    working = asyncio.create_task(work)
+    leaving = asyncio.create_task(_disconnection(receive))
+    service.await_at_shutdown()
+    # The server cancels us when it stops and the time for draining is over.
+    with suppress(asyncio.CancelledError):
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+    has_left = not leaving.cancel()
+    await _stop(working)
+    if not working.cancelled():
+        return working.result()
+    if has_left:
+        service.metrics.cancelled.inc()
+        raise Dropped(CLIENT_LEFT, "The client left.")
+    raise Dropped(503, "The server is stopping. Ask again once it is back.", RETRY_LATER)
 
 
 class Delivery(Response):
@@ -41,27 +62,12 @@ class Delivery(Response):
         self._has_begun = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        responding = asyncio.create_task(self._respond(scope, receive, send))
-        leaving = asyncio.create_task(_disconnection(receive))
-        self._service.await_at_shutdown()
-        # The server cancels us when it stops and the time for draining is over.
-        with suppress(asyncio.CancelledError):
-            await asyncio.wait([responding, leaving], return_when=asyncio.FIRST_COMPLETED)
-        has_left = not leaving.cancel()
-        await _stop(responding)
-        if not responding.cancelled():
-            return responding.result()
-        if has_left:
-            self._service.metrics.cancelled.inc()
-        # A client that has left reads nothing, but the metrics and the server expect an ending.
-        cause = (
-            HTTPException(CLIENT_LEFT, "The client left.")
-            if has_left
-            else NoRoom(HTTPStatus.SERVICE_UNAVAILABLE, _STOPPING)
-        )
-        return await self._cut_short(cause, send)
+        try:
+            await while_wanted(self._respond(scope, receive, send), receive, self._service)
+        except Dropped as cause:
+            await self._cut_short(cause, send)
 
-    async def _cut_short(self, cause: HTTPException, send: Send) -> None:
+    async def _cut_short(self, cause: Dropped, send: Send) -> None:
         if not self._has_begun:
             raise cause
 
@@ -110,7 +116,7 @@ class StreamedDelivery(Delivery):
         finally:
             await _stop(working)
 
-    async def _cut_short(self, cause: HTTPException, send: Send) -> None:
+    async def _cut_short(self, cause: Dropped, send: Send) -> None:
         await super()._cut_short(cause, send)
         await send(_frame(Finished(run=failed_run(cause))))
 

@@ -1,6 +1,5 @@
 """Whatever goes wrong, the client gets a failed run, as `--json` would print it."""
 
-from http import HTTPStatus
 from typing import Any
 
 from fastapi import Request
@@ -19,7 +18,7 @@ from workings.core.run import Run
 from workings.server.public import PublicResponse
 
 EXPECTED = (WorkingsError, HTTPException, RequestValidationError)
-RETRY_SECONDS = 2
+RETRY_LATER = {"Retry-After": "2"}
 
 _STATUSES = {InputError: 422, ModelError: 502, SandboxError: 503}
 _MEANINGS = {
@@ -31,19 +30,12 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
-class NoRoom(HTTPException):
-    """A refusal that will pass."""
-
-    def __init__(self, status: HTTPStatus, message: str) -> None:
-        super().__init__(status, message, {"Retry-After": str(RETRY_SECONDS)})
-
-
 def failed_run(error: Exception) -> Run:
     match error:
         case WorkingsError():
             return error.run or _failed(error.kind, str(error))
         case HTTPException():
-            return _failed("budget" if isinstance(error, NoRoom) else "input", error.detail)
+            return _failed("budget" if error.headers == RETRY_LATER else "input", error.detail)
         case RequestValidationError():
             return _failed("input", _first_fault(error))
     return _failed("runtime", "The server met a fault of its own. Its log has the details.")

@@ -5,12 +5,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from http import HTTPStatus
 from typing import Generic, TypeVar
 
 from starlette.exceptions import HTTPException
 
-from workings.server.failures import NoRoom
+from workings.server.failures import RETRY_LATER
 
 T = TypeVar("T")
 
@@ -40,10 +39,8 @@ class Shelf(Generic[T]):
     async def add(self, make: Callable[[AsyncExitStack], Awaitable[T]]) -> tuple[str, T]:
         """Take a place, and then fill it. `make` puts whatever must be closed on the stack."""
         if self.size >= self._capacity:
-            raise NoRoom(
-                HTTPStatus.TOO_MANY_REQUESTS,
-                f"The server holds its limit of {self._noun}s, {self._capacity}. Delete one.",
-            )
+            message = f"The server holds its limit of {self._noun}s, {self._capacity}. Delete one."
+            raise HTTPException(429, message, RETRY_LATER)
         async with AsyncExitStack() as cleanup:
             self.size += 1
             cleanup.callback(self._free_place)

@@ -14,6 +14,8 @@ export function setUpComposer(info, ask) {
   const showOptions = (open) => (byId("options").hidden = !toggle(byId("show-options"), open));
   byId("show-options").onclick = () => showOptions();
   byId("options").addEventListener("invalid", () => showOptions(true), true);
+  byId("options").oninput = countOptions;
+  countOptions();
 
   form.onsubmit = reporting(async (event) => {
     event.preventDefault();
@@ -50,6 +52,12 @@ export function setUpComposer(info, ask) {
 export function offerStop(stop) {
   byId("ask").hidden = Boolean(stop);
   Object.assign(byId("stop"), { hidden: !stop, onclick: stop });
+}
+
+/** Options last from one question to the next, so their number shows while they are folded away. */
+function countOptions() {
+  const isSet = (field) => (field.type === "checkbox" ? field.checked : field.value);
+  byId("options-set").textContent = [...byId("options").querySelectorAll("[name]")].filter(isSet).length || "";
 }
 
 /** Null leaves an option to the server. */

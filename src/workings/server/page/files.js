@@ -21,7 +21,7 @@ export function setUpFiles(info) {
       if (type === "drop") attachAll(event.dataTransfer.files);
     });
   }
-  for (const field of readingFields()) field.onchange = uploadAgain;
+  for (const field of document.querySelectorAll("[data-reading]")) field.onchange = uploadAgain;
   addEventListener("pagehide", () => attached.forEach(release));
 }
 
@@ -40,7 +40,17 @@ export function foldFiles() {
   for (const { details } of attached) details.open = false;
 }
 
-const readingFields = () => [...document.querySelectorAll("[data-reading]")];
+/** `--skip-rows 2 --sheet "Q1 sales"` becomes `skip_rows=2&sheet=Q1+sales`. */
+function readingQuery() {
+  const { date_order, decimal, flags } = byId("composer").elements;
+  const chosen = [date_order, decimal].filter((field) => field.value).map((field) => [field.name, field.value]);
+  const rest = flags.value.replace(/--([a-z-]+)[ =]+(?:"([^"]+)"|(\S+))/g, (_, name, quoted, bare) => {
+    chosen.push([name.replaceAll("-", "_"), quoted ?? bare]);
+    return "";
+  });
+  if (rest.trim()) throw new Error(`Write each flag with its value, as in --skip-rows 2, not “${rest.trim()}”.`);
+  return new URLSearchParams(chosen);
+}
 
 async function uploadIds() {
   const entries = [...attached];
@@ -77,9 +87,7 @@ async function upload({ file, details, maxMb }) {
     if (file.size > maxMb * 1e6) throw new Error(`The file is over this server's limit of ${maxMb} MB.`);
     const body = new FormData();
     body.append("file", file);
-    const chosen = readingFields().filter((field) => field.value);
-    const query = new URLSearchParams(chosen.map((field) => [field.name, field.value]));
-    const { id, tables } = await call(`files?${query}`, { method: "POST", body });
+    const { id, tables } = await call(`files?${readingQuery()}`, { method: "POST", body });
     const isOne = tables.length === 1;
     show(isOne ? size(tables[0]) : count(tables.length, "table"), tables.map((t) => tableView(t, isOne)));
     return id;

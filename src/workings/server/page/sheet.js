@@ -71,7 +71,7 @@ function confidence({ confidence: share, calibrated, status }) {
   return h(
     `div.confidence.${share < DOUBTFUL_BELOW || status === "abstained" ? "doubtful" : ""}`,
     {},
-    h("p", {}, h("b", {}, `${Math.round(share * 100)}%`), " confidence"),
+    h("p", {}, h("b", {}, `${Math.min(Math.round(share * 100), 99)}%`), " confidence"),
     gauge,
     calibrated ? "Calibrated for this model" : "Not calibrated for this model",
   );

@@ -4,6 +4,7 @@ import { download, request } from "./api.js";
 import { button, count, h } from "./dom.js";
 
 const ROWS_SHOWN = 200;
+const PADDED_PLACES = 4;
 const IMAGE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 
 export const isTable = (value) =>
@@ -47,16 +48,27 @@ const figure = (text, unit) =>
 
 function tableView({ columns, rows }) {
   const shown = rows.slice(0, ROWS_SHOWN);
-  // Decimals and long integers travel as strings.
-  const isNumber = (cell) => cell === null || /^-?\d+(\.\d+)?(e[-+]?\d+)?$/.test(cell);
-  const kinds = columns.map((_, i) => (shown.every((cells) => isNumber(cells[i])) ? "number" : ""));
-  const line = (tag, cells) =>
-    h("tr", {}, cells.map((cell, i) => h(`${tag}.${kinds[i] ?? ""}`, {}, cell !== null && valueText(cell))));
-  const body = h("tbody", {}, shown.map((cells) => line("td", cells)));
+  const texts = columns.map((_, index) => columnText(shown.map((cells) => cells[index] ?? null)));
+  const line = (tag, textAt) =>
+    h("tr", {}, texts.map((column, i) => h(`${tag}.${column.isNumeric ? "number" : ""}`, {}, textAt(column, i))));
+  const head = h("thead", {}, line("th", (_, i) => valueText(columns[i])));
+  const body = h("tbody", {}, shown.map((_, index) => line("td", ({ cells }) => cells[index])));
   return [
-    h("div.table", { tabIndex: 0 }, h("table", {}, h("thead", {}, line("th", columns)), body)),
+    h("div.table", { tabIndex: 0 }, h("table", {}, head, body)),
     rows.length > shown.length && h("p.faint", {}, `The first ${ROWS_SHOWN} of ${count(rows.length, "row")}.`),
   ];
+}
+
+/** A column's cells as text. Numbers get trailing zeros, so that their points line up. */
+function columnText(values) {
+  const cells = values.map((value) => (value === null ? "" : valueText(value)));
+  // Judged by their text, because decimals and long integers travel as strings.
+  const isNumeric = cells.every((cell) => /^(-?\d+(\.\d+)?(e[-+]?\d+)?)?$/.test(cell));
+  const places = Math.max(...cells.map((cell) => cell.split(".")[1]?.length ?? 0));
+  const padded = (value) =>
+    typeof value === "number" && places <= PADDED_PLACES && Math.abs(value) < 1e9 && value.toFixed(places);
+  const canPad = isNumeric && !cells.some((cell) => cell.includes("e"));
+  return { isNumeric, cells: values.map((value, index) => (canPad && padded(value)) || cells[index]) };
 }
 
 async function loadImage(image, path, type) {

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from workings.core.data import ReadOptions, TableInfo
 from workings.core.errors import InputError
 from workings.core.record import Record
+from workings.server.delivery import while_wanted
 from workings.server.metrics import CLIENT_LEFT
 from workings.server.service import Served
 from workings.server.uploads import Upload
@@ -49,9 +50,11 @@ async def upload_file(
         async with request.form(max_files=1, max_fields=0) as form:
             if not isinstance(file := form.get("file"), UploadFile):
                 raise InputError("Send the file as multipart/form-data, in a field named file.")
-            async with service.admission.turn():
-                name = file.filename or ""
-                return await Upload.read(name, file.file, options, service.solver, stack)
+            return await while_wanted(read(file, stack), request.receive, service)
+
+    async def read(file: UploadFile, stack: AsyncExitStack) -> Upload:
+        async with service.admission.turn():
+            return await Upload.read(file.filename or "", file.file, options, service.solver, stack)
 
     try:
         return _described(*await service.uploads.add(make))
