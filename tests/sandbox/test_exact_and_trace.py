@@ -109,6 +109,33 @@ size += split(4)
     ]
 
 
+def test_loops_are_traced_however_they_end(native):
+    code = """best = total = 0
+for n in (1, 2, 3):
+    total += n
+    if n > 9:
+        best = never = n
+def first_square(limit):
+    while True:
+        limit += 1
+        if (square := limit**2) > 20:
+            return square
+for _ in range(first_square(0)):
+    share = 1
+    share /= best"""
+    outcome = run(native, code, trace=True)
+    assert outcome.error.line == 13
+    assert sorted((step.line, step.name, step.value) for step in outcome.steps) == [
+        (1, "best", 0),
+        (1, "total", 0),
+        (2, "n", 3),
+        (3, "total", 6),
+        (8, "limit", 5),
+        (9, "square", 25),
+        (12, "share", 1),
+    ]
+
+
 def test_tracing_changes_nothing(native):
     code = """
 import enum, weakref

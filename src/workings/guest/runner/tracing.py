@@ -3,30 +3,20 @@
 import ast
 import builtins
 import itertools
-from collections.abc import Callable, Collection, Hashable, Iterator
-from datetime import date, time, timedelta
-from decimal import Decimal
-from fractions import Fraction
+from collections import Counter
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from .. import wire
 from ..answers import assigned_names
-from ..codec import encode
-from ..convert import typed
 from ..limits import MAX_STEPS
-from ..values import Opaque
+from .snapshots import NUMBERS, encode_small, snapshot
 
-MAX_ITEMS = 30
-MAX_TEXT = 200
-MAX_STEP_BYTES = 2000
-
-_NUMBERS = frozenset({int, float, bool, type(None)})
-_CONTAINERS = (list, tuple, set, frozenset, dict)
-_UNCHANGING = (int, float, complex, Decimal, Fraction, date, time, timedelta)
+_LOOPS = (ast.For, ast.While)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 # Functions from a session's earlier runs still record, under their own run's number.
 _records: dict[str, Any] = {}
+_before_loop: dict[str, Any] = {}
 _runs = itertools.count()
 
 
@@ -37,7 +27,9 @@ class Tracer:
         self._places: dict[str, tuple[int, str]] = {}
         self._top_level: set[str] = set()
         self._watched: Collection[str] = ()
+        self._deferred: set[ast.Name] = set()
         _records.clear()
+        _before_loop.clear()
 
     def instrument(self, tree: ast.Module, watched: Collection[str]) -> None:
         """`watched` names are recorded even when tracing is off."""
@@ -54,32 +46,67 @@ class Tracer:
         if not self._enabled:
             return []
         ours = [(key, value) for key, value in list(_records.items()) if key in self._places]
-        return [[*self._places[key], _encode_small(value)] for key, value in ours[:MAX_STEPS]]
+        return [[*self._places[key], encode_small(value)] for key, value in ours[:MAX_STEPS]]
 
-    def _visit(self, node: ast.AST, *, top_level: bool) -> None:
-        inside = top_level and not isinstance(node, _SCOPES)
+    def _visit(self, node: ast.AST, *, top_level: bool, in_loop: bool = False) -> None:
+        if isinstance(node, _SCOPES):
+            top_level = in_loop = False
+        in_loop |= isinstance(node, _LOOPS)
+        # A class body's names may be an enum's members, which change when read.
+        has_blocks = not isinstance(node, ast.ClassDef)
+        loops = {
+            child: self._defer(child)
+            for child in ast.iter_child_nodes(node)
+            if isinstance(child, _LOOPS) and has_blocks and not in_loop
+        }
         for child in ast.iter_child_nodes(node):
-            self._visit(child, top_level=inside)
-        if isinstance(node, ast.NamedExpr):
-            if key := self._key(node.target, top_level):
-                arguments = [ast.Constant(key), node.value]
-                node.value = ast.Call(_load("__record__"), arguments, [])
-            return
+            self._visit(child, top_level=top_level, in_loop=in_loop)
+        if isinstance(node, ast.NamedExpr) and (key := self._key(node.target, top_level)):
+            node.value = ast.Call(_load("__record__"), [ast.Constant(key), node.value], [])
         for field in ("body", "orelse", "finalbody"):
-            block = getattr(node, field, None)
-            # A class body's names may be an enum's members, which change when read.
-            if isinstance(block, list) and not isinstance(node, ast.ClassDef):
-                block[:] = [
-                    part
+            if has_blocks and isinstance(block := getattr(node, field, None), list):
+                parts = (
+                    self._around(statement, loops[statement])
+                    if loops.get(statement)
+                    else (statement, *self._recorders(statement, top_level))
                     for statement in block
-                    for part in (statement, *self._recorders(statement, inside))
-                ]
+                )
+                block[:] = list(itertools.chain.from_iterable(parts))
         if isinstance(node, ast.For):
             node.body[:0] = self._recorders(node.target, top_level)
 
+    def _defer(self, loop: ast.stmt) -> list[ast.Name]:
+        """A name that only one line of a loop assigns is read once, when the loop ends."""
+        nodes = list(ast.walk(loop))
+        if not self._enabled or any(isinstance(node, _SCOPES) for node in nodes):
+            return []
+        changes = Counter(
+            node.id
+            for node in nodes
+            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
+        )
+        names = [
+            name
+            for node in nodes
+            if isinstance(node, ast.stmt)
+            for name in assigned_names(node.target if isinstance(node, ast.For) else node)
+            if changes[name.id] == 1 and name.id not in self._watched
+        ]
+        self._deferred.update(names)
+        return sorted(names, key=lambda name: name.lineno)
+
+    def _around(self, loop: ast.stmt, names: list[ast.Name]) -> list[ast.stmt]:
+        keys = {key: name.id for name in names if (key := self._key(name, top_level=False))}
+        before, after = (
+            [_call_if_bound(helper, key, name) for key, name in keys.items()]
+            for helper in ("__enter_loop__", "__leave_loop__")
+        )
+        parts = [*before, ast.Try([loop], [], [], after)] if keys else [loop]
+        return [ast.copy_location(part, loop) for part in parts]
+
     def _recorders(self, node: ast.AST, top_level: bool) -> Iterator[ast.stmt]:
         for name in assigned_names(node):
-            if key := self._key(name, top_level):
+            if name not in self._deferred and (key := self._key(name, top_level)):
                 yield ast.copy_location(_recorder(key, name.id), name)
 
     def _key(self, name: ast.Name, top_level: bool) -> str | None:
@@ -107,76 +134,31 @@ def _recorder(key: str, name: str) -> ast.stmt:
     return ast.Assign([ast.Subscript(_load("__records__"), ast.Constant(key), ast.Store())], value)
 
 
-class _Summary:
-    """Stands for a large value. It is worded only if it turns out to be the last."""
-
-    __slots__ = ("kind", "size")
-
-    def __init__(self, kind: type, size: tuple[int, ...] = ()) -> None:
-        self.kind, self.size = kind, size
-
-    def __repr__(self) -> str:
-        name = self.kind.__name__
-        if not self.size:
-            return name
-        unit = "characters" if self.kind is str else "items" if len(self.size) == 1 else "cells"
-        return f"{name} of {' × '.join(f'{length:,}' for length in self.size)} {unit}"
-
-
-def _snapshot(value: Any, depth: int = 0) -> Any:
-    """A value as it is now. It never keeps a large object alive, or calls a program's own code."""
-    kind = type(value)
-    if kind is str or kind is bytes:
-        return value if len(value) <= MAX_TEXT else _Summary(kind, (len(value),))
-    if kind in _NUMBERS or issubclass(kind, _UNCHANGING):
-        return value
-    library = kind.__module__.partition(".")[0]
-    if kind in _CONTAINERS or (library == "collections" and issubclass(kind, dict)):
-        return _snapshot_container(value, depth)
-    if library == "sympy" or (library == "numpy" and isinstance(value, Hashable)):
-        return value
-    if library in ("numpy", "pandas") and hasattr(kind, "shape"):
-        return value.copy() if value.size <= MAX_ITEMS else _Summary(kind, value.shape)
-    return _Summary(kind)
-
-
-def _snapshot_container(value: Any, depth: int) -> Any:
-    if len(value) > MAX_ITEMS >> depth or depth > 2:
-        return _Summary(type(value), (len(value),))
-    if isinstance(value, dict):
-        return {key: _snapshot(item, depth + 1) for key, item in value.items()}
-    if _NUMBERS.issuperset(map(type, value)) or isinstance(value, set | frozenset):
-        return type(value)(value)
-    return type(value)([_snapshot(item, depth + 1) for item in value])
+def _call_if_bound(helper: str, key: str, name: str) -> ast.stmt:
+    call = ast.Expr(ast.Call(_load(helper), [ast.Constant(key), _load(name)], []))
+    return ast.Try([call], [ast.ExceptHandler(_load("NameError"), None, [ast.Pass()])], [], [])
 
 
 def _record(key: str, value: Any) -> Any:
-    _records[key] = _snapshot(value)
+    _records[key] = snapshot(value)
     return value
 
 
-def _encode_small(value: Any) -> Any:
-    if isinstance(value, _Summary):
-        return encode(Opaque(value.kind.__name__, repr(value)))
-    forms: list[Callable[[Any], Any]] = [lambda whole: typed(whole, MAX_STEP_BYTES)]
-    if isinstance(value, Fraction):
-        forms.append(float)
-    for form in forms:
-        try:
-            encoded = encode(form(value))
-        except Exception:
-            continue
-        if len(wire.dump(encoded)) <= MAX_STEP_BYTES:
-            return encoded
-    return encode(Opaque(type(value).__name__, f"a large {type(value).__name__}"))
+def _leave_loop(key: str, value: Any) -> None:
+    # The same object as before the loop means, as a rule, that its line never ran.
+    if _before_loop.pop(key, _before_loop) is not value:
+        _record(key, value)
 
 
 # Among the builtins, these stay out of the program's globals() and dir().
-HELPERS = {
-    "__records__": _records,
-    "__record__": _record,
-    "__type__": type,
-    "__numbers__": _NUMBERS,
-    "__snapshot__": _snapshot,
-}
-vars(builtins).update(HELPERS)
+vars(builtins).update(
+    {
+        "__records__": _records,
+        "__record__": _record,
+        "__enter_loop__": _before_loop.__setitem__,
+        "__leave_loop__": _leave_loop,
+        "__type__": type,
+        "__numbers__": NUMBERS,
+        "__snapshot__": snapshot,
+    }
+)

@@ -41,7 +41,12 @@ _LIBRARIES: dict[str, tuple[str, Any]] = {
         "CEST",
     ),
     "asyncio": ("import asyncio\nasyncio.run(asyncio.sleep(0, 7))", 7),
-    "guest": ("from workings.guest.values import Opaque\nOpaque.__name__", "Opaque"),
+    "file readers": (
+        "import importlib, pkgutil, workings.guest.symbolic, workings.guest.tables as readers\n"
+        "names = [part.name for part in pkgutil.walk_packages(readers.__path__)]\n"
+        "any([importlib.import_module(f'{readers.__name__}.{name}') for name in names])",
+        True,
+    ),
 }
 # Written to every descriptor, because the program cannot be sure which one is the channel.
 _FORGE = """
