@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import os
+import socket
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from workings.batch.asking import Ask, asking_here, failed_run
 from workings.core.errors import InputError, SandboxError, WorkingsError
@@ -15,7 +17,7 @@ from workings.core.settings import Settings
 
 # For a question whose worker died. Each retry can pay for the call that was in flight again.
 RETRIES = 2
-CLOSING_SECONDS = 10
+CONNECTING_SECONDS = CLOSING_SECONDS = 10
 
 
 class Worker:
@@ -78,7 +80,7 @@ async def asking_cluster(
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     """A caller's own connection is used as it is, and left open."""
-    if address == "local":
+    if address in ("local", ""):
         # A head node asks cloud metadata services where it runs, which is for its owner to allow.
         raise InputError("--ray joins a running cluster. Start one, and give its address or auto.")
     try:
@@ -89,14 +91,24 @@ def _connected(address: str) -> Iterator[Any]:
         yield ray
         return
     try:
+        _knock(address)
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(f"Cannot join the Ray cluster at {address}: {cause}.") from None
     try:
         yield ray
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself would try an address where nothing listens for minutes."""
+    if address != "auto":
+        place = urlsplit(f"//{address.removeprefix('ray://')}")
+        if not (place.hostname and place.port):
+            raise ValueError("give HOST:PORT, ray://HOST:PORT or auto")
+        socket.create_connection((place.hostname, place.port), CONNECTING_SECONDS).close()
 
 
 def _for_workers(settings: Settings, options: Mapping[str, Any]) -> dict[str, Any]:

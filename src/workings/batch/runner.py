@@ -76,7 +76,7 @@ def run_batch(
     """
     if min(1 if number is None else number for number in (limit, ray_workers)) < 1:
         raise InputError("--limit and --ray-workers must be 1 or more.")
-    if ray and provider_batch:
+    if ray is not None and provider_batch:
         raise InputError("--ray and --provider-batch do not go together. Choose one.")
     options = with_cache(options)
     call = Call(Settings.load()).updated(options)
@@ -84,7 +84,7 @@ def run_batch(
     at_once = call.settings.concurrency
     results = Output(Path(output))
     asking = asking_here(options)
-    if ray:
+    if ray is not None:
         asking = asking_cluster(ray, ray_workers, call.settings, options)
     elif provider_batch:
         asking = asking_provider(results.beside("jobs"), call, options)

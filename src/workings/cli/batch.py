@@ -1,5 +1,7 @@
 """`workings batch`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,7 +42,8 @@ def batch(
     from workings.cli.tally import Tally
     from workings.cli.terminal import print_json, say
 
-    with Tally() as tally:
+    # Ray prints its warnings to standard output, which is kept for --json.
+    with redirect_stdout(sys.stderr), Tally() as tally:
         summary = run_batch(
             file,
             output,
