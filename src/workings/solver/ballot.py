@@ -12,8 +12,7 @@ from workings.core.run import Candidate, Status
 from workings.core.values import Symbolic
 from workings.review import DEFAULT_CALIBRATION, Calibration, same_answer_in
 
-UNANIMOUS_LEAD = 2
-CONTESTED_LEAD = 3
+DECISIVE_LEAD = 2
 # Samples of one strategy tend to share their mistakes, so each after the first counts for less.
 REPEAT_VOTE = 0.8
 # A request for a fact loses to a clean answer, and beats a guess that the review doubts.
@@ -78,12 +77,11 @@ class Ballot:
         remaining = self._policy.samples - len(self.candidates)
         if remaining <= 0 or not self._policy.early_stop or not self._sides:
             return remaining > 0
-        ranked = self._ranked()
         # Agreement on a value that cannot be the answer settles nothing.
-        support = sum(not _has(backer, "implausible") for backer in ranked[0].backers)
-        lead = support - max((len(side.backers) for side in ranked[1:]), default=0)
-        needed = CONTESTED_LEAD if ranked[1:] else UNANIMOUS_LEAD
-        return lead < needed and lead <= remaining
+        leader, *rivals = (
+            sum(not _has(one, "implausible") for one in side.backers) for side in self._ranked()
+        )
+        return leader - max(rivals, default=0) < DECISIVE_LEAD
 
     async def add(self, candidate: Candidate) -> None:
         """Count a candidate, with its findings attached. One that failed only uses up a sample."""
