@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from tests.batch.jobs import ONE_CALL, results_in
+from tests.batch.jobs import results_in
 from workings import InputError
 from workings.batch import run_batch
 from workings.testing import ScriptedModel
@@ -13,12 +13,12 @@ QUESTION = "Zoë paid 1,250 for café crème. What is half?"
 def read(tmp_path):
     """Gives each row's id and question, or its id and its fault."""
 
-    def read(name, content=None):
+    def read(name, content=None, **options):
         file, output = tmp_path / name, tmp_path / "results.jsonl"
         if content is not None:
             file.write_bytes(content if isinstance(content, bytes) else content.encode())
         model = ScriptedModel("The answer is 1.")
-        run_batch(file, output, model=model, concurrency=1, **ONE_CALL | {"strategy": "direct"})
+        run_batch(file, output, model=model, concurrency=1, strategy="direct", samples=1, **options)
         return [
             (one["input_id"], one["question"] or one["error"]["message"])
             for one in results_in(output)
@@ -36,11 +36,22 @@ def read(tmp_path):
         f'id, question \r007, "{QUESTION}"\r',
         f"note|question|id\nx|{QUESTION}|007\nnote|question|id\n",
         f"id\tquestion\n007\t{QUESTION}\n".encode("utf-16"),
-        f"id;question\n007;{QUESTION}\n".encode("cp1252"),
     ],
 )
 def test_csv_as_people_save_it(read, content):
     assert read("questions.csv", content) == [("007", QUESTION)]
+
+
+def test_a_legacy_encoding_can_be_named(read):
+    content = f"id;question\n007;{QUESTION}\n".encode("cp1252")
+    assert read("questions.csv", content, encoding="cp1252") == [("007", QUESTION)]
+
+
+def test_a_guess_at_a_legacy_encoding_is_never_silent(workings, tmp_path):
+    (tmp_path / "q.csv").write_bytes(f"question\n{QUESTION}\n".encode("cp1252"))
+    replies = ["```python\nresult = 1250 / 2\n```"]
+    ended = workings.asking("batch", "q.csv", "--output", "results.jsonl", replies=replies)
+    assert ended.code == 0 and "name its --encoding" in ended.err
 
 
 def test_in_a_single_column_commas_belong_to_the_question(read):

@@ -10,6 +10,7 @@ from tests.batch.jobs import (
     assert_each_once_and_right,
     doubling,
     number_in,
+    program_for,
     results_in,
     wait_until,
     write_questions,
@@ -64,6 +65,15 @@ def test_bad_rows_fail_alone_and_appear_once(tmp_path, output):
         results = results_in(output)
         assert [one["answer"]["text"] for one in results if one["answer"]] == ["8"]
         assert [one["error"]["kind"] for one in results if one["error"]] == ["input"] * len(bad)
+
+
+def test_a_question_that_trips_the_code_fails_alone(questions, output):
+    def script(request):
+        return program_for([0][number_in(request.messages[-1].content)])
+
+    summary, _ = run(questions(2), output, script, concurrency=1)
+    assert (summary.answered, summary.failed) == (1, 1)
+    assert "IndexError" in results_in(output)[1]["error"]["message"]
 
 
 def test_rows_that_share_an_id_are_each_answered_once(tmp_path, output):

@@ -195,10 +195,12 @@ def test_recorded_programs_vote_and_run_confined(workings, tmp_path):
         (["starter", "--output", "own.jsonl"], "exists and is not from eval"),
         (["starter", "--html", "nowhere/page.html"], "folder that exists"),
         (["--recorded", "own.jsonl"], 'needs a "program"'),
+        (["tatqa", "--recorded", "programs.jsonl"], "not those of tatqa"),
     ],
 )
 def test_a_wrong_call_gets_one_line(workings, tmp_path, arguments, cause):
     write_lines(tmp_path / "own.jsonl", {"input": "Why?", "target": 0}, {"input": "How?"})
+    write_lines(tmp_path / "programs.jsonl", {"program": "1", "target": 1})
     ended = workings.asking("eval", *arguments, replies=[RIGHT])
     assert (ended.code, ended.err.count("\n"), workings.server.requests) == (2, 1, [])
     assert cause in ended.err

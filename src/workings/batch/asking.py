@@ -59,6 +59,9 @@ async def ask_alone(solver: Solver, question: str, **options: Any) -> Run:
         if error.run is None or isinstance(error, StoreError):
             raise
         return error.run
+    except (ArithmeticError, LookupError, RecursionError, ValueError) as error:
+        # Raised, a fault that one question brings out would stop every resumption at that row.
+        return failed_run(question, InputError(f"This question met an unexpected {error!r:.200}."))
 
 
 def failed_run(question: str | None, error: WorkingsError) -> Run:

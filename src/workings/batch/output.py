@@ -1,6 +1,8 @@
 """The file of results, which is also the record of how far a batch has come."""
 
+import filecmp
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -58,7 +60,9 @@ class Output:
                     for number, line in enumerate(old, 1):
                         if (result := self._read(number, line)) and wanted(result):
                             new.write(line.rstrip() + b"\n")
-                if draft.stat().st_size != self.path.stat().st_size:
+                    new.flush()
+                    os.fsync(new.fileno())
+                if not filecmp.cmp(draft, self.path, shallow=False):
                     draft.replace(self.path)
         finally:
             draft.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from workings.batch.lines import NOT_TEXT, json_lines, text_lines
 from workings.core.errors import InputError
+from workings.core.events import Emit, Notice
 from workings.guest.tables.rules import Options, ReadError, format_of
 
 # How far down a header is looked for, below titles and notes.
@@ -37,12 +38,17 @@ class _Entry:
 _Cells: TypeAlias = tuple[str, Sequence[str] | csv.Error]
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, encoding: str | None, emit: Emit) -> Iterator[Row]:
     """A row with no id gets its place among the rows, from 1."""
-    readers = {"delimited": _delimited, "workbook": _workbook}
-    read = readers.get(format_of(path.name) or "", _json_lines)
     try:
-        for place, entry in enumerate(read(path), 1):
+        match format_of(path.name):
+            case "delimited":
+                entries = _delimited(path, encoding or _guessed_encoding(path, emit))
+            case "workbook":
+                entries = _workbook(path)
+            case _:
+                entries = _json_lines(path)
+        for place, entry in enumerate(entries, 1):
             yield _row(place, entry)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
@@ -69,10 +75,18 @@ def _json_lines(path: Path) -> Iterator[_Entry]:
             yield _Entry(where, {_name(key): value for key, value in fields.items()} | fields)
 
 
-def _delimited(path: Path) -> Iterator[_Entry]:
+def _guessed_encoding(path: Path, emit: Emit) -> str:
     from workings.guest.tables.delimited import detect_encoding
 
-    lines = text_lines(path, detect_encoding(path))
+    encoding = detect_encoding(path)
+    if not encoding.startswith(("utf", "ascii")):
+        remedy = "If its accents come out wrong, name its --encoding."
+        emit(Notice(message=f"{path.name} is not UTF-8, and was read as {encoding}. {remedy}"))
+    return encoding
+
+
+def _delimited(path: Path, encoding: str) -> Iterator[_Entry]:
+    lines = text_lines(path, encoding)
     # The header is known by its word, and so shows the delimiter too.
     for number, line in enumerate(islice(lines, HEAD_ROWS), 1):
         for delimiter in (NO_DELIMITER, *DELIMITERS):

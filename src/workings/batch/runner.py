@@ -89,14 +89,14 @@ def run_batch(
     elif provider_batch:
         asking = asking_provider(results.beside("jobs"), call, options)
         at_once = at_once if "concurrency" in call.settings.model_fields_set else QUESTIONS_AT_ONCE
-    with closing(_worklist(Path(file), limit)) as worklist, results:
+    with closing(_worklist(Path(file), limit, call)) as worklist, results:
         batch = _Batch(worklist, results, BatchSummary(total=worklist.size), on_progress)
         results.retain(batch.keeps)
         return run_blocking(batch.finish(asking, at_once))
 
 
-def _worklist(path: Path, limit: int | None) -> Worklist:
-    worklist = Worklist(read_rows(path), limit)
+def _worklist(path: Path, limit: int | None, call: Call) -> Worklist:
+    worklist = Worklist(read_rows(path, call.settings.encoding, call.on_event), limit)
     if not worklist.has_questions:
         fault = next((row.fault for row in worklist.pending()), "Add some.")
         worklist.close()

@@ -12,6 +12,7 @@ from workings.core.model import Usage
 
 # Into a log, a line now and then takes the place of the bar.
 LOG_SECONDS = 15
+MAX_NOTES = 10
 
 
 class Tally:
@@ -21,6 +22,7 @@ class Tally:
         self._task = self._bar.add_task("Starting", total=None)
         self._began = self._logged = time.monotonic()
         self._first: int | None = None
+        self._notes: set[str] = set()
 
     def __enter__(self) -> Self:
         if err.is_terminal:
@@ -44,7 +46,11 @@ class Tally:
         self._show(" · ".join(filter(None, parts)), completed=done, total=total)
 
     def on_event(self, event: events.Event) -> None:
-        """Shows slow work that comes before answers, such as a download."""
+        """Shows slow work, such as a download, and each note the first time that it comes."""
+        if isinstance(event, events.Notice) and len(self._notes) < MAX_NOTES:
+            if event.message not in self._notes:
+                say(event.message)
+            self._notes.add(event.message)
         if isinstance(event, events.Progress):
             self._show(event.task + (f": {event.done / event.total:.0%}" if event.total else ""))
 

@@ -70,6 +70,11 @@ def load_recorded(
         )
     recordings = [_recording(path, number, fields) for number, fields in objects_in(path)]
     rule = PUBLIC_TASKS[name].rule if name in PUBLIC_TASKS else same_answer
+    try:
+        for recording in recordings:
+            rule("", recording.problem.target)
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(f"The targets in {path} are not those of {name}. Leave it out.") from None
     return Recorded(
         name or path.name, Selection(half, offset, limit).of(recordings, path.name), rule
     )
