@@ -113,6 +113,7 @@ def test_a_vendors_program_that_cannot_run_here_stands_with_a_note(solver):
     run = ask(solver, "hosted", hosted("import torch\nprint(387 * 46)", "17802"))
     assert run.answer.value == 17802
     assert "could not be rerun" in run.notes[0]
+    assert run.report[-1].detail == "It ran only at the vendor."
 
 
 def by_form(programs, prose):

@@ -22,6 +22,8 @@ DEFAULT_WEIGHTS = {
     "agreeing-samples": 0.9,
     "dissent": -1.1,
     "failures": -0.8,
+    # Small models plan better in prose than in code, and a fit can make more of that.
+    "lifted": 0.1,
     "length": -0.4,
     "loops": -0.4,
     "unused-number": -1.6,

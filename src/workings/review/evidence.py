@@ -56,9 +56,11 @@ def gather_evidence(
 
 
 def own_evidence(candidate: Candidate) -> dict[str, float]:
-    """A candidate's findings, of which a repeat counts for less, and how involved it is."""
+    """A candidate's findings, of which a repeat counts for less, its kind and its length."""
     counts = Counter(finding.code for finding in candidate.findings)
     evidence = {code: min(math.sqrt(count), 2) for code, count in counts.items()}
+    if candidate.strategy == "lifted" and candidate.computed:
+        evidence["lifted"] = 1.0
     if candidate.program and candidate.computed:
         code = _COMMENT.sub("", candidate.program)
         length = min(max(len(_TERM.findall(code)), 1), MAX_LENGTH)

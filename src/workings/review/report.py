@@ -77,6 +77,8 @@ class _Program:
             return Check(name="contained", passed=None, detail=_NOTHING_RAN)
         if self._candidate.language == "expression":
             detail = "The expression was evaluated as arithmetic, never as code."
+        elif self._candidate.strategy == "hosted" and self._candidate.seed is None:
+            return Check(name="contained", passed=None, detail="It ran only at the vendor.")
         else:
             detail = f"It ran in the {sandbox} sandbox."
         return Check(name="contained", passed=True, detail=detail)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from pydantic import ValidationError
 
 from workings.core.errors import InputError
 from workings.core.execution import Job, Limits, Outcome, Runner, SandboxBackend
-from workings.core.loop import run_async, run_blocking
+from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.values import Table
 from workings.sandbox.choice import open_sandbox
 from workings.sandbox.toolbox import Toolbox, to_value
@@ -29,7 +29,7 @@ class RunOptions(TypedDict, total=False):
     exact: bool
 
 
-class _Programs:
+class _Programs(Closing):
     def __init__(self, runner: Runner, limits: Limits, tools: list[Callable[..., Any]]) -> None:
         self._runner, self._limits, self._tools = runner, limits, tools
 
@@ -40,23 +40,8 @@ class _Programs:
     async def run_async(self, code: str, **options: Unpack[RunOptions]) -> Outcome:
         return await run_async(self._runner.run(self._job(code, **options)))
 
-    def close(self) -> None:
-        run_blocking(self._runner.aclose())
-
-    async def aclose(self) -> None:
-        await run_async(self._runner.aclose())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
+    async def _release(self) -> None:
+        await self._runner.aclose()
 
     def _job(
         self,
