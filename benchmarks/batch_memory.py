@@ -6,7 +6,7 @@ The model answers at once with an expression, so all that is measured is Working
 solver, the run store, the reply cache and writing. Each case has a process of its own.
 
 To be quick, each batch resumes with only its last `--asked` rows to do. `--asked 100000` asks
-them all, and takes a quarter of an hour.
+them all, and takes about ten minutes.
 """
 
 import argparse
