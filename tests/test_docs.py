@@ -44,7 +44,9 @@ def test_a_pages_python_examples_run(page, tmp_path, monkeypatch):
         monkeypatch.setenv("WORKINGS_MODEL", model.spec)
         monkeypatch.setenv("WORKINGS_BASE_URL", model.base_url)
         monkeypatch.setenv("WORKINGS_STRATEGY", "program")
-        ran = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+        ran = subprocess.run(
+            [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True
+        )
     assert ran.returncode == 0, ran.stderr
 
 
@@ -55,9 +57,13 @@ def test_a_pages_links_lead_to_files_and_headings(page):
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
-            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings
+            ]
 
 
 def test_the_page_of_commands_is_current():
-    generated = subprocess.check_output([sys.executable, ROOT / "scripts/generate-command-docs"], text=True)
+    generated = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/generate-command-docs"], text=True
+    )
     assert (ROOT / "docs/commands.md").read_text("utf-8") == generated

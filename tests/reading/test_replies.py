@@ -42,6 +42,22 @@ FORMS = {
     "bare": "result = 50\n\n\n# --- less ---\nresult = result - 8",
     "bare with prose": "Here is the program:\nw = 6\nresult = w * 7\nThe area is then 42 m².",
     "bare and indented": "    w = 6\n    result = w * 7",
+    "a what-if after": f"{GOOD}\nIf instead there were 8:\n```python\nresult = 8 * 7\n```",
+    "labelled output after": "```\nprint(6 * 7)\n```\nOutput:\n```\nresult = 41\n```",
+    "bracketed thinking": f"[THINK]{GOOD}[/THINK]```python\nresult = 7 * 6\n```".replace(
+        "6 * 7", "1"
+    ),
+    "a tag in a comment": "```python\nresult = 6  # <think>\nresult *= 7\n```",
+    "a tool call": '{"code": "result = 6 * 7"}',
+    "a need in a comment": "# Need: the area\nresult = 6 * 7",
+    "a tag in braces": "```{python}\nresult = 6 * 7\n```",
+    "a tag with a file": "```python:main.py\nresult = 6 * 7\n```",
+    "a doubled fence": "```python\n```python\nresult = 6 * 7\n```",
+    "a fence inside an element": f"<code>\n{GOOD}\n</code>",
+    "unclosed, then prose": "```python\nresult = 6 * 7\n\nThis gives the area.",
+    "stray fence, then prose": "result = 6 * 7\n```\nThis gives the area.",
+    "hard spaces": "\ufeffif True:\n\xa0\xa0result =\xa06 * 7",
+    "many blank lines": GOOD + "\n" * 90_000 + "Done.",
     "solution()": "def solution():\n    return 6 * 7",
 }
 
@@ -64,6 +80,8 @@ def test_the_program_is_found(solver, text):
         (reply("```python\nresult = 6\n```\nWait:\n```", "length"), "truncated"),
         (reply("<think>```python\nresult = 6\n```", "length"), "truncated"),
         ("<think>```python\nresult = 6\n```", "empty-reply"),
+        (reply("```python\nresult = 6\n```\nWait, that is wrong. It", "length"), "truncated"),
+        ("<code>" * 2000, "no-result"),
         ("", "empty-reply"),
         (" \n\t", "empty-reply"),
         ("I am not sure what you mean.", "no-result"),
@@ -104,3 +122,12 @@ def test_a_missing_fact_is_asked_for(solver):
     run = solver.ask("What do 3 pens cost?", model=ScriptedModel("NEEDS: the price of a pen"))
     assert (run.status, run.answer, run.usage.calls) == ("abstained", None, 1)
     assert "the price of a pen" in run.reason
+
+
+def test_a_program_of_comments_alone_has_no_result(solver):
+    assert solver.ask("6 times 7?", model=ScriptedModel.writing("# Hmm.")).error.kind == "no-result"
+
+
+def test_a_need_that_the_model_goes_on_to_meet_is_no_request(solver):
+    model = ScriptedModel("Need: the area.\n6 * 7 = 42.\nThe answer is 42.")
+    assert solver.ask("6 times 7?", model=model, strategy="lifted").answer.value == 42

@@ -192,3 +192,23 @@ def test_typed_answers_are_validated_once_and_vote_by_their_fields(solver):
     model = ScriptedModel.writing("result = {'dollars': 2 + 3}", "result = dict(dollars=10 / 2)")
     run = solver.ask("2 dollars and 3?", model=model, returns=Bill, samples=5)
     assert (run.answer.value.cents, len(run.candidates)) == (500, 2)
+
+
+@pytest.mark.parametrize(
+    ("schema", "program", "text"),
+    [
+        ({"type": "integer"}, "10 ** 20", str(10**20)),
+        ({"type": "number", "multipleOf": 0.01}, "20 - 0.01", "19.99"),
+        ({"type": "number"}, "12345678901234567 + 89 / 100", "12345678901234567.89"),
+    ],
+)
+def test_a_schema_judges_exact_numbers(solver, schema, program, text):
+    assert (
+        solver.ask("Compute it.", model=ScriptedModel(program), returns=schema).answer.text == text
+    )
+
+
+def test_a_check_written_for_floats_takes_any_answer(solver):
+    model = ScriptedModel.writing("result = 'a lot'", "result = 60 * 1.08")
+    run = solver.ask("60 plus 8%?", model=model, check=lambda value: abs(value - 64.8) < 0.01)
+    assert (run.answer.text, run.usage.calls) == ("64.8", 2)

@@ -54,3 +54,8 @@ def test_sessions_share_nothing(solver, session):
 def test_data_belongs_to_the_session_not_to_a_turn(session):
     with pytest.raises(workings.InputError, match="given once"):
         say(session, "1", data="sales.csv")
+
+
+def test_a_follow_up_builds_on_the_exact_value_that_was_shown(session):
+    assert say(session, "seats = int(0.29 * 100)\nresult = seats").answer.value == 29
+    assert say(session, "result = seats + 1").answer.value == 30

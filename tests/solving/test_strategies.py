@@ -205,3 +205,47 @@ def test_an_explanation_keeps_only_sentences_that_the_run_supports(solver):
         solver, "program", PROGRAM, "There are 17,802 bolts. That is 1,500 dozen.", explain=True
     )
     assert run.explanation == "There are 17,802 bolts."
+
+
+@pytest.mark.parametrize(
+    ("prose", "text"),
+    [
+        ("2 hours + 30 minutes = 150 minutes. The answer is 150.", "150"),
+        ("$3 + 50 cents = $3.50. The answer is 3.50.", "3.5"),
+        ("3 * 400 m = 1.2 km. The answer is 1.2.", "1.2"),
+        ("100 / 30 = 4 buses (rounding up). The answer is 4.", "4"),
+        ("17 / 5 = 3 full boxes. The answer is 3.", "3"),
+        ("6 * 7 = 42. The answer is 42. I hope that this answer is helpful!", "42"),
+        ("To find the answer: multiply. 6 * 7 = 42. So they cost $42 for 6 pens.", "42"),
+        ("6 * 7 = 42\nAnswer: The 6 pens cost $42.", "42"),
+        ("The answer is $10k.", "10000"),
+    ],
+)
+def test_lifting_never_spoils_a_right_reply(solver, prose, text):
+    assert ask(solver, "lifted", prose).answer.text == text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "result = 0\nfor i in range(6):\n    result += 7\n    last = i",
+        "cost = 6 * 7\nprint(cost, 'dollars')",
+        "def solution():\n    cost = 6 * 7\n    return cost",
+    ],
+)
+def test_a_sub_questions_answer_follows_the_usual_rule(solver, code):
+    assert ask(solver, "least-to-most", "1. How much?", code).answer.value == 42
+
+
+def test_labelled_printed_answers_vote_together(solver):
+    printing = ["print('Total:', 6 * 7)", "print(6 + 7)", "print(f'The total is ${7 * 6}')"]
+    run = ask(solver, "program", *printing, question="What is 6 times 7?", samples=3)
+    assert "42" in run.answer.text and run.notes == ()
+
+
+@pytest.mark.parametrize(
+    "last_lines", ["tip = bill * 0.15\nresult = bill", "bill * 1.15\nresult = bill"]
+)
+def test_a_step_that_never_reaches_the_answer_is_found(solver, last_lines):
+    run = ask(solver, "program", f"bill = 60\n{last_lines}", question="60 plus a 15% tip?")
+    assert "unused-value" in codes(run)

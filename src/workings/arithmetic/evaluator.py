@@ -41,7 +41,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Real | int]] = {
 }
 _SIGNS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "^": "**", "π": "pi"})
 # `35%` before an operator or the end is a percentage; `7 % 3` and `7%-3` are remainders.
-_PERCENTAGE = re.compile(r"(?<![\w.])(\d+\.?\d*|\.\d+)%(?=\s*(?:$|[)\],*/]|[-+]\s))")
+_PERCENTAGE = re.compile(r"(?<![\w.])(\d+\.?\d*|\.\d+)%(?=\s*(?:$|[)\],*/]|[-+](?:\s|[\d.]+%)))")
 _GROUPED_DIGITS = re.compile(r"\d,\d")
 
 Step = tuple[Callable[..., Real | int], list[ast.expr]]

@@ -32,7 +32,11 @@ def power(base: Real, exponent: Real) -> Real:
         root = _exact_root(base, exponent.denominator)
         if root is not None:
             bits_each = math.log2(max(abs(root.numerator), root.denominator))
-            require_within_limit(bits_each * min(abs(exponent.numerator), MAX_BITS + 1))
+            size = bits_each * min(abs(exponent.numerator), MAX_BITS + 1)
+            # Daily compounding has a modest value, and a fraction too long to keep.
+            if size > MAX_BITS and root.denominator > 1 and 0.5 < root < 2:
+                return math.exp(exponent.numerator * math.log1p(root - 1))
+            require_within_limit(size)
             return root**exponent.numerator
         if base < 0 and exponent.denominator % 2:
             return math.pow(-base, exponent) * (-1 if exponent.numerator % 2 else 1)
@@ -56,6 +60,11 @@ def _integer_root(number: int, degree: int) -> int:
     ):
         root = closer
     return root
+
+
+def _settled(number: Real) -> Real:
+    """A float without its last, noisy digits, so that `ceil(sqrt(2) ** 2)` is 2."""
+    return float(f"{number:.14g}") if isinstance(number, float) else number
 
 
 def _whole(number: Real) -> int:
@@ -97,12 +106,12 @@ def _log(number: Real, base: Real = math.e) -> Real:
 FUNCTIONS: dict[str, Callable[..., Real | int]] = {
     "abs": abs,
     "cbrt": lambda x: power(x, Fraction(1, 3)),
-    "ceil": math.ceil,
+    "ceil": lambda x: math.ceil(_settled(x)),
     "comb": _comb,
     "factorial": lambda n: _perm(n),
-    "floor": math.floor,
+    "floor": lambda x: math.floor(_settled(x)),
     "gcd": lambda *numbers: math.gcd(*map(_whole, numbers)),
-    "int": math.trunc,
+    "int": lambda x: math.trunc(_settled(x)),
     "isqrt": lambda n: math.isqrt(_whole(n)),
     "lcm": lambda *numbers: math.lcm(*map(_whole, numbers)),
     "ln": lambda x: _log(x),
@@ -118,7 +127,7 @@ FUNCTIONS: dict[str, Callable[..., Real | int]] = {
     "round": _round,
     "sqrt": lambda x: power(x, Fraction(1, 2)),
     "sum": lambda *numbers: sum(numbers),
-    "trunc": math.trunc,
+    "trunc": lambda x: math.trunc(_settled(x)),
     **{
         name: getattr(math, name)
         for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "degrees", "radians")

@@ -1,13 +1,13 @@
 """Settings, from arguments, then `WORKINGS_*` variables, then a TOML file."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_serializer
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
@@ -99,8 +99,8 @@ class Settings(ReadOptions):
     @field_serializer("base_url", "fallback_base_url", when_used="json-unless-none")
     def _without_credentials(self, url: str) -> str:
         # Some gateways take their key in the address, and the trail never holds a key.
-        parts = urlsplit(url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        origin = re.match(r"(\w+://)(?:[^/?#]*@)?([^/?#]*)", url)
+        return origin[1] + origin[2] if origin else ""
 
 
 class _Environment(BaseSettings, Settings):

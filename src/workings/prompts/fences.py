@@ -4,13 +4,16 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-_LANGUAGE = r"(?i:python3?|py|sql|duckdb)"
 # A fence may open after prose on the same line, or hold its code on that line.
 _OPENING = re.compile(
-    rf"(?P<fence>`{{3,}}|~{{3,}})[ \t]*(?:(?P<tag>[\w+-]*)[ \t]*\n|(?P<inline>{_LANGUAGE})\b.*?"
-    r"(?:(?<=[\"'}])[ \t]*\n|[ \t]+(?!\w+=[\"']))|)|<(?P<element>code|python|program)>"
+    r"(?P<fence>`{3,9}|~{3,9})[ \t]{0,9}"
+    r"(?:\{?(?P<tag>[\w+-]*)(?::\S+| \w+=\S+|\})*[ \t]*\n|(?P<inline>(?i:python3?|py|sql)) |)"
+    r"|<(?P<element>code|python|program)>"
 )
-_ALIASES = {"py": "python", "python3": "python", "tool_code": "python", "duckdb": "sql"}
+_LANGUAGES = {
+    **dict.fromkeys(("py", "python3", "ipython", "pycon", "tool_code"), "python"),
+    **dict.fromkeys(("duckdb", "postgres", "postgresql", "sqlite", "mysql"), "sql"),
+}
 
 
 @dataclass(frozen=True)
@@ -18,20 +21,22 @@ class Block:
     language: str
     text: str
     closed: bool
+    introduction: str
+    """The line of prose before it."""
 
 
 def find_blocks(reply: str) -> list[Block]:
+    reply = re.sub(r"<(code|python|program)>\s*(?=```)", "", reply)
+    reply = re.sub(r"\A```\w*\n(?=```\w)|(?<=\n)```\w+\n(?=```\w)", "", reply)
     blocks, position = [], 0
     while opening := _OPENING.search(reply, position):
+        introduction = reply[position : opening.start()].rstrip().rpartition("\n")[2]
         closing = _closing(opening).search(reply, opening.end())
         position = closing.end() if closing else len(reply)
-        text = reply[opening.end() : closing.start() if closing else None]
+        text = textwrap.dedent(reply[opening.end() : closing.start() if closing else None])
         tag = (opening["tag"] or opening["inline"] or "").lower()
-        if opening["element"] and (inner := find_blocks(text)):
-            blocks += inner
-        elif text.strip():
-            text = textwrap.dedent(text).strip("\n").rstrip()
-            blocks.append(Block(_ALIASES.get(tag, tag), text, closed=closing is not None))
+        if text := text.strip("\n").rstrip():
+            blocks.append(Block(_LANGUAGES.get(tag, tag), text, bool(closing), introduction))
     return blocks
 
 

@@ -7,13 +7,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from workings.core.errors import InputError
 from workings.core.files import read_text
 from workings.core.folders import config_folder
 from workings.core.model import Message
 from workings.core.record import Record
+from workings.prompts.names import parse
 
 BUILT_IN = Path(__file__).parent / "packs"
 
@@ -61,6 +62,15 @@ class Pack(Record):
     cues: tuple[re.Pattern[str], ...] = ()
     """Patterns that suggest this pack, sought in the lower-cased question."""
 
+    @field_validator("answer_from")
+    @classmethod
+    def _is_readable(cls, rule: str | None, info: ValidationInfo) -> str | None:
+        try:
+            (parse if info.data.get("form") == "program" else re.compile)(rule or "")
+        except (SyntaxError, re.error) as error:
+            raise ValueError(error.msg) from None
+        return rule
+
     @cached_property
     def hash(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
@@ -80,7 +90,7 @@ class Pack(Record):
 
 def load_pack(name_or_file: str) -> Pack:
     """A pack's file, else the user's pack of that name, else the built-in one."""
-    if name_or_file.endswith(".toml") or Path(name_or_file).name != name_or_file:
+    if name_or_file.endswith(".toml") or not re.fullmatch(r"[\w-]{1,100}", name_or_file):
         path = Path(name_or_file).expanduser()
     elif not (path := config_folder() / "packs" / f"{name_or_file}.toml").exists():
         path = BUILT_IN / f"{name_or_file}.toml"

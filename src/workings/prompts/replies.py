@@ -1,11 +1,14 @@
 """Finding the program, the query or the request for a fact in a model's reply."""
 
 import ast
+import json
 import re
 import textwrap
+from contextlib import suppress
 
 from workings.core.execution import Failure
 from workings.core.model import Reply
+from workings.guest.answers import ANSWER_NAMES, SOLVER_NAMES
 from workings.prompts.fences import Block, find_blocks
 from workings.prompts.names import bound_names, free_names, parse, parses
 
@@ -13,26 +16,32 @@ MAX_REPLY_CHARACTERS = 100_000
 MAX_BLOCKS = 20
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning)"
+_OPENS, _CLOSES = rf"[<\[]{_THOUGHT}[>\]]", rf"[<\[]/{_THOUGHT}[>\]]"
 # Some chat templates supply the opening tag themselves, and a cut-off thought has no closing one.
 _THINKING = re.compile(
-    rf"(?is)\A(?:(?!<{_THOUGHT}>|```).)*?</{_THOUGHT}>"
-    rf"|\A(?:(?!<{_THOUGHT}>).)*?(?<![\"'])</{_THOUGHT}>(?![\"'])"
-    rf"|(?<![\"'])<({_THOUGHT})>.*?(?:</\1>|\Z)"
+    rf"(?ism)\A(?:(?!{_OPENS}).)*?(?<![\"']){_CLOSES}(?![\"'])"
+    rf"|(?:^[ \t]*|(?<=```)){_OPENS}.*?(?:{_CLOSES}|\Z)"
+    rf"|(?<![\"'])<{_THOUGHT}>(?:(?!{_OPENS}).)*?{_CLOSES}"
 )
-_NEEDS = re.compile(r"(?im)^[\s*#`]*NEEDS?\**:\**\s*(\S.*?)[\s`]*$")
-_ASSUMPTION = re.compile(r"(?im)(?:^|#|--)[ \t*]*(?:assumption\**:\**\s*|(?=assum(?:e|ing) ))(.+)$")
+_NEEDS = re.compile(r"\A[\s*`]*(?i:needs?)\**:\**(.+)|^[ \t*`]*NEEDS\**:\**(.+)", re.MULTILINE)
+_ASSUMPTION = re.compile(r"(?im)(?:^|#|--)[ *]{0,9}(?:assumption\**:\**|(?=assum(?:e|ing) ))(.+)$")
+_SECOND_THOUGHTS = re.compile(
+    r"(?i)`|\b(?:wait|wrong|mistake|error|actually|correct\w*|instead|should|but|next|then|now)\b"
+)
+_INTRODUCES_AN_ASIDE = re.compile(r"(?i)\b(?:outputs?|prints?|if instead|for example|usage)\b")
 _CODE_LINE = re.compile(
     r"\s+\S|\s*#|[\w.\[\]'\", ]+?\s*[-+*/%]?=(?!=)|[\w.]+\(|[)\]}@]"
     r"|(?:import|from|def|class|for|while|if|elif|else|try|except|with|return)\b"
 )
 _SENTENCE = re.compile(r"[*\s]*[A-Z][\w']*[,:]?(?: [A-Za-z][\w']*[,:]?){2}")
-_SQL_START = re.compile(r"(?im)^\s*(?:select\b|with\s+\w+\s+as\b|from\s+\S+\s*(?:select|$))")
-_ANSWER_NAMES = {"result", "answer", "ans", "solution", "solve"}
+_SQL_START = re.compile(r"(?im)^[ \t]*(?:select\b|with\s+\w+\s+as\b|from\s+\S+\s*(?:select|$))")
+_ANSWER_NAMES = {*ANSWER_NAMES, *SOLVER_NAMES}
 
 
 def visible_text(reply: Reply) -> str:
     """The reply without the model's thinking, whose drafts must never run."""
-    return _THINKING.sub("", reply.text.replace("\r\n", "\n")).strip("\n").rstrip()
+    text = reply.text[:MAX_REPLY_CHARACTERS].replace("\r\n", "\n").removeprefix("\ufeff")
+    return _THINKING.sub("", text).strip("\n").rstrip()
 
 
 def read_prose(reply: Reply) -> str | Failure:
@@ -41,18 +50,22 @@ def read_prose(reply: Reply) -> str | Failure:
 
 def read_code(reply: Reply, language: str = "python") -> str | Failure:
     """The program or query that the model meant, or why there is none."""
-    text = visible_text(reply)
-    blocks = find_blocks(text)[-MAX_BLOCKS:]
+    text = _without_json_wrapper(visible_text(reply))
+    blocks = find_blocks(text)
     tagged = [block for block in blocks if block.language == language]
     blocks = tagged or [block for block in blocks if block.language in ("", "text")]
-    # Only a closed fence shows that the cut came after the program.
-    is_whole = bool(tagged) and all(block.closed for block in blocks) and text.count("```") % 2 == 0
+    # A reply that was cut in its closing remarks, and not before a correction, lost no code.
+    afterword = text.rpartition("```")[2]
+    is_whole = bool(tagged) and tagged[-1].closed and text.count("```") % 2 == 0
+    is_whole = is_whole and bool(afterword.strip()) and not _SECOND_THOUGHTS.search(afterword)
     if failure := _unusable(reply, cut_off=reply.finish != "stop" and not is_whole):
         return failure
     if language == "sql":
         code = blocks[-1].text if blocks else _bare_query(text)
     else:
-        code = _program_among(blocks) if blocks else _bare_program(text)
+        code = _program_among(blocks) or _bare_program(text.partition("```")[0])
+        if not parses(code) and parses(respaced := code.replace("\xa0", " ")):
+            code = respaced
     return code or Failure(kind="no-result", message="The reply holds no code.")
 
 
@@ -68,8 +81,10 @@ def needed_fact(reply: Reply) -> str | None:
     """The fact that the model asked for instead of answering."""
     text = visible_text(reply)
     asked = _NEEDS.search(text)
-    has_code = any(not _NEEDS.fullmatch(block.text) for block in find_blocks(text))
-    return asked[1] if asked and not has_code else None
+    if asked is None or re.search(r"(?i)\bthe answer is\b", text):
+        return None
+    has_code = isinstance(code := read_code(reply), str) and parses(code) and _gives_answer(code)
+    return None if has_code else (asked[1] or asked[2]).strip("` ") or None
 
 
 def stated_assumptions(reply: Reply) -> tuple[str, ...]:
@@ -87,9 +102,26 @@ def _unusable(reply: Reply, *, cut_off: bool) -> Failure | None:
     return None
 
 
+def _without_json_wrapper(text: str) -> str:
+    """Models that are trained to call tools may write `{"code": "..."}`."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(text):
+            case {"code": str(code)} | {"arguments": {"code": str(code)}}:
+                return code
+    return text
+
+
 def _program_among(blocks: list[Block]) -> str:
     """The last block that gives an answer, joined to those before it if it builds on them."""
-    texts = [block.text for block in blocks if not _is_aside(block)] or [blocks[-1].text]
+    texts: list[str] = []
+    for block in blocks[-MAX_BLOCKS:]:
+        has_answer = any(parses(text) and _gives_answer(text) for text in texts)
+        code = block.text if block.closed else _bare_program(block.text)
+        is_aside = has_answer and _INTRODUCES_AN_ASIDE.search(block.introduction)
+        if code and not is_aside and not _is_no_program(code, block.language):
+            texts.append(code)
+    if not texts:
+        return blocks[-1].text if blocks and blocks[-1].closed else ""
     answering = [i for i, text in enumerate(texts) if not parses(text) or _gives_answer(text)]
     *earlier, last = texts[: answering[-1] + 1] if answering else texts
     earlier = [text for text in earlier if parses(text)]
@@ -98,11 +130,11 @@ def _program_among(blocks: list[Block]) -> str:
     return last
 
 
-def _is_aside(block: Block) -> bool:
+def _is_no_program(text: str, language: str) -> bool:
     """A formula in words, a transcript, or the output that the model expects."""
-    if not parses(block.text):
-        return block.language != "python" or block.text.startswith(">>>")
-    nodes = list(ast.walk(parse(block.text)))
+    if not parses(text):
+        return language != "python" or text.startswith(">>>")
+    nodes = list(ast.walk(parse(text)))
     return not any(
         isinstance(node, ast.Name | ast.BinOp | ast.alias | ast.Return) for node in nodes
     )
@@ -111,21 +143,21 @@ def _is_aside(block: Block) -> bool:
 def _gives_answer(program: str) -> bool:
     tree = parse(program)
     prints = any(isinstance(node, ast.Name) and node.id == "print" for node in ast.walk(tree))
-    return (
-        prints or isinstance(tree.body[-1], ast.Expr) or bool(bound_names(program) & _ANSWER_NAMES)
-    )
+    ends_in_value = any(isinstance(last, ast.Expr) for last in tree.body[-1:])
+    return prints or ends_in_value or bool(bound_names(program) & _ANSWER_NAMES)
 
 
 def _names_read_first(program: str) -> set[str]:
     """Free names, and those that a line such as `total += 1` reads before they are bound."""
     needed, bound = free_names(program), set[str]()
     for statement in parse(program).body:
-        match statement:
-            case ast.AugAssign(ast.Name(name)):
-                needed |= {name} - bound
-            case ast.Assign(value=value):
-                needed |= free_names(ast.unparse(value)) - bound
-        bound |= bound_names(ast.unparse(statement))
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        if isinstance(statement, ast.AugAssign):
+            needed |= stored - bound
+        elif isinstance(statement, ast.Assign):
+            needed |= (stored - bound) & {n.id for n in names if isinstance(n.ctx, ast.Load)}
+        bound |= stored
     return needed
 
 
@@ -147,4 +179,9 @@ def _is_prose(line: str) -> bool:
 
 def _bare_query(text: str) -> str:
     start = _SQL_START.search(text)
-    return text[start.start() :].strip() if start else ""
+    if start is None:
+        return ""
+    # It ends at its semicolon, or where a sentence follows it.
+    return re.split(r"(?<=;)\s|\n(?=[A-Z][a-z]+ [a-z]+ [a-z].*\.$)", text[start.start() :])[
+        0
+    ].strip()

@@ -79,11 +79,12 @@ class _Subject:
             yield from Grounding(self.question, self.asked, sql_literals(query)).unused_numbers()
 
     def review_program(self, flow: Flow) -> Iterator[Finding]:
-        if flow.answer and is_literal(answer := flow.resolve(flow.answer)):
-            yield Finding(code="not-computed", message=_WRITTEN_IN, line=answer.lineno)
-            return
         literals = python_literals(flow)
         grounding = Grounding(self.question, self.asked, literals, set(list_lengths(flow)))
+        if flow.answer and is_literal(answer := flow.resolve(flow.answer)):
+            yield Finding(code="not-computed", message=_WRITTEN_IN, line=answer.lineno)
+            yield from _unused_values(flow, None)
+            return
         yield from grounding.unused_numbers()
         yield from grounding.ungrounded_numbers(self.sources, strict=flow.is_plain_arithmetic)
         yield from _unused_values(flow, grounding)
@@ -98,7 +99,7 @@ class _Subject:
             yield from islice(chain(sums, conversions), 1)
 
 
-def _unused_values(flow: Flow, grounding: Grounding) -> Iterator[Finding]:
+def _unused_values(flow: Flow, grounding: Grounding | None) -> Iterator[Finding]:
     """Steps that lead nowhere, apart from those about something that was not asked."""
     asides: set[str] = set()
     for assignment in flow.dead:
@@ -106,8 +107,13 @@ def _unused_values(flow: Flow, grounding: Grounding) -> Iterator[Finding]:
             getattr(node, "id", None) or getattr(node, "value", None)
             for node in ast.walk(assignment.value)
         }
-        if parts & (asides | grounding.beside_the_point):
+        if parts & (asides | (grounding.beside_the_point if grounding else set())):
             asides.add(assignment.name)
         elif any(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(assignment.value)):
             message = f"`{assignment.name}` is computed and never reaches the answer."
             yield Finding(code="unused-value", message=message, line=assignment.line)
+    for statement in flow.tree.body:
+        is_sum = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.BinOp)
+        if is_sum and (flow.answer_name or statement is not flow.tree.body[-1]):
+            message = "This line's value is computed and not kept."
+            yield Finding(code="unused-value", message=message, line=statement.lineno)

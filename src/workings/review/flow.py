@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-ANSWER_NAMES = ("result", "answer", "ans")
+from workings.guest.answers import ANSWER_NAMES
+
 _CONVERSIONS = {"int", "float", "str", "Fraction", "Decimal", "Rational", "Integer", "print"}
 _PURE = _CONVERSIONS - {"print"} | {
     "round",
@@ -115,6 +116,8 @@ class Flow:
                 case ast.Name(name):
                     inner = self._definition(name)
                 case ast.Call(args=[argument]) if called_name(node) in _CONVERSIONS:
+                    inner = argument
+                case ast.Call(ast.Name("round"), [argument, *_]):
                     inner = argument
                 case ast.Call(ast.Name(name), args=[]):
                     inner = self._returned_by(name)

@@ -15,6 +15,7 @@ from workings.review.units import UNITS
 MAX_LENGTH = 80
 _CURRENCY = re.compile(r"[$€£¥₹]\s*|\b(?:rs|usd|eur|gbp|inr)\b\.?\s*")
 _DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,6})?")
+_LABEL = re.compile(r"^[a-z][a-z ']{2,60}(?::| =| is| are) (?=[-$€£¥₹]{0,2}\d[^:=]*$)")
 _UNIT = re.compile(r"%|°[cf]?|(?: [a-z]+\.?|[a-z]{2,}|[mg])(?:[ /][a-z]+\.?){0,2}[²³]?")
 _CHANGES_THE_NUMBER = re.compile(r"\b(?:pi|[a-fi-kn-rt-z]|or|and|not|less|more|squared|cubed)\b")
 # A date in figures is read month first, unless it cannot be.
@@ -30,6 +31,8 @@ class Reading:
 def read_text(text: str) -> Reading | date | str:
     """A number or a date, or else the text with its case, spacing and full stop evened out."""
     text = " ".join(text.replace("−", "-").casefold().split()).removesuffix(".")
+    # A program that prints its answer often labels it: "Total: 42".
+    text = _LABEL.sub("", text)
     if _DECIMAL.fullmatch(text):
         return Reading(Decimal(text))
     if len(text) > MAX_LENGTH:

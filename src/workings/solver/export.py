@@ -9,7 +9,8 @@ from workings.core.errors import InputError
 from workings.core.run import Answer
 from workings.core.settings import Settings
 from workings.core.values import Table
-from workings.prompts.names import bound_names, free_names, parse
+from workings.guest.answers import ANSWER_NAMES, uncalled_solver
+from workings.prompts.names import bound_names, free_names, parse, parses
 from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.replay import Recording
 from workings.store import Store
@@ -90,6 +91,7 @@ def _heading(recording: Recording) -> list[str]:
     lines = [f"Workings run {run.id}.", _WARNING, *(run.question or "").splitlines()]
     if run.answer:
         lines += f"Answer: {run.answer.text}".splitlines()
+    lines += [finding.message for finding in run.findings]
     if recording.tools:
         lines.append(f"Define the host tools that it calls: {', '.join(recording.tools.names)}.")
     return ["".join(filter(str.isprintable, line)) for line in lines]
@@ -113,7 +115,7 @@ def _cells(recording: Recording) -> list[str]:
             "import workings",
             f"print(workings.calc({recording.program!r}, store=False).answer.text)",
         ]
-    if run.error and run.error.kind == "syntax":
+    if not parses(recording.program):
         return [*cells, recording.program]
     programs = [turn.program for turn in (*recording.earlier, recording)]
     if any("today" in free_names(program) for program in programs):
@@ -125,9 +127,8 @@ def _cells(recording: Recording) -> list[str]:
 
 def _printing_its_answer(program: str) -> str:
     bound, tree = bound_names(program), parse(program)
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    answers: list[str] = [name for name in ("result", "answer", "ans") if name in bound]
-    answers += [f"{name}()" for name in ("solution", "solve") if name in bound - used]
+    answers = [name for name in ANSWER_NAMES if name in bound]
+    answers += [f"{solver}()"] if (solver := uncalled_solver(tree)) else []
     if answers:
         return f"{program.rstrip()}\nprint({answers[0]})"
     match tree.body[-1:]:

@@ -54,7 +54,9 @@ class LiveState:
         """Run an answered turn's program on the real variables."""
         if run.status != "answered" or run.program is None or run.language != "python":
             return
-        job = make_job(run.program, settings, tools, seed=run.seed)
+        job = make_job(
+            run.program, settings, tools, seed=run.seed, exact=not (self._dataset or tools)
+        )
         if error := (await self.run(job)).error:
             await self.aclose()
             self._emit(Notice(message=f"This turn's variables were not kept. {error.message}"))

@@ -43,11 +43,12 @@ def _turns(question: Question, settings: Settings, *, in_session: bool) -> tuple
         return ("sql",)
     if question.tools or question.returns or in_session:
         return ("program",)
-    if settings.pack:
-        return ("program",) if question.data else _turns_with(settings.pack)
-    pack = pick_pack(question.text, has_tables=bool(question.data))
+    has_tables = bool(question.data)
+    pack = (
+        load_pack(settings.pack)
+        if settings.pack
+        else pick_pack(question.text, has_tables=has_tables)
+    )
+    if pack.form == "prose" and not has_tables:
+        return ("lifted", "program")
     return _TURNS_BY_PACK.get(pack.name, ("program",))
-
-
-def _turns_with(chosen: str) -> tuple[str, ...]:
-    return ("lifted", "program") if load_pack(chosen).form == "prose" else ("program", "lifted")

@@ -11,7 +11,6 @@ from workings.core.execution import Job, Outcome, Tools
 from workings.core.record import Record
 from workings.core.run import Answer, Run
 from workings.core.settings import Settings
-from workings.core.values import json_form
 from workings.review import match_choice, same_answer_in
 from workings.sandbox import Toolbox
 from workings.solver.call import Call
@@ -113,9 +112,9 @@ async def _execute(
             for source in dataset.sources:
                 if source.sha256 not in recorded:
                     emit(Notice(message=f"{source.name} is not the data that the run read."))
+        is_asked = recording.run.question is not None
+        job = replace(job, exact=is_asked and not (dataset or recording.tools))
         if not recording.earlier:
-            is_exact = recording.run.question is not None and not recording.tools
-            job = replace(job, exact=is_exact)
             return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
         live = LiveState(parts, settings, dataset)
         live.begin_turn(emit)
@@ -135,5 +134,8 @@ async def _matches(answer: Answer | None, original: Run, parts: Parts, settings:
     if before.type == "choice":
         letter = await match_choice(sandbox, answer.value, original.question or "")
         return letter == before.text
-    is_same_data = json_form(answer.value) == json_form(before.value)
-    return is_same_data or await same_answer_in(sandbox, answer.value, before.value)
+    # `returns=` may have reshaped the answer, so compare with what the program itself gave.
+    ran = (e for e in parts.store.events(original.id) if isinstance(e, Executed) and not e.hosted)
+    outcome = next((e.outcome for e in ran if e.program == original.program and e.outcome.ok), None)
+    value = (outcome.exact or outcome).value if outcome else before.value
+    return await same_answer_in(sandbox, answer.value, value)

@@ -1,6 +1,7 @@
 """Stored runs: writing, finding, reviewing and deleting them."""
 
 import json
+import re
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
@@ -98,6 +99,8 @@ class Store:
     def add_review(self, run_id: str, review: Review) -> Review:
         """Record a decision, in place of any earlier one. The run itself never changes."""
         run = self.get(run_id)
+        if re.search("[\ud800-\udfff]", f"{review.answer}{review.note}"):
+            raise InputError("The review is not valid Unicode. Check your terminal's encoding.")
         if review.decision == "approve":
             if run.leading_answer is None:
                 raise InputError(f"Run {run.id} has no answer to approve. Correct or reject it.")

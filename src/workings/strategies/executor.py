@@ -16,6 +16,8 @@ from workings.prompts.names import bound_names
 from workings.strategies.execution import execute, working_from
 from workings.strategies.question import Question
 
+OBJECTION = "The user rejected it: "
+
 Approve = Callable[[str], Any]
 """Sees each program first. True runs it, text goes back to the model, and False ends the run."""
 
@@ -61,7 +63,7 @@ class Executor:
                 return failure
         verdict = await ask_caller(self.approve, program) if self.approve else True
         if isinstance(verdict, str) and verdict:
-            return Failure(kind="rejected", message=f"The user rejected it: {verdict}")
+            return Failure(kind="rejected", message=OBJECTION + verdict)
         if not verdict:
             raise DeclinedError("The program was not approved, so it did not run.")
         return None
@@ -74,7 +76,7 @@ class Executor:
             question.tools,
             setup=after,
             seed=self.seed,
-            exact=not (question.has_inputs or after),
+            exact=not (question.data or question.tools or after),
             keep=False,
         )
         return await execute(self.runner, job, language, None if self.in_session else question.data)

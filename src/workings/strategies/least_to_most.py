@@ -7,8 +7,9 @@ from functools import partial
 from workings.core.execution import Failure, Step
 from workings.core.model import Reply
 from workings.core.run import Candidate, Working
+from workings.guest.answers import ANSWER_NAMES, assigned_names, uncalled_solver
 from workings.prompts.advice import known_values
-from workings.prompts.names import parse, parses
+from workings.prompts.names import bound_names, parse, parses
 from workings.prompts.replies import read_code, read_prose
 from workings.strategies.question import Question
 from workings.strategies.workbench import Workbench
@@ -58,14 +59,27 @@ async def _extend(
 
 
 def _answer_of(code: str) -> str:
-    """An expression for what a part computed: what it last assigned, printed or evaluated."""
-    statements = parse(code).body if parses(code) else []
-    match statements[-1:]:
-        case [ast.Expr(ast.Call(ast.Name("print"), [*_, value]) | value)]:
-            return ast.unparse(value)
-    names = [n for s in statements for n in ast.walk(s) if isinstance(n, ast.Name)]
-    assigned = [name for name in names if isinstance(name.ctx, ast.Store)]
-    return max(assigned, key=lambda n: (n.lineno, -n.col_offset)).id if assigned else "result"
+    """An expression for what a part computed: its answer, or else what it last assigned."""
+    if not parses(code):
+        return "None"
+    tree = parse(code)
+    if named := [name for name in ANSWER_NAMES if name in bound_names(code)]:
+        return named[0]
+    if solver := uncalled_solver(tree):
+        return f"{solver}()"
+    for statement in reversed(tree.body):
+        # In a loop or a branch, the first thing that it updates.
+        for node in ast.walk(statement) if not isinstance(statement, ast.FunctionDef) else ():
+            match node:
+                case ast.Assign() | ast.AugAssign() if names := assigned_names(node):
+                    return names[0].id
+                case ast.Expr(ast.Call(ast.Name("print"), printed)):
+                    values = [p for p in printed if not isinstance(p, ast.Constant | ast.JoinedStr)]
+                    if values:
+                        return ast.unparse(values[-1])
+                case ast.Expr(value) if node is tree.body[-1]:
+                    return ast.unparse(value)
+    return "None"
 
 
 def _known(steps: tuple[Step, ...], bench: Workbench) -> str:

@@ -15,7 +15,7 @@ from workings.prompts.routing import pick_pack
 from workings.strategies.question import Question
 from workings.strategies.workbench import Workbench
 
-_LABEL = re.compile(r"(?i)\A(?:result|answer|expression)\s*[:=]\s*")
+_LABEL = re.compile(r"(?i)\A[a-z_][a-z_ ]*[:=] *")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The type or JSON Schema that an answer must fit."""
 
 import json
+import math
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -9,9 +10,10 @@ from typing import Any
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from workings.core.errors import InputError
-from workings.core.values import Table, Value, json_form
+from workings.core.values import Table, Value, json_form, text_form
 
 FAULTS_SHOWN = 3
+LARGEST_AMOUNT_IN_A_DOUBLE = 10**13
 
 
 class Returns:
@@ -36,9 +38,9 @@ class Returns:
     def validate(self, value: Value) -> Any:
         """The value as the wanted type. Raises `ValueError` with what does not fit."""
         if self._adapter is None:
-            return self._validate_json(json_form(_as_data(value, exact=False)))
+            return self._validate_json(_as_data(value))
         try:
-            return self._adapter.validate_python(_as_data(value, exact=True))
+            return self._adapter.validate_python(_as_data(value))
         except ValidationError as error:
             raise _misfit([(fault["loc"], fault["msg"]) for fault in error.errors()]) from None
 
@@ -46,27 +48,32 @@ class Returns:
         from referencing.exceptions import Unresolvable
 
         try:
-            faults = [(fault.path, fault.message) for fault in self._validator.iter_errors(value)]
+            errors = self._validator.iter_errors(_as_json(value, exact=True))
+            faults = [(fault.path, fault.message) for fault in errors]
         except Unresolvable as error:
             raise InputError(
                 f"The schema refers outside itself, to {error.ref}. Inline it."
             ) from None
         if faults:
             raise _misfit(faults)
-        return value
+        return _as_json(value, exact=False)
 
 
 def _schema_validator(schema: dict[str, Any]) -> Any:
     import jsonschema
     from referencing import Registry
 
-    kind = jsonschema.validators.validator_for(schema)
     try:
+        kind = jsonschema.validators.validator_for(schema)
         kind.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise InputError(f"That is not a valid JSON Schema: {error.message}.") from None
+        # Decimals, because 19.99 is no multiple of 0.01 in floating point.
+        exact = json.loads(json.dumps(schema), parse_float=Decimal)
+    except (jsonschema.SchemaError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"That is not a valid JSON Schema: {getattr(error, 'message', error)}."
+        ) from None
     # An empty registry, so that a reference is never fetched.
-    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+    return kind(exact, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
 
 
 def _misfit(faults: list[tuple[Any, str]]) -> ValueError:
@@ -77,17 +84,32 @@ def _misfit(faults: list[tuple[Any, str]]) -> ValueError:
     return ValueError("; ".join(described))
 
 
-def _as_data(value: Value, *, exact: bool) -> Value:
-    """Tables as lists of records, and numbers in a form that validators take for numbers."""
+def _as_data(value: Value) -> Value:
+    """Tables as lists of records, and fractions as decimals, which validators take for numbers."""
     match value:
         case Table(columns, rows):
-            return [_as_data(dict(zip(columns, row, strict=True)), exact=exact) for row in rows]
+            return [_as_data(dict(zip(columns, row, strict=True))) for row in rows]
         case dict():
-            return {key: _as_data(item, exact=exact) for key, item in value.items()}
+            return {key: _as_data(item) for key, item in value.items()}
         case list() | tuple():
-            return [_as_data(item, exact=exact) for item in value]
-        case Fraction() if exact:
+            return [_as_data(item) for item in value]
+        case Fraction():
             return Decimal(value.numerator) / value.denominator
-        case Fraction() | Decimal() if not exact:
-            return float(value)
     return value
+
+
+def _as_json(value: Value, *, exact: bool) -> Any:
+    """JSON's own types. A number stays a Decimal if `exact`, or if a double would lose a cent."""
+    match value:
+        case dict():
+            return {text_form(key): _as_json(item, exact=exact) for key, item in value.items()}
+        case list():
+            return [_as_json(item, exact=exact) for item in value]
+        case int():
+            return value
+        case float() | Decimal() if math.isfinite(value):
+            number = Decimal(str(value))
+            if exact:
+                return int(number) if number == int(number) else number
+            return float(number) if abs(number) < LARGEST_AMOUNT_IN_A_DOUBLE else value
+    return json_form(value)

@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from decimal import Decimal
+from typing import Any, Protocol, runtime_checkable
 
 from workings.core.execution import Failure
 from workings.core.loop import ask_caller
@@ -13,7 +14,7 @@ from workings.prompts.advice import repair_advice
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
 from workings.strategies.caller import Caller
-from workings.strategies.executor import Executor
+from workings.strategies.executor import OBJECTION, Executor
 from workings.strategies.question import Question
 
 CUT_OFF_REPLY_SHOWN = 400
@@ -93,9 +94,11 @@ class Workbench:
             return working
         try:
             value = returns.validate(working.answer.value) if returns else working.answer.value
-            verdict = await ask_caller(check, value) if check else True
+            verdict = await _verdict(check, value) if check else True
         except (ValueError, AssertionError) as error:
             verdict = str(error) or False
+        except TypeError as error:
+            verdict = f"it is a {type(working.answer.value).__name__}, and {error}"
         if verdict is None or (verdict and not isinstance(verdict, str)):
             return working.but(answer=Answer.of(value)) if returns else working
         message = f"The answer failed a check: {verdict or 'it is not acceptable'}"
@@ -110,10 +113,23 @@ class Workbench:
         if failure.kind == "model":
             return None
         hide = self.settings.schema_only
-        described = data.advise(program, failure, schema_only=hide) if data and program else None
+        described = None
+        is_users_own = failure.message.startswith(OBJECTION) and working.seed is None
+        if data and program and not is_users_own:
+            described = data.advise(program, failure, schema_only=hide)
         return repair_advice(
             failure, program, () if hide or data else working.steps, described=described
         )
+
+
+async def _verdict(check: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        return await ask_caller(check, value)
+    except TypeError:
+        # A check that was written for floats cannot do sums with a Decimal.
+        if not isinstance(value, Decimal):
+            raise
+        return await ask_caller(check, float(value))
 
 
 def exchange(reply: Reply, response: str) -> list[Message]:

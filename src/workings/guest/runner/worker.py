@@ -50,8 +50,8 @@ class Worker:
         self._runs = 0
         # Untouched, and given up so that a program that fills its memory can still be reported.
         self._reserve: mmap.mmap | None = _reserve()
-        # For each float variable that an exact run also computed: the float and the fraction.
-        self._exact_twins: dict[str, tuple[float, Exact]] = {}
+        # For each number that an exact run also computed: its plain value and its exact one.
+        self._exact_twins: dict[str, tuple[float, Exact | int]] = {}
 
     def run(self, job: Job) -> None:
         self._runs += 1
@@ -150,7 +150,8 @@ class Worker:
             return b"null"
         if job["keep"]:
             for name, exact in rerun.variables.items():
-                if isinstance(exact, Exact) and type(plain := self._namespace.get(name)) is float:
+                plain = self._namespace.get(name)
+                if isinstance(exact, Exact | int) and isinstance(plain, int | float):
                     self._exact_twins[name] = plain, exact
         return b"null" if value == b"null" else report
 

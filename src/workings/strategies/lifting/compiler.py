@@ -9,14 +9,23 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from workings.core.values import is_number
+from workings.guest.answers import ANSWER_NAMES, SOLVER_NAMES
+from workings.review.units import UNITS
 from workings.strategies.lifting.equations import Numeral, Side, find_equations
 from workings.strategies.lifting.notation import NUMERAL
 from workings.strategies.lifting.stated import stated_answer
 
+MAX_LINKED = 10**15
+# A result this near the true one is a slip in arithmetic, and not in another unit.
+SLIP = 0.2
+
+_ROUNDING = re.compile(r"(?i)\b(?:round(?:ed|ing|s)? (?:up|down)|\d+ (?:full|whole|complete))\b")
 _NOT_NAMES = {
     *keyword.kwlist,
     *dir(builtins),
-    *("result", "answer", "ans", "math", "today", "tables", "solution", "solve"),
+    *ANSWER_NAMES,
+    *SOLVER_NAMES,
+    *("math", "today", "tables"),
     *("the", "per", "each", "which", "that", "more", "less", "after", "because", "since", "then"),
     *("remainder", "are", "was", "were", "will", "when", "but", "this", "than", "every"),
 }
@@ -48,14 +57,19 @@ def lift(prose: str, question: str) -> str | None:
     stated = stated_answer(prose)
     if not is_number(stated) or not -1e300 < stated < 1e300:
         return None
-    program = _Program(question)
+    program = _Program(question, may_round=bool(_ROUNDING.search(prose)))
     for sides in find_equations(prose):
-        program.add_chain(sides)
+        # Floats cannot tell such numbers apart, so steps could be linked wrongly.
+        if any(abs(numeral.number) > MAX_LINKED for side in sides for numeral in side.numerals):
+            return None
+        if not _converts_units(sides):
+            program.add_chain(sides)
     return program.ending_in(float(stated))
 
 
 class _Program:
-    def __init__(self, question: str) -> None:
+    def __init__(self, question: str, *, may_round: bool) -> None:
+        self._may_round = may_round
         self._givens = Counter(float(n.replace(",", "")) for n in re.findall(NUMERAL, question))
         self._steps: list[_Step] = []
         self._claims: list[_Claim] = []
@@ -131,6 +145,13 @@ class _Program:
         shape = work.shape.replace("sqrt", "math.sqrt")
         if work.is_fraction and {"remainder", "R"} & set(result.words[:4]):
             shape = shape.replace("/", "//")
+        elif self._may_round and result.is_number and 0 < work.value % 1 < 1:
+            roundings: dict[float, str] = {
+                math.floor(work.value): "math.floor",
+                math.ceil(work.value): "math.ceil",
+            }
+            if function := roundings.get(result.value):
+                shape = f"{function}({shape})"
         # A negative result is used with its sign, which then is not applied again.
         for match in re.finditer(r"-n(\d+)\b", shape):
             if claim := self._find(-work.numerals[int(match[1])].value):
@@ -174,6 +195,14 @@ class _Program:
         return f"{word}_{taken + 1}" if taken else word
 
 
+def _converts_units(sides: list[Side]) -> bool:
+    """Whether a chain such as `2 hours + 30 minutes = 150 minutes` holds only with its units."""
+    units = {unit for side in sides for unit in side.units}
+    # Currency signs are gone by now, so cents may stand beside dollars unseen.
+    is_mixed = len({unit.dimension for unit in units}) < len(units) or UNITS["cents"] in units
+    return is_mixed and not math.isclose(sides[0].value, sides[-1].value, rel_tol=SLIP)
+
+
 def _carries_on(before: Side, after: Side) -> bool:
     """Whether `after` goes on from `before`, as in `5 * 3 = 15 + 2`, or only restates it."""
     if _close(before.value, after.value):
@@ -185,7 +214,7 @@ def _carries_on(before: Side, after: Side) -> bool:
 
 
 def _close(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=1e-14)
+    return math.isclose(a, b, rel_tol=4e-16)
 
 
 def _tidy(code: str) -> str:

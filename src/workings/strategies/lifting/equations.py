@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from workings.review.units import UNITS, Unit
 from workings.strategies.lifting.notation import NUMERAL, SCALES, plain_arithmetic
 
 MAX_UNIT_WORDS = 6
@@ -48,6 +49,7 @@ class Side:
     value: float
     words: tuple[str, ...]
     """Those that follow it."""
+    units: frozenset[Unit] = frozenset()
 
     @property
     def is_number(self) -> bool:
@@ -65,6 +67,7 @@ class _Run:
     parts: list[str] = field(default_factory=list)
     numerals: list[Numeral] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
+    units: set[Unit] = field(default_factory=set)
     is_algebra: bool = False
 
     @property
@@ -97,6 +100,8 @@ def _runs(text: str) -> Iterator[tuple[_Run, str]]:
             run = _Run()
         elif token["word"]:
             run.words.append(token[0])
+            if run.is_complete and len(run.words) == 1 and token[0] in UNITS:
+                run.units.add(UNITS[token[0]])
             run.is_algebra |= (
                 bool(run.parts)
                 and (not run.is_complete or len(run.words) == 1)
@@ -138,7 +143,9 @@ def _side(run: _Run) -> Side | None:
         value = _value(tree, run.numerals)
     except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):
         return None
-    return Side(ast.unparse(tree), tuple(run.numerals), value, tuple(run.words))
+    return Side(
+        ast.unparse(tree), tuple(run.numerals), value, tuple(run.words), frozenset(run.units)
+    )
 
 
 def _with_shares(shape: str, numerals: list[Numeral]) -> str:
