@@ -61,7 +61,8 @@ def main() -> None:
             ratios.append(theirs / run.seconds)
             print(
                 f"ours {run.seconds:5.1f} s ({in_model / run.seconds:.1%} in the model) gave "
-                f"{run.answer and run.answer.text}; usual {theirs:5.1f} s gave {answer and answer.text}"
+                f"{run.answer and run.answer.text}; "
+                f"usual {theirs:5.1f} s gave {answer and answer.text}"
             )
     print(f"median {statistics.median(ratios):.1f} times faster, n={len(ratios)}")
 

@@ -34,9 +34,8 @@ def interleaved(variants: dict[str, Callable[[], object]], rounds: int) -> None:
     peer = statistics.median(next(iter(times.values())))
     for name, taken in times.items():
         median, slow = statistics.median(taken), statistics.quantiles(taken, n=20)[-1]
-        print(
-            f"{name:32} median {median:6.1f} ms, 95% {slow:6.1f} ms, {median / peer:5.2f}x, n={rounds}"
-        )
+        spread = f"median {median:6.1f} ms, 95% {slow:6.1f} ms"
+        print(f"{name:32} {spread}, {median / peer:5.2f}x, n={rounds}")
 
 
 def command(*words: str) -> Callable[[], object]:
