@@ -63,6 +63,8 @@ def test_each_example_gives_its_answer(solver, pack, index, tmp_path):
             "objects",
         ),
         ("On the desk are a red pen and a blue cup. What color is the cup?", "objects"),
+        ("How many days are there from 14 March 2025 to 2 November 2025?", "dates"),
+        ("How many days from March 14, 2025 to November 2, 2025?", "dates"),
         ("What is the 30th prime number?", "algorithms"),
         ("Reverse the word 'stream'.", "algorithms"),
         ("Solve 3x + 4 = 19.", "symbolic"),
