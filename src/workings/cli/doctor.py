@@ -66,7 +66,7 @@ def _show(report: dict[str, Any]) -> None:
         f"Model: {report['model']['default']}": [(True, "local", report["model"]["local"])]
         + [(not p["remedy"] or None, p["name"], p["remedy"] or "") for p in report["providers"]],
         "Extras": [
-            (has or None, extra, "" if has else f"pip install '.[{extra}]' in a clone")
+            (has or None, extra, "" if has else f"pip install 'workings[{extra}]'")
             for extra, has in report["extras"].items()
         ],
         "Paths": [(None, name, path) for name, path in report["paths"].items()],

@@ -23,7 +23,7 @@ def mcp(
 ) -> None:
     """Serve tools to an agent over MCP, on standard input and output."""
     if find_spec("mcp") is None:
-        raise InputError("This needs the mcp extra. In a clone, run: pip install '.[mcp]'")
+        raise InputError("This needs the mcp extra. Run: pip install 'workings[mcp]'")
     from workings.mcp import create_server
 
     with workings.Solver(**options) as solver:
