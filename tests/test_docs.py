@@ -36,7 +36,9 @@ def examples_of(page):
     return "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text("utf-8")))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name
+)
 def test_a_pages_python_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "page.py").write_text(examples_of(page), "utf-8")

@@ -6,7 +6,14 @@ from tests.models.servers import VendorServer
 from tests.models.turns import Says
 
 PROGRAM = "```python\nprice = 40\ncut = price * 0.15\nresult = price - cut\n```"
-ASK = ["ask", "A hat costs $40, less 15%. Price?", "--strategy", "program", "--samples", "1"]
+ASK = [
+    "ask",
+    "A hat costs $40, less 15%. What is the price?",
+    "--strategy",
+    "program",
+    "--samples",
+    "1",
+]
 
 
 def test_the_program_is_shown_with_its_values_and_then_the_answer():
@@ -16,7 +23,7 @@ def test_the_program_is_shown_with_its_values_and_then_the_answer():
     ):
         assert terminal.finish() == 0
     assert re.search(
-        r"2  cut = price \* 0\.15 +→ 6\b.*Answer  34.*Confidence \d+%", terminal.text, re.DOTALL
+        r"2  cut = price \* 0\.15 +→ 6\b.*Answer  \$34.*Confidence \d+%", terminal.text, re.DOTALL
     )
 
 

@@ -29,3 +29,4 @@ def test_it_answers(solver, question, strategy, answer):
     run = solver.ask(question, strategy=strategy)
     assert run.answer.text == answer
     assert run.candidates[run.leader].computed
+    assert run.calibrated

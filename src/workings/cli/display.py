@@ -101,10 +101,9 @@ def _verdict(run: Run) -> Iterator[RenderableType]:
 def _answer(answer: Answer) -> Iterator[RenderableType]:
     parts = answer.value if isinstance(answer.value, dict) else {"Answer": answer.value}
     if not any(isinstance(part, Table) for part in parts.values()):
-        unit = f" {answer.unit}" if answer.unit else ""
         exact = f"  (exactly {answer.exact})" if answer.exact not in (None, answer.text) else ""
         yield Text.assemble(
-            ("Answer  ", "bold"), styled(answer.text + unit, "bold green"), styled(exact, "dim")
+            ("Answer  ", "bold"), styled(answer.text_with_unit, "bold green"), styled(exact, "dim")
         )
         return
     for name, part in parts.items():

@@ -22,8 +22,7 @@ def run_html(run: "Run") -> str:
 
 def _parts(run: "Run") -> Iterator[str]:
     if run.answer:
-        unit = f" {run.answer.unit}" if run.answer.unit else ""
-        yield _value(run.answer.value, run.answer.text + unit)
+        yield _value(run.answer.value, run.answer.text_with_unit)
     else:
         cause = run.error.message if run.error else run.reason or ""
         yield f"<p><b>{run.status.capitalize()}.</b> {escape(cause)}</p>"

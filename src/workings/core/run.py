@@ -27,6 +27,13 @@ class Answer(Record):
     """A number with no rounding, where that is known and short."""
     unit: str | None = None
 
+    @property
+    def text_with_unit(self) -> str:
+        if self.unit in ("$", "€", "£", "¥", "₹"):
+            digits = self.text.removeprefix("-")
+            return f"{self.text.removesuffix(digits)}{self.unit}{digits}"
+        return self.text + {None: "", "%": "%"}.get(self.unit, f" {self.unit}")
+
     @classmethod
     def of(cls, value: Value, unit: str | None = None) -> Self:
         value = simplified(value)
