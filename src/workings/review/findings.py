@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -79,15 +79,15 @@ class _Subject:
             yield from Grounding(self.question, self.asked, sql_literals(query)).unused_numbers()
 
     def review_program(self, flow: Flow) -> Iterator[Finding]:
-        literals = python_literals(flow)
-        grounding = Grounding(self.question, self.asked, literals, set(list_lengths(flow)))
         if flow.answer and is_literal(answer := flow.resolve(flow.answer)):
             yield Finding(code="not-computed", message=_WRITTEN_IN, line=answer.lineno)
-            yield from _unused_values(flow, None)
+            yield from _unused_values(flow)
             return
+        literals = python_literals(flow)
+        grounding = Grounding(self.question, self.asked, literals, set(list_lengths(flow)))
         yield from grounding.unused_numbers()
         yield from grounding.ungrounded_numbers(self.sources, strict=flow.is_plain_arithmetic)
-        yield from _unused_values(flow, grounding)
+        yield from _unused_values(flow, grounding.beside_the_point)
         for term in cancelled(flow):
             message = "This number is added and taken away again, so it has no effect."
             yield Finding(code="unused-number", message=message, line=term.lineno)
@@ -99,15 +99,15 @@ class _Subject:
             yield from islice(chain(sums, conversions), 1)
 
 
-def _unused_values(flow: Flow, grounding: Grounding | None) -> Iterator[Finding]:
+def _unused_values(flow: Flow, beside_the_point: Iterable[object] = ()) -> Iterator[Finding]:
     """Steps that lead nowhere, apart from those about something that was not asked."""
-    asides: set[str] = set()
+    asides = set(beside_the_point)
     for assignment in flow.dead:
         parts = {
             getattr(node, "id", None) or getattr(node, "value", None)
             for node in ast.walk(assignment.value)
         }
-        if parts & (asides | (grounding.beside_the_point if grounding else set())):
+        if parts & asides:
             asides.add(assignment.name)
         elif any(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(assignment.value)):
             message = f"`{assignment.name}` is computed and never reaches the answer."
