@@ -65,6 +65,25 @@ async def test_concurrent_requests_get_their_own_replies(model):
     ] * 3
 
 
+async def test_a_short_reply_overtakes_a_long_one_unless_concurrency_is_one(gguf, cache):
+    async def order_of_finishing(concurrency):
+        async with aclosing(LocalModel(str(gguf), concurrency=concurrency)) as model:
+            long = request(grammar='root ::= "a" root', max_tokens=60)
+            asked = [asyncio.create_task(model.complete(r, ignore)) for r in (long, request())]
+            return [(await reply).finish for reply in asyncio.as_completed(asked)]
+
+    assert await order_of_finishing(2) == ["stop", "length"]
+    assert await order_of_finishing(1) == ["length", "stop"]
+
+
+async def test_a_request_that_needs_more_room_lets_the_others_finish(gguf, cache):
+    async with aclosing(LocalModel(str(gguf), concurrency=2)) as model:
+        asked = [request(), request(max_tokens=2500, stop=("Paris",)), request()]
+        first, roomy, last = await asyncio.gather(*(model.complete(r, ignore) for r in asked))
+    assert "Paris" in first.text and "Paris" in last.text
+    assert first.text.startswith(roomy.text)
+
+
 async def test_cancelling_frees_the_model_for_the_next_request(model):
     endless = request(grammar='root ::= "a" root', max_tokens=1900)
     speaking = asyncio.Event()

@@ -13,8 +13,7 @@ ENTRY_POINTS = "workings.models"
 def open_model(spec: str, *, base_url: str | None = None, concurrency: int = 8) -> Model:
     """The model that `spec` names. Its SDK or weights are loaded by its first call.
 
-    A remote model sends its provider's key to `base_url`, and has at most `concurrency` calls
-    in flight.
+    It has at most `concurrency` calls in flight. A remote one sends its key to `base_url`.
     """
     prefix, _, name = spec.strip().partition(":")
     if concurrency < 1:
@@ -22,7 +21,7 @@ def open_model(spec: str, *, base_url: str | None = None, concurrency: int = 8) 
     if prefix == "local":
         from workings.models.local import LocalModel
 
-        return LocalModel(name or None)
+        return LocalModel(name or None, concurrency=concurrency)
     if provider := PROVIDERS.get(prefix):
         return RemoteModel(provider, name, base_url, concurrency=concurrency)
     return _open_plugin(prefix, name, base_url, concurrency)

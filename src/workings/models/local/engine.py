@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Progress
 from workings.core.model import Message
-from workings.models.local.process import EngineProcess
+from workings.models.local.process import Capacity, EngineProcess
 
 
 class EngineRefusalError(ModelError):
@@ -21,11 +21,11 @@ class EngineRefusalError(ModelError):
 
 
 class Engine:
-    def __init__(self, file: Path, context: int, states: Path) -> None:
+    def __init__(self, file: Path, capacity: Capacity, states: Path) -> None:
         self.file = file
-        self.context = context
-        self.trained_context = context
-        self._process = EngineProcess(file, context, states)
+        self.capacity = capacity
+        self.trained_context = capacity.context
+        self._process = EngineProcess(file, capacity, states)
         self._client = httpx2.AsyncClient(
             headers={
                 "Authorization": f"Bearer {self._process.key}",
@@ -38,9 +38,9 @@ class Engine:
             limits=httpx2.Limits(max_keepalive_connections=0),
         )
 
-    @property
-    def running(self) -> bool:
-        return self._process.running
+    def can_serve(self, needed: Capacity) -> bool:
+        has_room = self.capacity.context >= needed.context and self.capacity.slots >= needed.slots
+        return has_room and self._process.running
 
     async def load(self) -> None:
         self._client.base_url = await self._process.load()
@@ -65,10 +65,20 @@ class Engine:
         return list((await self._call("/tokenize", body))["tokens"])
 
     async def generate(
-        self, prompt: list[int], options: dict[str, JsonValue], take: Callable[[Any], None]
+        self,
+        slot: int,
+        prompt: list[int],
+        options: dict[str, JsonValue],
+        take: Callable[[Any], None],
     ) -> dict[str, Any]:
         """Hands each chunk to `take`, and returns the last. Cancelling hangs up, which stops it."""
-        body = {**options, "prompt": prompt, "stream": True, "return_progress": True}
+        body = {
+            **options,
+            "prompt": prompt,
+            "id_slot": slot,
+            "stream": True,
+            "return_progress": True,
+        }
         async with self._request("/completion", body) as response:
             pending = b""
             async for data in response.aiter_bytes():
@@ -81,15 +91,16 @@ class Engine:
                             return chunk
         raise _stopped()
 
-    async def save(self, name: str) -> int:
+    async def save(self, slot: int, name: str) -> int:
         """Write what has been read so far to the states folder. Returns the bytes written."""
-        return int((await self._call("/slots/0?action=save", {"filename": name}))["n_written"])
+        saved = await self._call(f"/slots/{slot}?action=save", {"filename": name})
+        return int(saved["n_written"])
 
-    async def restore(self, name: str) -> None:
-        await self._call("/slots/0?action=restore", {"filename": name})
+    async def restore(self, slot: int, name: str) -> None:
+        await self._call(f"/slots/{slot}?action=restore", {"filename": name})
 
-    async def forget(self) -> None:
-        await self._call("/slots/0?action=erase", {})
+    async def forget(self, slot: int) -> None:
+        await self._call(f"/slots/{slot}?action=erase", {})
 
     async def _call(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         async with self._request(path, body) as response:
@@ -136,5 +147,5 @@ def _checked(data: bytes) -> dict[str, Any]:
 def _stopped() -> ModelError:
     return ModelError(
         "The local model stopped unexpectedly, most often for lack of memory. "
-        "Close other programs or choose a smaller model, and ask again."
+        "Close other programs, lower --concurrency or choose a smaller model, and ask again."
     )

@@ -17,14 +17,16 @@ class LocalModel:
     """A model that runs on this machine. Nothing is fetched or loaded until the first request.
 
     `source` is a hub repository, a GGUF file or a folder, and may end in a quantisation such as
-    `:Q8_0`. Without one, it is the best default model that the hub will give.
+    `:Q8_0`. Without one, it is the best default model that the hub will give. Up to
+    `concurrency` replies are written at once.
     """
 
-    def __init__(self, source: str | None = None) -> None:
+    def __init__(self, source: str | None = None, *, concurrency: int = 8) -> None:
+        self._concurrency = concurrency
         self._source = Source.parse(source) if source else None
         self._file: ModelFile | None = None
         self._runner: Runner | None = None
-        self._turn = asyncio.Lock()
+        self._opening = asyncio.Lock()
 
     @property
     def name(self) -> str:
@@ -40,26 +42,26 @@ class LocalModel:
                 "The local model has no vendor to run code for it. "
                 "Use --strategy program, or name a remote model."
             )
-        async with self._turn:
-            try:
-                # A file reported as damaged may have been deleted since, to be fetched again.
-                if not (self._runner and self._runner.file.exists()):
-                    self._runner = await self._open(emit)
-                return await self._runner.complete(request, emit)
-            except OSError as error:
-                raise ModelError(
-                    f"The local model cannot use its files ({error}). "
-                    "Check their permissions and the disk's free space, and ask again."
-                ) from error
+        try:
+            return await (await self._open(emit)).complete(request, emit)
+        except OSError as error:
+            raise ModelError(
+                f"The local model cannot use its files ({error}). "
+                "Check their permissions and the disk's free space, and ask again."
+            ) from error
 
     async def aclose(self) -> None:
         """Free the model's memory, once requests already made are done."""
-        async with self._turn:
+        async with self._opening:
             if self._runner:
                 await self._runner.aclose()
 
     async def _open(self, emit: Emit) -> "Runner":
         from workings.models.local.runner import Runner
 
-        self._file = find(self._source) or await fetch(self._source, emit)
-        return Runner(self._file.path, self.name)
+        async with self._opening:
+            # A file reported as damaged may have been deleted since, to be fetched again.
+            if not (self._runner and self._runner.file.exists()):
+                self._file = find(self._source) or await fetch(self._source, emit)
+                self._runner = Runner(self._file.path, self.name, self._concurrency)
+            return self._runner

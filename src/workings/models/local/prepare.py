@@ -99,7 +99,7 @@ def _choose_gguf(names: list[str], source: Source) -> list[str]:
 
 
 def _converted(folder: Path, source: Source, emit: Emit) -> Path:
-    # Named by the weights themselves, so that REPO and REPO:Q4_0 share one file.
+    # Named by the weights themselves, so that REPO and REPO:Q8_0 share one file.
     weights = Source(folder, source.quantisation or DEFAULT_QUANTISATION)
     label = Path(source.place).name
     target = sources.models_folder() / f"{label}-{weights.quantisation}-{weights.key[-12:]}.gguf"

@@ -15,6 +15,7 @@ import sys
 import tempfile
 import weakref
 from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from workings.core.errors import ModelError
@@ -22,17 +23,27 @@ from workings.models.local.failures import damaged
 
 # By default OpenMP's threads spin for milliseconds, which on busy cores starves the one they await.
 _BRIEF_WAITS = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
+# Attention reads a little from each of many pages, and the context is cleared faster too.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
+
+@dataclass(frozen=True)
+class Capacity:
+    context: int
+    """The most tokens in one prompt and its reply."""
+    slots: int = 1
+    """How many replies can be written at once."""
 
 
 class EngineProcess:
     """A llama.cpp server on loopback. It ends when stopped, when dropped, or when we die."""
 
-    def __init__(self, file: Path, context: int, states: Path) -> None:
+    def __init__(self, file: Path, capacity: Capacity, states: Path) -> None:
         self.key = secrets.token_urlsafe(32)
         self._file = file
         self._settings = {
             "file": str(file),
-            "context": context,
+            **asdict(capacity),
             "states": f"{states}{os.sep}",
             "threads": _threads(),
             "key": self.key,
@@ -44,7 +55,7 @@ class EngineProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env={**_BRIEF_WAITS, **os.environ},
+            env={**_BRIEF_WAITS, **_HUGE_PAGES, **os.environ},
             # Ctrl-C in a chat cancels one reply, and should leave the model loaded.
             start_new_session=True,
         )
@@ -92,7 +103,7 @@ class EngineProcess:
         if re.search(r"failed to allocate|bad_alloc|Cannot allocate", log) or not log:
             return ModelError(
                 f"llama.cpp ran out of memory, or was killed, while loading {self._file.name}. "
-                "Close other programs, or choose a smaller model."
+                "Close other programs, lower --concurrency, or choose a smaller model."
             )
         return damaged(self._file)
 

@@ -1,5 +1,8 @@
-"""Answers requests from one GGUF file, loading it with as much context as they need."""
+"""Answers requests from one GGUF file, loading it with as much room as they need."""
 
+import asyncio
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,35 +13,100 @@ from workings.core.events import Emit, Progress, Token
 from workings.core.model import Reply, Request, Usage
 from workings.models.local.engine import Engine, reading_progress
 from workings.models.local.prefixes import Prefixes, states_folder
+from workings.models.local.process import Capacity
 from workings.models.local.prompt import prefix_tokens, prompt_tokens
+from workings.models.local.slots import Slots
 
 # Context takes memory and loading time whether or not it is used, so it starts small and doubles.
 _SMALLEST_CONTEXT = 2048
 _LARGEST_ESTIMATE = 8192
 _LARGEST_CONTEXT = 32_768
+# Replies that are written together share each pass over the weights, and this much context.
+_SHARED_CONTEXT = 16_384
 _SHORTEST_USEFUL_REPLY = 64
 # llama.cpp takes the largest 32-bit seed to mean "choose one at random".
 _SEEDS = 2**32 - 1
 
 
-class Runner:
-    """Not for concurrent use: `LocalModel` queues its callers."""
+@dataclass(frozen=True)
+class _Loaded:
+    engine: Engine
+    prefixes: Prefixes
+    slots: Slots
 
-    def __init__(self, file: Path, name: str) -> None:
+
+class Runner:
+    """Starts with room for one reply, and makes room for `concurrency` once requests overlap."""
+
+    def __init__(self, file: Path, name: str, concurrency: int) -> None:
         self.file = file
         self._name = name
-        self._loaded: tuple[Engine, Prefixes] | None = None
+        self._concurrency = concurrency
+        self._loaded: _Loaded | None = None
+        self._admission = asyncio.Lock()
+        self._unanswered = 0
 
     async def complete(self, request: Request, emit: Emit) -> Reply:
-        # Counting tokens takes a loaded model, so the first load goes by an estimate.
-        needed = self._loaded[0].context if self._loaded else _likely_context(request)
-        engine, _ = await self._with_context(needed, emit)
-        prompt = await prompt_tokens(engine, request.messages)
-        longest = min(engine.trained_context, _LARGEST_CONTEXT)
-        max_tokens = _room(request, len(prompt), longest)
-        engine, prefixes = await self._with_context(len(prompt) + max_tokens, emit)
-        await prefixes.enter(await prefix_tokens(engine, request), emit)
+        self._unanswered += 1
+        try:
+            with ExitStack() as held:
+                async with self._admission:
+                    loaded, prompt, max_tokens = await self._fit(request, emit)
+                    slot = await loaded.slots.take(prompt)
+                    held.callback(loaded.slots.release, slot)
+                    prefix = await prefix_tokens(loaded.engine, request)
+                    await loaded.prefixes.enter(slot, prefix, emit)
+                options = _options(request, max_tokens)
+                return await self._generate(loaded.engine, slot.number, prompt, options, emit)
+        finally:
+            self._unanswered -= 1
 
+    async def aclose(self) -> None:
+        async with self._admission:
+            await self._unload()
+
+    async def _fit(self, request: Request, emit: Emit) -> tuple[_Loaded, list[int], int]:
+        """An engine with room for the request, its prompt, and the most tokens for its reply."""
+        # Counting tokens takes a loaded model, so the first load goes by an estimate.
+        needed = self._loaded.engine.capacity.context if self._loaded else _likely_context(request)
+        engine = (await self._with_context(needed, emit)).engine
+        prompt = await prompt_tokens(engine, request.messages)
+        max_tokens = _room(request, len(prompt), min(engine.trained_context, _LARGEST_CONTEXT))
+        needed = max(len(prompt) + max_tokens, engine.capacity.context)
+        return await self._with_context(needed, emit), prompt, max_tokens
+
+    async def _with_context(self, needed: int, emit: Emit) -> _Loaded:
+        context = 1 << (needed - 1).bit_length()
+        wanted = self._concurrency if self._unanswered > 1 else 1
+        capacity = Capacity(context, max(min(wanted, _SHARED_CONTEXT // context), 1))
+        if self._loaded and self._loaded.engine.can_serve(capacity):
+            return self._loaded
+        await self._unload()
+        emit(Progress(task="Loading the model"))
+        folder = states_folder()
+        engine = Engine(self.file, capacity, folder)
+        try:
+            await engine.load()
+        except BaseException:
+            await engine.aclose()
+            raise
+        self._loaded = _Loaded(engine, Prefixes(engine, folder), Slots(capacity.slots))
+        return self._loaded
+
+    async def _unload(self) -> None:
+        if loaded := self._loaded:
+            await loaded.slots.drain()
+            self._loaded = None
+            await loaded.engine.aclose()
+
+    async def _generate(
+        self,
+        engine: Engine,
+        slot: int,
+        prompt: list[int],
+        options: dict[str, JsonValue],
+        emit: Emit,
+    ) -> Reply:
         pieces: list[str] = []
         report = reading_progress("Reading the question", emit)
 
@@ -48,8 +116,7 @@ class Runner:
                 pieces.append(text)
                 emit(Token(text=text))
 
-        options = _options(request, max_tokens)
-        last = await engine.generate(prompt, options, take)
+        last = await engine.generate(slot, prompt, options, take)
         return Reply(
             text="".join(pieces),
             finish="length" if last["stop_type"] == "limit" else "stop",
@@ -59,26 +126,6 @@ class Runner:
             ),
             parameters=options,
         )
-
-    async def aclose(self) -> None:
-        loaded, self._loaded = self._loaded, None
-        if loaded:
-            await loaded[0].aclose()
-
-    async def _with_context(self, needed: int, emit: Emit) -> tuple[Engine, Prefixes]:
-        if self._loaded and self._loaded[0].running and self._loaded[0].context >= needed:
-            return self._loaded
-        await self.aclose()
-        emit(Progress(task="Loading the model"))
-        folder = states_folder()
-        engine = Engine(self.file, 1 << (needed - 1).bit_length(), folder)
-        try:
-            await engine.load()
-        except BaseException:
-            await engine.aclose()
-            raise
-        self._loaded = engine, Prefixes(engine, folder)
-        return self._loaded
 
 
 def _likely_context(request: Request) -> int:

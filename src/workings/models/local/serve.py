@@ -21,7 +21,7 @@ def main() -> None:
     params = xllamacpp.CommonParams()
     params.model.path = settings["file"]
     params.slot_save_path = settings["states"]
-    params.n_ctx = settings["context"]
+    params.n_ctx = settings["context"] * settings["slots"]
     for cpu in (params.cpuparams, params.cpuparams_batch):
         cpu.n_threads = settings["threads"]
         cpu.poll = 0
@@ -29,11 +29,15 @@ def main() -> None:
     params.hostnames = ["127.0.0.1"]
     params.api_keys = [settings["key"]]
     params.ui = params.endpoint_slots = False
-    params.n_threads_http = 2
+    params.n_threads_http = settings["slots"] + 1
     params.verbosity = _ERRORS_ONLY
 
-    # One reply at a time, so that a reply never depends on what shared its batch.
-    params.n_parallel = 1
+    params.n_parallel = settings["slots"]
+    # In one shared context, every reply would pay for attending to the others' tokens.
+    params.kv_unified = False
+    if settings["slots"] > 1:
+        # Weights that are copied, not mapped, get huge pages. Only many replies repay the copying.
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     # Cancelling takes effect between batches, and a CPU gains little from larger ones.
     params.n_batch = params.n_ubatch = 64
     params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
