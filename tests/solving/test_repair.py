@@ -14,7 +14,11 @@ def feedback(model):
     ("program", "advice"),
     [
         ("sweets = 84\nresult = sweet / 7", ["'sweet'", "Did you mean 'sweets'", "Line 2: result"]),
-        ("result = math.floor(84 / 7)", ["Add `import math`"]),
+        ("result = operator.floordiv(84, 7)", ["Add `import operator`"]),
+        ("result = 80 / 8 = 10 + 2", ["SyntaxError"]),
+        ("result = sum(map(Fraction, [5, 7]))", ["Add `from fractions import Fraction`"]),
+        ("result = math + 12", ["'math' is not defined"]),
+        ("each + 0 = 84 / 7\nresult = each", ["SyntaxError", "Line 1"]),
         ("def f():\n    return count\nresult = f()", ["'count'", "Line 2"]),
         ("import os\nresult = 12", ["'os' is not allowed", "fractions"]),
         ("from urllib.request import urlopen", ["'urllib' is not allowed"]),
@@ -28,6 +32,26 @@ def test_the_model_is_told_what_went_wrong(solver, program, advice):
     run = solver.ask(QUESTION, model=model)
     assert (run.answer.text, run.candidates[0].repairs) == ("12", 1)
     assert [part for part in advice if part not in feedback(model)] == []
+
+
+@pytest.mark.parametrize(
+    ("written", "run_as"),
+    [
+        ("result = math.floor(84 / 7)", "import math\nresult = math.floor(84 / 7)"),
+        ("result = Fraction(84, 7)", "from fractions import Fraction\nresult = Fraction(84, 7)"),
+        ("each = 84 / 7 = 13 sweets\nresult = each", "each = 84 / 7\nresult = each"),
+        ("result = 84 / (3 + 4) = 10.5 # Each.", "result = 84 / (3 + 4)  # Each."),
+    ],
+)
+def test_a_slip_with_one_correction_costs_no_call(solver, written, run_as):
+    run = solver.ask(QUESTION, model=ScriptedModel.writing(written))
+    assert (run.answer.text, run.program, run.usage.calls) == ("12", run_as, 1)
+
+
+def test_a_forgotten_import_is_still_subject_to_the_allowlist(solver):
+    model = ScriptedModel.writing("result = math.floor(84 / 7)")
+    run = solver.ask(QUESTION, model=model, repairs=0, deny_import=["math"])
+    assert "'math' is not allowed" in run.error.message
 
 
 @pytest.mark.parametrize(

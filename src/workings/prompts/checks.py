@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from difflib import get_close_matches
 
 from workings.core.execution import Failure
+from workings.prompts.mending import USUAL_IMPORTS
 from workings.prompts.names import bound_names, free_names, parse
 
 MAX_PROGRAM_CHARACTERS = 50_000
@@ -18,18 +19,6 @@ DEFAULT_IMPORTS = frozenset(
     dateutil duckdb matplotlib mpmath numpy pandas scipy seaborn sklearn statsmodels sympy
     """.split()  # noqa: SIM905
 )
-_USUAL_IMPORTS = {
-    "np": "import numpy as np",
-    "pd": "import pandas as pd",
-    "plt": "import matplotlib.pyplot as plt",
-    "sp": "import sympy as sp",
-    "Counter": "from collections import Counter",
-    "Decimal": "from decimal import Decimal",
-    "Fraction": "from fractions import Fraction",
-    "date": "from datetime import date",
-    "timedelta": "from datetime import timedelta",
-    "relativedelta": "from dateutil.relativedelta import relativedelta",
-}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 
 
@@ -81,8 +70,8 @@ def _check_names(
         return None
     first = min(uses, key=lambda node: (node.lineno, node.col_offset))
     known = {node.id for node in names if isinstance(node.ctx, ast.Store)} | set(defined)
-    if first.id in imports or first.id in _USUAL_IMPORTS:
-        remedy = f"Add `{_USUAL_IMPORTS.get(first.id, f'import {first.id}')}`."
+    if first.id in imports or first.id in USUAL_IMPORTS:
+        remedy = f"Add `{USUAL_IMPORTS.get(first.id, f'import {first.id}')}`."
     elif near := get_close_matches(first.id, sorted(known - missing), n=3):
         remedy = f"Did you mean {' or '.join(map(repr, near))}?"
     else:

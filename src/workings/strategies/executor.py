@@ -12,6 +12,7 @@ from workings.core.loop import ask_caller
 from workings.core.run import Language, Working
 from workings.core.settings import Settings
 from workings.prompts.checks import DEFAULT_IMPORTS, check_program
+from workings.prompts.mending import mend
 from workings.prompts.names import bound_names
 from workings.strategies.execution import execute, working_from
 from workings.strategies.question import Question
@@ -48,6 +49,8 @@ class Executor:
 
     async def run(self, program: str, language: Language = "python", *, after: str = "") -> Working:
         """Run a program, unless the same one has run. `after` is the earlier steps' code."""
+        if language == "python":
+            program = mend(program, defined=self._defined_names(after))
         key = program, language, after
         if key not in self._known:
             failure = await self._objection(program, language, after)
@@ -58,7 +61,7 @@ class Executor:
 
     async def _objection(self, program: str, language: Language, after: str) -> Failure | None:
         if language == "python":
-            defined = self._defined_names() | bound_names(after)
+            defined = self._defined_names(after)
             if failure := check_program(program, imports=self.imports, defined=defined):
                 return failure
         verdict = await ask_caller(self.approve, program) if self.approve else True
@@ -90,9 +93,9 @@ class Executor:
         found = [f for f in found if f.code != "data-not-read" or not self.question.earlier]
         return working.but(findings=(*working.findings, *found))
 
-    def _defined_names(self) -> set[str]:
+    def _defined_names(self, after: str) -> set[str]:
         question = self.question
-        names = {"today", *(question.tools.names if question.tools else ())}
+        names = {"today", *bound_names(after), *(question.tools.names if question.tools else ())}
         if question.data:
             names |= {"df", "tables"}
         return names.union(*(bound_names(run.program or "") for run in question.earlier))

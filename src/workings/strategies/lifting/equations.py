@@ -10,6 +10,7 @@ from decimal import Decimal
 
 from workings.review.units import UNITS, Unit
 from workings.strategies.lifting.notation import NUMERAL, SCALES, plain_arithmetic
+from workings.strategies.lifting.unknowns import with_unknown_solved
 
 MAX_UNIT_WORDS = 6
 MAX_TERMS = 200
@@ -79,8 +80,11 @@ def find_equations(prose: str) -> Iterator[list[Side]]:
     """Each chain `a = b = c` as its sides, without those that are words or algebra."""
     chain: list[Side] = []
     was_linked = False
-    for run, link in _runs(plain_arithmetic(prose)):
+    for run, link in _runs(with_unknown_solved(plain_arithmetic(prose))):
         side = _side(run)
+        # "1/2 of the pens is 80 / 2" has no number on its left.
+        if side and link and run.words[:1] == ["of"] and side.value < 1:
+            side = None
         # "5 is 3 more" states no equation, and neither does a range such as "3-4 days".
         is_linked = link == "=" or (bool(link) and side is not None and not side.is_number)
         if side and (is_linked or was_linked):
