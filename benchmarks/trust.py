@@ -35,6 +35,7 @@ TARGET_ACCURACY = 0.95
 
 @dataclass(frozen=True)
 class Graded:
+    question: str
     candidates: list[Candidate]
     winner: Candidate | None
     """None where no program gave an answer."""
@@ -44,19 +45,20 @@ class Graded:
 
 async def vote(problems: list[Problem], policy: Policy, runner: Runner) -> list[Graded]:
     async def decide(problem: Problem) -> Graded:
-        ballot = Ballot(replace(policy, samples=len(problem.candidates)), runner)
+        ballot = Ballot(problem.question, replace(policy, samples=len(problem.candidates)), runner)
         while ballot.wants_more():
             await ballot.add(problem.candidates[len(ballot.candidates)])
         verdict = ballot.verdict()
         winner = verdict.winner if verdict.status == "answered" else None
-        return Graded(ballot.candidates, winner, verdict.confidence or 0, problem.is_right(winner))
+        confidence, right = verdict.confidence or 0, problem.is_right(winner)
+        return Graded(problem.question, ballot.candidates, winner, confidence, right)
 
     return await asyncio.gather(*map(decide, problems))
 
 
 def fit(graded: list[Graded]) -> Calibration:
     return fit_calibration(
-        Example.of(one.candidates, one.winner.answer.value, right=one.right)
+        Example.of(one.question, one.candidates, one.winner.answer.value, right=one.right)
         for one in graded
         if one.winner
     )

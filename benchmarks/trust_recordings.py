@@ -10,7 +10,7 @@ from workings.core.execution import Job, Limits, Outcome, Runner
 from workings.core.folders import cache_folder
 from workings.core.run import Answer, Candidate
 from workings.core.values import Value, is_number
-from workings.review import match_choice, review
+from workings.review import appraise
 
 LIMITS = Limits(timeout=2)
 PUBLISHED_TOLERANCE = 0.001
@@ -78,8 +78,6 @@ async def _problem(name: str, row: dict, runner: Runner) -> Problem:
         outcome = await runner.run(Job(program, LIMITS, ALGEBRA if options else "", trace=True))
         one = Candidate(strategy=name, program=program, steps=outcome.steps, error=outcome.error)
         if outcome.ok:
-            findings = review(question, one.but(answer=Answer.of(outcome.value)))
-            letter = await match_choice(runner, outcome.value, question)
-            one = one.but(answer=Answer.of(letter or outcome.value), findings=findings)
+            one = await appraise(runner, question, one.but(answer=Answer.of(outcome.value)))
         candidates[program] = one
     return Problem(question, row["answer"], [candidates[program] for program in programs])

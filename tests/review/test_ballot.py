@@ -19,7 +19,7 @@ def failing(kind):
 @pytest.fixture
 def vote(sandbox):
     async def gather(*entries, **policy):
-        ballot = Ballot(Policy(**{"samples": len(entries), **policy}), sandbox)
+        ballot = Ballot("How many?", Policy(**{"samples": len(entries), **policy}), sandbox)
         while ballot.wants_more():
             entry = entries[len(ballot.candidates)]
             await ballot.add(entry if isinstance(entry, Candidate) else answering(entry))
@@ -48,6 +48,17 @@ async def test_it_samples_until_the_question_is_settled(vote, entries, answer, u
 async def test_without_early_stopping_every_sample_is_taken(vote):
     verdict, count = await vote(7, 7, 8, 8, 8, early_stop=False)
     assert (verdict.winner.answer.value, count) == (8, 5)
+
+
+async def test_a_long_search_settles_for_a_lead_of_one(vote):
+    verdict, count = await vote(*[answering(-7, "implausible")] * 6, 7, 8, 8, 8)
+    assert (verdict.winner.answer.value, count) == (7, 7)
+
+
+async def test_patience_ends_a_disagreement_but_not_a_run_of_failures(vote):
+    assert (await vote(1, 2, 3, 3, 3, patience=3))[1] == 3
+    verdict, count = await vote(*[failing("runtime")] * 3, 7, 7, patience=3)
+    assert (verdict.winner.answer.value, count) == (7, 4)
 
 
 async def test_a_clean_answer_beats_two_implausible_ones(vote):

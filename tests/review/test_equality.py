@@ -103,6 +103,8 @@ CHOICES = [
     ("blue", "Which? (A) red, (B) blue", "B"),
     ("b", "Which? A) 20 B) 21", "B"),
     (symbolic("2*x + 2"), "Which? A) 2x + 1 B) 2(x + 1)", "B"),
+    ([40, 1200], "Which? A) 1,200 and 40 B) 40 and 1,200", "B"),
+    ([3, 4], "Which? A) 3, 4, 5 B) 3", None),
     (23, "Which? A) 20 B) 21 C) 22", None),
     (0.4, "Which? A) 0 B) 1", None),
     (21, "What is 3 times 7?", None),

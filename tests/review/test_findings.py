@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.review.candidates import answering
 from workings.core.execution import Job
-from workings.review import answer_unit, review
+from workings.review import answer_unit, appraise, review
 
 CASES = tomllib.loads(Path(__file__).with_name("programs.toml").read_text())["case"]
 
@@ -114,3 +114,19 @@ def test_any_question_can_be_reviewed(question):
 )
 def test_answer_unit(question, unit):
     assert answer_unit(question) == unit
+
+
+@pytest.mark.parametrize(
+    ("value", "options", "answer", "found"),
+    [
+        (0.25, "A) 20% B) 25%", "B", []),
+        (0.4, "A) 20% B) 25%", 0.4, ["implausible"]),
+        (40, "A) 20% B) 25% C) None of these", 40, []),
+        (40, "Give (a) the figure and (b) the method.", 40, []),
+        (40, "Plan A: 5 a month. Plan B: 20 a month. What percentage is that?", 40, []),
+    ],
+)
+async def test_an_answer_must_be_one_of_the_options(sandbox, value, options, answer, found):
+    candidate = answering(value, program="result = 5 / 20")
+    made = await appraise(sandbox, f"What percentage is 5 of 20? {options}", candidate)
+    assert (made.answer.value, [finding.code for finding in made.findings]) == (answer, found)

@@ -249,3 +249,12 @@ def test_labelled_printed_answers_vote_together(solver):
 def test_a_step_that_never_reaches_the_answer_is_found(solver, last_lines):
     run = ask(solver, "program", f"bill = 60\n{last_lines}", question="60 plus a 15% tip?")
     assert "unused-value" in codes(run)
+
+
+@pytest.mark.parametrize(
+    ("name", "samples", "calls"), [("local:tiny", None, 3), ("local:tiny", 5, 5), ("big", None, 5)]
+)
+def test_the_embedded_model_settles_for_three_candidates_unless_asked(name, samples, calls):
+    model = ScriptedModel.writing(*(f"result = 6 + 7 * {n}" for n in range(1, 6)))
+    model.name = name
+    assert workings.ask("How many are 6 and 7?", model=model, samples=samples).usage.calls == calls

@@ -7,6 +7,10 @@ from pydantic import Field, JsonValue
 from workings.core.record import Record
 
 
+def is_embedded(model_name: str) -> bool:
+    return model_name.partition(":")[0] == "local"
+
+
 class Message(Record):
     role: Literal["system", "user", "assistant"]
     content: str

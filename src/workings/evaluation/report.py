@@ -39,7 +39,9 @@ class Report:
             run, right = result.run, bool(result.leader_right)
             if run.model and (answer := run.leading_answer):
                 own = [one for one in run.candidates if one.model in ("", run.model)]
-                examples[run.model].append(Example.of(own, answer.value, right=right))
+                examples[run.model].append(
+                    Example.of(run.question or "", own, answer.value, right=right)
+                )
         if not examples:
             raise InputError("No model gave an answer, so there is nothing to calibrate on.")
         return {

@@ -1,5 +1,6 @@
 """How far to trust an answer: findings, equality, confidence and the report."""
 
+from workings.review.appraisal import appraise
 from workings.review.asked import answer_unit
 from workings.review.calibration import (
     DEFAULT_CALIBRATION,
@@ -21,6 +22,7 @@ __all__ = [
     "CoveragePoint",
     "Example",
     "answer_unit",
+    "appraise",
     "auroc",
     "build_report",
     "calibration_error",

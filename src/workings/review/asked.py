@@ -35,6 +35,7 @@ _SIGNED = re.compile(
     r"\b(?:change|net|profit|gain|loss|balance|temperature|degrees|growth|return|score|increase"
     r"|decrease|elevation|altitude|negative|value of|worth|correlation|coefficient|slope|skew\w*)\b"
 )
+_AGE = re.compile(r"how old\b|(?:[\w'’]+ ){1,4}age\b")
 _AMOUNT = re.compile(
     r"how (?:much (?!is [-\d(])|long|far|old|tall|fast)"
     r"|(?:[\w'’]+ ){1,5}(?:cost|price|area|volume|distance|length|age|weight|difference between)\b"
@@ -67,6 +68,10 @@ class Asked:
     unit: str | None
     places: int | None
     """How many decimal places the answer is to be rounded to."""
+
+    @property
+    def is_an_age(self) -> bool:
+        return bool(_AGE.match(self.text)) and not _RATE.search(self.text)
 
     @property
     def may_be_negative(self) -> bool:

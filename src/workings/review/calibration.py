@@ -17,15 +17,21 @@ from workings.review.evidence import Example, gather_evidence
 
 # In log odds. A weight keeps its sign when fitted, so agreement can never lower a confidence.
 DEFAULT_WEIGHTS = {
-    "base": 1.4,
+    "base": 0.9,
     "agreeing-strategies": 1.5,
     "agreeing-samples": 0.9,
     "dissent": -1.1,
     "failures": -0.8,
     # Small models plan better in prose than in code, and a fit can make more of that.
     "lifted": 0.1,
-    "length": -0.4,
-    "loops": -0.4,
+    "length": -0.6,
+    "products": 0.3,
+    "loops": -0.5,
+    "zero": -0.7,
+    "comparisons": -0.4,
+    "works-backwards": -0.7,
+    "shifts-in-time": -0.7,
+    "implied-numbers": -0.3,
     "unused-number": -1.6,
     "unused-value": -1.4,
     "ungrounded-number": -0.9,
@@ -33,6 +39,7 @@ DEFAULT_WEIGHTS = {
     "implausible": -2.6,
     "mixed-units": -1.4,
     "reversed-comparison": -1.6,
+    "wrong-base": -1.6,
     "float-error": 0.0,
     "data-not-read": -3.0,
     "empty-filter": -2.0,
@@ -59,9 +66,11 @@ class Calibration(Record):
     def fitted(self) -> bool:
         return self.examples > 0
 
-    def confidence(self, backers: Sequence[Candidate], candidates: Sequence[Candidate]) -> float:
+    def confidence(
+        self, question: str, backers: Sequence[Candidate], candidates: Sequence[Candidate]
+    ) -> float:
         """The chance that the answer which `backers` share is right, given all the candidates."""
-        return self.probability(gather_evidence(backers, candidates))
+        return self.probability(gather_evidence(question, backers, candidates))
 
     def probability(self, evidence: Mapping[str, float]) -> float:
         return _logistic(sum(self.weight(name) * amount for name, amount in evidence.items()))

@@ -1,6 +1,7 @@
 """Which multiple-choice option a value stands for."""
 
 import re
+from collections.abc import Sequence
 
 from workings.core.execution import Runner
 from workings.core.values import Symbolic, Value
@@ -29,20 +30,18 @@ async def match_choice(runner: Runner, value: Value, question: str) -> str | Non
         return letter
     if (number := as_float(value)) is not None:
         return _nearest(number, options, await _values(runner, options))
+    if isinstance(value, list | tuple):
+        return next((one for one, text in options.items() if _lists(text, value)), None)
     if isinstance(value, Symbolic):
         place = await equivalent_in(runner, value.text, list(options.values()))
         return None if place is None else list(options)[place]
     return None
 
 
-def fits_no_option(value: Value, options: dict[str, str]) -> bool:
-    """Whether every option is a plain number, and `value` is another."""
-    values = {
-        letter: one for letter, text in options.items() if (one := as_float(text)) is not None
-    }
-    if not options or len(values) < len(options) or (number := as_float(value)) is None:
-        return False
-    return _nearest(number, options, values) is None
+def _lists(option: str, values: Sequence[Value]) -> bool:
+    """As "12 and 30" lists `[12, 30]`."""
+    items = re.split(r", | and | ?[;&] ?|,(?!\d{3}\b)", option.strip("()"))
+    return len(items) == len(values) > 1 and all(map(same_answer, values, items))
 
 
 async def _values(runner: Runner, options: dict[str, str]) -> dict[str, float]:

@@ -9,11 +9,13 @@ from typing import Self
 
 from workings.core.run import Candidate
 from workings.core.values import Value
+from workings.review.difficulty import difficulty
 from workings.review.equality import same_answer
 
 # In numbers and operators. Past this, a program is long for other reasons than its reasoning.
 MAX_LENGTH = 30
 TYPICAL_LENGTH = 7
+MAX_PRODUCTS = 9
 _COMMENT = re.compile(r"#.*")
 _TERM = re.compile(r"\b\d[\d_.]*|[-+*/%]+")
 _LOOP = re.compile(r"(?m)^\s*(?:for|while)\b")
@@ -27,16 +29,18 @@ class Example:
     right: bool
 
     @classmethod
-    def of(cls, candidates: Sequence[Candidate], answer: Value, *, right: bool) -> Self:
+    def of(
+        cls, question: str, candidates: Sequence[Candidate], answer: Value, *, right: bool
+    ) -> Self:
         """From a run's candidates, the value that it chose from them, and its grade."""
         backers = [
             one for one in candidates if one.answer and same_answer(one.answer.value, answer)
         ]
-        return cls(gather_evidence(backers, candidates), right)
+        return cls(gather_evidence(question, backers, candidates), right)
 
 
 def gather_evidence(
-    backers: Sequence[Candidate], candidates: Sequence[Candidate]
+    question: str, backers: Sequence[Candidate], candidates: Sequence[Candidate]
 ) -> dict[str, float]:
     """The evidence for the answer that `backers`, who are among `candidates`, agree on."""
     others = [one for one in candidates if not any(one is backer for backer in backers)]
@@ -48,6 +52,7 @@ def gather_evidence(
         "agreeing-samples": math.log2(max(len(backers), 1) / strategies),
         "dissent": math.log2(1 + dissent),
         "failures": (len(others) - dissent) / max(len(candidates), 1),
+        **difficulty(question),
     }
     for backer in backers:
         for name, amount in own_evidence(backer).items():
@@ -59,11 +64,17 @@ def own_evidence(candidate: Candidate) -> dict[str, float]:
     """A candidate's findings, of which a repeat counts for less, its kind and its length."""
     counts = Counter(finding.code for finding in candidate.findings)
     evidence = {code: min(math.sqrt(count), 2) for code, count in counts.items()}
-    if candidate.strategy == "lifted" and candidate.computed:
-        evidence["lifted"] = 1.0
+    evidence |= kind_evidence(candidate)
     if candidate.program and candidate.computed:
         code = _COMMENT.sub("", candidate.program)
         length = min(max(len(_TERM.findall(code)), 1), MAX_LENGTH)
         evidence["length"] = math.log2(length / TYPICAL_LENGTH)
+        # Models seldom multiply by mistake, so a length that comes of products matters less.
+        evidence["products"] = math.sqrt(min(code.count("*"), MAX_PRODUCTS))
+        evidence["zero"] = float(candidate.answer is not None and candidate.answer.text == "0")
         evidence["loops"] = float(bool(_LOOP.search(code)))
     return evidence
+
+
+def kind_evidence(candidate: Candidate) -> dict[str, float]:
+    return {"lifted": 1.0} if candidate.strategy == "lifted" and candidate.computed else {}

@@ -9,12 +9,13 @@ from itertools import chain, islice
 from workings.core.run import Candidate, Finding
 from workings.review.asked import Asked, read_asked
 from workings.review.comparisons import reversed_comparisons
-from workings.review.flow import Flow, is_literal
+from workings.review.flow import Flow, called_name, is_literal
 from workings.review.grounding import Grounding
 from workings.review.literals import python_literals, sql_literals
 from workings.review.mixed_units import missing_conversions, unlike_sums
 from workings.review.options import split_options
 from workings.review.plausibility import implausible_answer, negative_steps
+from workings.review.remainders import shares_of_the_whole
 from workings.review.sums import cancelled, list_lengths
 
 MAX_PROGRAM_LENGTH = 50_000
@@ -32,7 +33,7 @@ def review(
     """
     if candidate.answer is None:
         return ()
-    stem, options = split_options(question)
+    stem = split_options(question)[0]
     subject = _Subject(stem, read_asked(stem), f"{question}\n{context}", has_data)
     program, value = candidate.program, candidate.answer.value
     flow = None
@@ -48,7 +49,7 @@ def review(
         flow = _read_flow(program)
         findings = list(subject.review_program(flow)) if flow else []
     line = flow.answer.lineno if flow and flow.answer else None
-    if message := implausible_answer(subject.asked, value, options, program or ""):
+    if message := implausible_answer(subject.asked, value, program or ""):
         findings.append(Finding(code="implausible", message=message, line=line))
     elif flow and flow.is_plain_arithmetic and not has_data:
         findings += islice(negative_steps(subject.asked, candidate.steps, flow), 1)
@@ -79,7 +80,7 @@ class _Subject:
             yield from Grounding(self.question, self.asked, sql_literals(query)).unused_numbers()
 
     def review_program(self, flow: Flow) -> Iterator[Finding]:
-        if flow.answer and is_literal(answer := flow.resolve(flow.answer)):
+        if flow.answer and _is_written_in(answer := flow.resolve(flow.answer)):
             yield Finding(code="not-computed", message=_WRITTEN_IN, line=answer.lineno)
             yield from _unused_values(flow)
             return
@@ -93,10 +94,19 @@ class _Subject:
             yield Finding(code="unused-number", message=message, line=term.lineno)
         yield from reversed_comparisons(self.question, grounding.used, flow)
         if flow.is_plain_arithmetic and not self.has_data:
+            yield from shares_of_the_whole(self.question, grounding.used, flow)
             written = {literal.value for literal in literals}
             sums = unlike_sums(self.question, grounding.used, flow)
             conversions = missing_conversions(self.question, self.asked, grounding.used, written)
             yield from islice(chain(sums, conversions), 1)
+
+
+def _is_written_in(answer: ast.expr) -> bool:
+    """A literal, or a date that is made of literals."""
+    match answer:
+        case ast.Call(args=[_, *_] as fields) if called_name(answer) in ("date", "datetime"):
+            return all(map(is_literal, fields))
+    return is_literal(answer)
 
 
 def _unused_values(flow: Flow, beside_the_point: Iterable[object] = ()) -> Iterator[Finding]:

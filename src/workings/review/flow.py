@@ -128,6 +128,16 @@ class Flow:
             node = inner
         return node
 
+    def sources(self, node: ast.expr) -> list[ast.AST]:
+        """Every node of `node`, and of the statements that set the names which it reads."""
+        found, followed = list(ast.walk(node)), set[str]()
+        for part in found:
+            if isinstance(part, ast.Name) and part.id not in followed:
+                followed.add(part.id)
+                for store in self._stores.get(part.id, []):
+                    found += ast.walk(self.statement_of(store))
+        return found
+
     def statement_of(self, node: ast.AST) -> ast.stmt:
         while not isinstance(node, ast.stmt):
             node = self.parents[node]

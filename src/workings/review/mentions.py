@@ -41,6 +41,7 @@ _NUMBER = re.compile(
     | (?:(?P<whole>\d{{1,9}})[ -])?(?P<top>\d{{1,30}})/(?P<bottom>[1-9]\d{{0,30}})(?!\d|[.,]\d)
         (?:(?:rd|th)s?\b)?
     | (?P<units>\d{{1,9}})?\ ?(?P<vulgar>[¼-¾⅐-⅞])
+    | (?P<parts>[1-9])\ (?P<named>(?:third|quarter|fourth|fifth|eighth|tenth)s?)(?=\ of\b)
     | (?P<digits>(?:{_DIGITS})(?:e[-+]?\d{{1,2}}\b)?)(?-i:(?P<suffix>k|K|M|bn)\b)?
         (?:\ (?P<scale>{_SCALE})\b)?
     | \b(?P<count>an?|{_ONE_WORD})[- ](?P<part>{_PART})\b
@@ -133,6 +134,8 @@ def _fraction_terms(found: dict[str, str]) -> tuple[int, int, int]:
     if "vulgar" in found:
         share = Fraction(unicodedata.numeric(found["vulgar"])).limit_denominator(10)
         return int(found.get("units", 0)), share.numerator, share.denominator
+    if "named" in found:
+        return 0, int(found["parts"]), _PARTS[found["named"].removesuffix("s")]
     if "part" in found:
         return (
             0,

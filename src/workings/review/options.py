@@ -5,6 +5,7 @@ from string import ascii_uppercase
 
 _MARKER = re.compile(r"""(?<![^\s,;:\['"])(?:\(([A-Za-z])\)|([A-Za-z])\)|([A-Z])[.:](?=\s))""")
 _HEADING = re.compile(r"(?:options|(?:answer )?choices)\W{0,4}$", re.IGNORECASE)
+_QUESTION_FOLLOWS = re.compile(r"(?:^|[.!] +)(?:How|What|Which|Find|Calculate)\b")
 _ANOTHER_QUESTION = re.compile(r"\?|^(?:how|what|find|calculate)\b", re.IGNORECASE)
 
 
@@ -22,7 +23,7 @@ def split_options(question: str) -> tuple[str, dict[str, str]]:
     ends = [*(marker.start() for marker in run[1:]), len(question)]
     texts = [question[marker.end() : end].strip() for marker, end in zip(run, ends, strict=True)]
     texts[-1], _, rest = texts[-1].partition("\n")
-    if any(map(_ANOTHER_QUESTION.search, texts[:-1])):
+    if any(map(_ANOTHER_QUESTION.search, texts[:-1])) or _QUESTION_FOLLOWS.search(texts[-1]):
         return question, {}
     options = {
         _letter(marker): text.removesuffix(" or").strip(" ,;?'\"[]")

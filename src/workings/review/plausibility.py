@@ -8,7 +8,6 @@ from workings.core.execution import Step
 from workings.core.run import Finding
 from workings.core.values import Value, is_number, text_form
 from workings.review.asked import Asked
-from workings.review.choices import fits_no_option
 from workings.review.flow import Flow, is_literal
 from workings.review.reading import as_float
 from workings.review.words import stems
@@ -18,16 +17,12 @@ _SIGNED = stems("change difference diff delta net profit gain loss balance offse
 _SHOWN_LENGTH = 40
 
 
-def implausible_answer(
-    asked: Asked, value: Value, options: dict[str, str], program: str
-) -> str | None:
+def implausible_answer(asked: Asked, value: Value, program: str) -> str | None:
     """Why `value` cannot be the answer, if it cannot."""
     number = as_float(value) if is_number(value) else None
     if number is None:
         return None
     fault = _fault(asked, number) or _share_fault(asked, number, program)
-    if not fault and fits_no_option(value, options):
-        fault = "that is none of the options"
     return fault and f"The answer is {text_form(value)[:_SHOWN_LENGTH]}, but {fault}."
 
 
@@ -52,6 +47,8 @@ def _fault(asked: Asked, number: float) -> str | None:
         return f"the {asked.quantity} that was asked for cannot be negative"
     if asked.quantity == "count" and not _is_whole(number):
         return "a count is a whole number"
+    if asked.is_an_age and not _is_whole(number * 12):
+        return "an age comes in whole years or months"
     if asked.places is not None and not _is_whole(number * 10**asked.places):
         return "it was to be rounded"
     return None

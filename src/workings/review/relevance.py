@@ -23,7 +23,10 @@ _NAME_BEFORE = re.compile(
 )
 _NAME_AFTER = re.compile(
     r"[- ]years?[- ]old [a-z]{3}|-[a-z]+ed\b| (?:decimal|significant|d\.?p\b|o['’]clock)"
+    r"|(?: [A-Z][a-z]+){1,3} (?:Street|Road|Avenue|Lane|Drive|Way|Boulevard|St|Rd|Ave)\b"
 )
+_AGE_AFTER = re.compile(r"[- ]years?[- ]old\b")
+_ABOUT_TIME = re.compile(r"\b(?:old\w*|young\w*|ages?|years?|born|birth\w*)\b")
 _LIST_MARKER = re.compile(r"(?m)^ *\(?\d\d?[.)]\s")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?![\d,]\d| [a-z]+s\b)")
 _KNOWN_GROUP = re.compile(r"\b(?:the|all|these|those|other|both|their|his|her)\s$|['’]s\s$", re.I)
@@ -65,6 +68,7 @@ class Relevance:
             return True
         return not (
             self._is_name(mention)
+            or self._is_an_idle_age(mention)
             or self._counts_a_list(mention)
             or self._is_another_subject(mention)
         )
@@ -80,6 +84,12 @@ class Relevance:
             or (mention.kind == "digits" and _NAME_BEFORE.search(self._before(mention)))
             or _NAME_AFTER.match(text, mention.end)
         )
+
+    def _is_an_idle_age(self, mention: Mention) -> bool:
+        """An age, in a question that says nothing else about years."""
+        if not (age := _AGE_AFTER.match(self._question, mention.end)):
+            return False
+        return not _ABOUT_TIME.search(self._question[: mention.start] + self._question[age.end() :])
 
     def _counts_a_list(self, mention: Mention) -> bool:
         """As in "the two trains" and "three kinds of flower"."""

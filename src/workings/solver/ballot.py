@@ -11,8 +11,11 @@ from workings.core.execution import Runner
 from workings.core.run import Candidate, Status
 from workings.core.values import Symbolic
 from workings.review import DEFAULT_CALIBRATION, Calibration, same_answer_in
+from workings.review.evidence import kind_evidence
 
 DECISIVE_LEAD = 2
+# A search this long finds few plausible answers, so from here a lead of one settles it.
+LONG_SEARCH = 6
 # Samples of one strategy tend to share their mistakes, so each after the first counts for less.
 REPEAT_VOTE = 0.8
 # A request for a fact loses to a clean answer, and beats a guess that the review doubts.
@@ -31,6 +34,8 @@ class Policy:
     samples: int = 5
     """The most candidates to gather."""
     early_stop: bool = True
+    patience: int | None = None
+    """After this many candidates any answer will do."""
     min_confidence: float | None = None
     calibration: Calibration | None = None
     """None for a model that has no fit."""
@@ -66,22 +71,25 @@ class _Side:
 
 
 class Ballot:
-    def __init__(self, policy: Policy, runner: Runner) -> None:
+    def __init__(self, question: str, policy: Policy, runner: Runner) -> None:
         self.candidates: list[Candidate] = []
+        self._question = question
         self._policy = policy
         self._runner = runner
         self._calibration = policy.calibration or DEFAULT_CALIBRATION
         self._sides: list[_Side] = []
 
     def wants_more(self) -> bool:
-        remaining = self._policy.samples - len(self.candidates)
-        if remaining <= 0 or not self._policy.early_stop or not self._sides:
-            return remaining > 0
+        policy, made = self._policy, len(self.candidates)
+        if made >= policy.samples or not policy.early_stop or not self._sides:
+            return made < policy.samples
+        if policy.patience and made >= policy.patience:
+            return False
         # Agreement on a value that cannot be the answer settles nothing.
         leader, *rivals = (
             sum(not _has(one, "implausible") for one in side.backers) for side in self._ranked()
         )
-        return leader - max(rivals, default=0) < DECISIVE_LEAD
+        return leader - max(rivals, default=0) < (DECISIVE_LEAD if made < LONG_SEARCH else 1)
 
     async def add(self, candidate: Candidate) -> None:
         """Count a candidate, with its findings attached. One that failed only uses up a sample."""
@@ -106,7 +114,7 @@ class Ballot:
             return Verdict("abstained", winner, 0.0, calibrated, reason)
 
         tied = [side for side in ranked if math.isclose(self._votes(side), self._votes(leader))]
-        confidence = self._calibration.confidence(leader.backers, self.candidates)
+        confidence = self._calibration.confidence(self._question, leader.backers, self.candidates)
         confidence = min(max(round(min(confidence, 1 / len(tied)), 3), 0.01), 0.99)
         notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
         if confidence >= (threshold := self._policy.min_confidence or 0):
@@ -122,20 +130,21 @@ class Ballot:
         return await same_answer_in(self._runner, a.answer.value, b.answer.value)
 
     def _ranked(self) -> list[_Side]:
-        """The most votes first. Between equals, the more confident, and then the earlier."""
+        """The most votes first. Between equals, the likelier kind, and then the earlier."""
         return sorted(
-            self._sides,
-            key=lambda side: (
-                -round(self._votes(side), 9),
-                -self._calibration.confidence(side.backers, self.candidates),
-            ),
+            self._sides, key=lambda side: (-round(self._votes(side), 9), -self._kind(side))
         )
+
+    def _kind(self, side: _Side) -> float:
+        return max(self._calibration.probability(kind_evidence(one)) for one in side.backers)
 
     def _votes(self, side: _Side) -> float:
         seen: Counter[str] = Counter()
         votes = 0.0
         for backer in sorted(side.backers, key=self._weight, reverse=True):
-            votes += self._weight(backer) * (REPEAT_VOTE if seen[backer.strategy] else 1)
+            # Giving an impossible answer again does not make it possible.
+            repeat = 0 if _has(backer, "implausible") else REPEAT_VOTE
+            votes += self._weight(backer) * (repeat if seen[backer.strategy] else 1)
             seen[backer.strategy] += 1
         return votes
 

@@ -7,13 +7,13 @@ from workings.core.errors import BudgetError, DeclinedError, ModelError
 from workings.core.events import Notice, Proposed
 from workings.core.execution import Failure, Runner, SandboxBackend
 from workings.core.protocols import Judge, Model
-from workings.core.run import Answer, Candidate, Finding, Run, Working
+from workings.core.run import Candidate, Finding, Run, Working
 from workings.core.settings import Settings
 from workings.core.values import is_number
-from workings.review import answer_unit, build_report, load_calibration, match_choice, review
-from workings.solver.ballot import Ballot, Policy, Verdict
+from workings.review import answer_unit, appraise, build_report
+from workings.solver.ballot import Ballot, Verdict
 from workings.solver.commentary import ModelJudge, explain
-from workings.solver.plan import next_strategy, sample_limit
+from workings.solver.plan import next_strategy, voting_policy
 from workings.store import ReplyCache, Trail
 from workings.strategies import Question, Workbench
 from workings.strategies.budget import Budget
@@ -83,12 +83,8 @@ class Inquiry:
     async def _vote(self, caller: Caller) -> Verdict:
         # The embedded model learns its own name as it loads, so the first candidate comes first.
         first = await self._candidate(caller, [])
-        settings = self.settings
-        calibration = load_calibration(caller.model.name)
-        policy = Policy(
-            sample_limit(settings), settings.early_stop, settings.min_confidence, calibration
-        )
-        ballot = Ballot(policy, self.sandbox)
+        policy = voting_policy(self.settings, caller.model.name)
+        ballot = Ballot(self.question.text, policy, self.sandbox)
         await ballot.add(first)
         try:
             while ballot.wants_more():
@@ -111,18 +107,20 @@ class Inquiry:
         return candidate
 
     async def _reviewed(self, candidate: Candidate, caller: Caller) -> Candidate:
-        """With its findings, and with its value turned into the option that it matches, if any."""
-        question, answer = self.question, candidate.answer
-        if answer is None:
+        question = self.question
+        if candidate.answer is None:
             return candidate
-        found = review(
-            question.text, candidate, context=question.context, has_data=question.has_inputs
+        made = await appraise(
+            self.sandbox,
+            question.text,
+            candidate,
+            context=question.context,
+            has_data=question.has_inputs,
         )
+        # The caller asked for a value of their own type, and not for an option's letter.
+        answer = candidate.answer if question.returns else made.answer
         judged = await self._judgement(candidate, caller)
-        letter = await match_choice(self.sandbox, answer.value, question.text)
-        if letter and not question.returns:
-            answer = Answer(type="choice", text=letter, value=letter, exact=answer.exact)
-        return candidate.but(answer=answer, findings=(*candidate.findings, *found, *judged))
+        return made.but(answer=answer, findings=(*made.findings, *judged))
 
     async def _judgement(self, candidate: Candidate, caller: Caller) -> list[Finding]:
         judge = self.judge or (ModelJudge(caller) if self.settings.judge else None)

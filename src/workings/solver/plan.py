@@ -1,14 +1,19 @@
-"""Which strategy makes each next candidate."""
+"""How many candidates to gather, and which strategy makes each."""
 
 from collections.abc import Sequence
 
+from workings.core.model import is_embedded
 from workings.core.run import Candidate
 from workings.core.settings import Settings
 from workings.prompts.pack import load_pack
 from workings.prompts.routing import pick_pack
+from workings.review import load_calibration
+from workings.solver.ballot import Policy
 from workings.strategies import Question, Strategy, find_strategy
 
 DEFAULT_SAMPLES = 5
+# The embedded model is slow, and a question that three candidates leave open is mostly beyond it.
+EMBEDDED_PATIENCE = 3
 # One candidate of these takes many calls, or is charged for by the container.
 SINGLE_SAMPLE_STRATEGIES = ("agent", "hosted")
 
@@ -23,6 +28,17 @@ _TURNS_BY_PACK = {
 def sample_limit(settings: Settings) -> int:
     default = 1 if settings.strategy in SINGLE_SAMPLE_STRATEGIES else DEFAULT_SAMPLES
     return settings.samples or default
+
+
+def voting_policy(settings: Settings, model_name: str) -> Policy:
+    is_thrifty = settings.samples is None and is_embedded(model_name)
+    return Policy(
+        samples=sample_limit(settings),
+        early_stop=settings.early_stop,
+        patience=EMBEDDED_PATIENCE if is_thrifty else None,
+        min_confidence=settings.min_confidence,
+        calibration=load_calibration(model_name),
+    )
 
 
 def next_strategy(

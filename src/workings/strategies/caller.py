@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workings.core.events import Emit, Prompted, Replied
-from workings.core.model import Message, Reply, Request
+from workings.core.model import Message, Reply, Request, is_embedded
 from workings.core.protocols import Model
 from workings.core.settings import Settings
 from workings.prompts.pack import Pack
@@ -54,12 +54,12 @@ class Caller:
 
     def _request(self, pack: Pack, turns: Sequence[Message], sample: int) -> Request:
         settings = self.settings
-        is_local = self.model.name.partition(":")[0] == "local"
+        longest = LOCAL_MAX_TOKENS if is_embedded(self.model.name) else REMOTE_MAX_TOKENS
         temperature = SAMPLING_TEMPERATURE if sample else 0
         return Request(
             messages=(*pack.prefix, *turns),
             prefix=len(pack.prefix),
-            max_tokens=settings.max_tokens or (LOCAL_MAX_TOKENS if is_local else REMOTE_MAX_TOKENS),
+            max_tokens=settings.max_tokens or longest,
             temperature=temperature if settings.temperature is None else settings.temperature,
             seed=(settings.seed or 0) + sample,
             stop=pack.stop,

@@ -1,0 +1,43 @@
+"""A candidate as it goes to the vote: reviewed, and matched to the question's options."""
+
+import re
+from collections.abc import Collection
+
+from workings.core.execution import Runner
+from workings.core.run import Answer, Candidate, Finding
+from workings.review.choices import match_choice
+from workings.review.findings import review
+from workings.review.options import split_options
+
+_NONE_OF_THESE = re.compile(r"(?i)\b(?:none|cannot|can['’]t|in(?:adequate|sufficient))\b")
+_SHOWN_LENGTH = 40
+
+
+async def appraise(
+    runner: Runner,
+    question: str,
+    candidate: Candidate,
+    *,
+    context: str = "",
+    has_data: bool = False,
+) -> Candidate:
+    """With its findings, and with its value turned into the option that it matches, if any."""
+    if (answer := candidate.answer) is None:
+        return candidate
+    found = list(review(question, candidate, context=context, has_data=has_data))
+    options = split_options(question)[1]
+    if letter := await match_choice(runner, answer.value, question):
+        # The question itself offers this value, so it can be the answer.
+        found = [finding for finding in found if finding.code != "implausible"]
+        answer = Answer(type="choice", text=letter, value=letter, exact=answer.exact)
+    elif _are_the_only_answers(options.values()):
+        message = f"The answer is {answer.text[:_SHOWN_LENGTH]}, but that is none of the options."
+        found = [finding for finding in found if finding.code != "implausible"]
+        found.append(Finding(code="implausible", message=message))
+    return candidate.but(answer=answer, findings=(*candidate.findings, *found))
+
+
+def _are_the_only_answers(options: Collection[str]) -> bool:
+    """Lettered phrases without figures may be the parts of a question, and not its answers."""
+    with_figures = sum(bool(re.search(r"\d", option)) for option in options)
+    return with_figures > len(options) / 2 and not any(map(_NONE_OF_THESE.search, options))
