@@ -13,6 +13,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
 from workings.core.errors import InputError
 
@@ -53,10 +54,20 @@ def save_ods(path):
         )
 
 
+def save_xls(path):
+    book = xlwt.Workbook()
+    sheet, dated = book.add_sheet("S"), xlwt.easyxf(num_format_str="yyyy-mm-dd")
+    for row, cells in enumerate([FRAME.columns, *FRAME.itertuples(index=False)]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell, *[dated] * isinstance(cell, pd.Timestamp))
+    book.save(path)
+
+
 SAVERS = {
     "orders.CSV": lambda path: FRAME.to_csv(path, index=False),
     "orders.txt": lambda path: FRAME.to_csv(path, index=False, sep="\t"),
     "orders.xlsx": lambda path: FRAME.to_excel(path, index=False),
+    "orders.xls": save_xls,
     "orders.ods": save_ods,
     "orders.parquet": FRAME.to_parquet,
     "orders.json": lambda path: FRAME.to_json(path, date_format="iso"),
@@ -202,3 +213,30 @@ def test_rows_still_in_a_database_log_are_not_missed(load, tmp_path):
         with pytest.raises(InputError, match="write-ahead log"):
             load(path)
     assert load(path).tables[0].rows == 1
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"north": {"2023": 10, "2024": 20}},
+        {"columns": ["north"], "index": [2023, 2024], "data": [[10], [20]]},
+    ],
+)
+def test_json_keys_that_are_not_row_numbers_are_kept(read, write, document):
+    table = read(write(json.dumps(document), "data.json"))
+    assert table.columns == {"_key": [2023, 2024], "north": [10, 20]}
+
+
+def test_an_index_of_years_goes_in_and_comes_out(load, run):
+    dataset = load(pd.DataFrame({"sold": [10, 20]}, index=[2023, 2024]))
+    program = "import pandas\nresult = pandas.Series(dict(zip(df['index'] - 2000, df.sold)))"
+    assert [list(row) for row in run(dataset, program).value.rows] == [[23, 10], [24, 20]]
+
+
+def test_a_merged_amount_that_looks_like_a_year_is_counted_once(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "rent.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([("tenant", "rent"), ("Al", 900), ("Bo", 750), ("Cy",), ("Di",)]):
+            sheet.write_row(at, 0, row)
+        sheet.merge_range(3, 1, 4, 1, 2000)
+    assert read(tmp_path / "rent.xlsx").columns["rent"] == [900, 750, 2000, None]

@@ -157,3 +157,32 @@ class TestAFileThatIsStreamed:
     def test_an_extra_cell_is_refused_by_its_line(self, read):
         with pytest.raises(ReadError, match="line 250,004 has 4 cells"):
             read(self.TEXT + "01/02/2025,1,2,3\n")
+
+
+def test_a_quote_left_open_late_in_a_large_file_loses_no_rows(read):
+    rows = [f"{n},{n % 7},{'remark ' * 20}" for n in range(20_000)]
+    rows[15_000] = '15000,1,"left open'
+    with pytest.raises(ReadError, match="quotes do not pair up"):
+        read("\n".join(["id,amount,comment", *rows]))
+
+
+def test_a_backslash_escapes_only_what_needs_it(read):
+    table = read('id,text\n1,"say \\"hi\\", ok"\n2,C:\\new\\tmp\n3,"a \\"b\\""\n')
+    assert table.columns["text"] == ['say "hi", ok', "C:\\new\\tmp", 'a "b"']
+    assert "backslash" in table.notes
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "#1001,paid,10\n#1002,paid,20\n#1003,pending,",
+        "Al,red,10\nBo,blue,20\nMaria de la Cruz,red,",
+        "Al,red,10\nBo,blue,20\n\nCy,blue,",
+    ],
+)
+def test_a_last_record_with_no_amount_is_not_a_footnote(read, body):
+    assert read(f"who,state,amount\n{body}\n").columns["amount"] == [10, 20, None]
+
+
+def test_a_header_that_may_be_a_record_is_noted(read):
+    assert "--header-rows 0" in read("Ann,2000\nBob,3500\nCy,4100\nDi,900\n").notes

@@ -110,6 +110,9 @@ class _Converter:
         if isinstance(value, pandas.Period | pandas.Interval):
             return str(value)
         if isinstance(value, pandas.Series):
+            # A series with no name was made from a dict more often than cut from a table.
+            if value.name is None and not value.index.equals(pandas.RangeIndex(len(value))):
+                value = value.rename_axis([name or "index" for name in value.index.names])
             value = value.to_frame("value" if value.name is None else value.name)
         if isinstance(value, pandas.DataFrame):
             return self._from_frame(value, depth)
@@ -121,9 +124,9 @@ class _Converter:
         if frame.size > self._room:
             raise TooLarge
         index = frame.index
-        # Unnamed integers are row numbers, perhaps filtered or sorted.
-        numbers_rows = index.names == [None] and (index.dtype.kind in "iu" or index.empty)
-        levels = [] if numbers_rows else list(map(index.get_level_values, range(index.nlevels)))
+        levels = (
+            [] if numbers_rows(index) else list(map(index.get_level_values, range(index.nlevels)))
+        )
         columns = [(level.name or "index", level) for level in levels] + list(frame.items())
         cells = [self._cells(column.tolist(), depth) for _, column in columns]
         names = tuple(_column_name(name) for name, _ in columns)
@@ -197,3 +200,10 @@ def _hashable(key: Value) -> Value:
         case dict():
             return _hashable(list(key.items()))
     return key
+
+
+def numbers_rows(index: Any) -> bool:
+    """Unnamed integers are row numbers, perhaps filtered or sorted, unless they look like years."""
+    if list(index.names) != [None] or index.empty:
+        return list(index.names) == [None]
+    return index.dtype.kind in "iu" and not 1900 <= index.min() <= index.max() <= 2100

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from workings.core.data import Source
 from workings.core.errors import InputError
+from workings.guest.convert import numbers_rows
 from workings.guest.tables.rules import FORMATS, format_of
 
 # A path, or a pandas or Polars frame, whose types cannot be named without importing them.
@@ -103,8 +104,7 @@ def _save_pandas(frame: Any, path: Path) -> None:
             # A column has one type, so one that mixes several travels as text.
             return pa.array(column.map(str, na_action="ignore"), from_pandas=True)
 
-    # An index of labels is data; one of row numbers is not.
-    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+    if not numbers_rows(frame.index):
         frame = frame.reset_index(allow_duplicates=True)
     labels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
     names = [" ".join(map(str, label)).strip() for label in labels]

@@ -113,14 +113,18 @@ def _footer_length(rows: list[Row], follows_blank: list[bool]) -> int:
         lone = takewhile(lambda row: len(filled(row)) == 1, reversed(rows[start:]))
         start = len(rows) - len(list(lone))
     for at in range(start, len(rows)) if data else ():
-        column = filled(rows[at])[0]
+        column, *others = filled(rows[at])
+        # A value that its column has had before marks a record, however its first cell looks.
+        if any(rows[at][other] == row[other] for other in others for row in data):
+            continue
         text = shown(rows[at][column])
         above = [row[column] for row in data if row[column]]
         is_text = Sample.kind(text) == "text"
         is_misplaced = is_text and bool(above) and "text" not in map(Sample.kind, above)
         words = max((len(cell.split()) for cell in above), default=0)
         is_sentence = len(text.split()) > max(words + 2, 3)
-        if (follows_blank[at] and is_text) or _FOOTNOTE.match(text) or is_misplaced or is_sentence:
+        is_marked = _FOOTNOTE.match(text) and not (above and all(map(_FOOTNOTE.match, above)))
+        if (follows_blank[at] and is_text) or is_marked or is_misplaced or is_sentence:
             return len(rows) - at
     return 0
 

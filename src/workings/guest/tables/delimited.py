@@ -63,6 +63,10 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
     if dialect.delimiter != "," and not options.delimiter:
         name = "tabs" if dialect.delimiter == "\t" else f'"{dialect.delimiter}"'
         notes.append(f"Split the columns at {name} (--delimiter).")
+    if dialect.quote == "'" and not options.quote:
+        notes.append("Read single quotes as enclosing a cell (--quote).")
+    if dialect.escape:
+        notes.append('Read \\" as a quote inside a cell, and \\\\ as one backslash.')
     return [Grid("", rows, None if is_small else rest, notes=notes, delimiter=dialect.delimiter)]
 
 
@@ -121,7 +125,7 @@ def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
     csv.field_size_limit(MAX_CELL)
     with path.open(encoding=_without_mark(dialect.encoding), newline="") as file:
         records = csv.reader(
-            file,
+            (_keeping_backslashes(line, dialect) for line in file) if dialect.escape else file,
             delimiter=dialect.delimiter,
             quotechar=dialect.quote,
             quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
@@ -139,15 +143,25 @@ def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
             ) from error
 
 
+def _keeping_backslashes(line: str, dialect: Dialect) -> str:
+    r"""`\"` is an escape, but the backslashes of `C:\new` are text."""
+    escapable = ("\\", dialect.quote, dialect.delimiter, "\r")
+    return re.sub(r"\\(.)", lambda pair: pair[0] if pair[1] in escapable else f"\\{pair[0]}", line)
+
+
 def _stream(
     path: Path, dialect: Dialect, head_lines: int, head_rows: int, fields: int, width: int
 ) -> Iterator[pa.Table]:
     """Arrow reads while the rows are regular, and `csv` goes on from where they are not."""
     done = 0
-    if fields >= width > 1 and not dialect.padded:
+    if fields >= width > 1 and not (dialect.padded or dialect.escape):
         try:
             for batch in _regular_rows(path, dialect, head_lines, fields):
-                if any(any(extra.to_pylist()) for extra in batch.columns[width:]):
+                # Arrow takes a quote that is never closed for one last cell of many lines.
+                may_be_unclosed = len(batch) and re.search("[\r\n]", batch.columns[-1][-1].as_py())
+                if may_be_unclosed or any(
+                    any(extra.to_pylist()) for extra in batch.columns[width:]
+                ):
                     break
                 done += len(batch)
                 yield pa.Table.from_batches([batch]).select(range(width))
@@ -175,7 +189,6 @@ def _regular_rows(path: Path, dialect: Dialect, skip: int, fields: int) -> Itera
         pyarrow.csv.ParseOptions(
             delimiter=dialect.delimiter,
             quote_char=dialect.quote or False,
-            escape_char=dialect.escape or False,
             newlines_in_values=True,
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),

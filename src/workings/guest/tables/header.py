@@ -74,6 +74,14 @@ class Sample:
         kinds = self._kinds_over_values(at) if at < len(self.rows) else []
         return bool(kinds) and kinds == ["text"] * len(self.value_kinds)
 
+    def may_be_data(self, at: int) -> bool:
+        """Whether a header has only a lone year over its values, which may be an amount."""
+        return self._kinds_over_values(at) == ["year"]
+
+    def is_amount(self, cell: str, column: int) -> bool:
+        kind = self.kind(cell)
+        return kind == "number" or (kind == "year" and self.value_kinds.get(column) == "number")
+
     def own_header(self) -> Row | None:
         """The header, if these rows are plainly a table by themselves."""
         at = self.first

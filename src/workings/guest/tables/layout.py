@@ -71,17 +71,11 @@ def _table_in(grid: Grid, start: int, end: int, options: Options) -> TextTable |
             f"Skipped {counted(len(skipped), 'row')} above the table, starting with "
             f"{quoted(' '.join(skipped[0]))} (--skip-rows)."
         )
-    notes += _fill_merged(grid, rows, start, range(top, body), options)
+    notes += _fill_merged(grid, rows, start, range(top, body), sample, options)
     header = [[_tidy(cell) for cell in row[:width]] for row in rows[top:body]]
     names, remarks = _column_names(header, width)
-    if not header and options.header_rows is None:
-        notes.append("Found no header, so the columns are numbered (--header-rows 1).")
-    elif len(header) > 1 and options.header_rows is None:
-        notes.append(f"Read {len(header)} rows as the header (--header-rows, --skip-rows).")
-    elif options.header_rows is None and sample.may_be_header(body):
-        notes.append(
-            f"Read {quoted(' '.join(rows[body]))} as data, not a header (--header-rows 2)."
-        )
+    if options.header_rows is None:
+        notes += _header_notes(sample, top, body)
     if header and grid.delimiter:
         notes += _overflow_notes(grid.rows[start + body - 1 : end], start + body, names)
 
@@ -93,6 +87,20 @@ def _table_in(grid: Grid, start: int, end: int, options: Options) -> TextTable |
     return TextTable("", names, batches, notes, remarks, laid_out=True, delimiter=grid.delimiter)
 
 
+def _header_notes(sample: Sample, top: int, body: int) -> list[str]:
+    if top == body:
+        return ["Found no header, so the columns are numbered (--header-rows 1)."]
+    if body - top > 1:
+        return [f"Read {body - top} rows as the header (--header-rows, --skip-rows)."]
+    if sample.may_be_header(body):
+        return [
+            f"Read {quoted(' '.join(sample.rows[body]))} as data, not a header (--header-rows 2)."
+        ]
+    if sample.may_be_data(top):
+        return [f"Read {quoted(' '.join(sample.rows[top]))} as the header (--header-rows 0)."]
+    return []
+
+
 def _width(rows: list[Row]) -> int:
     width = 1
     for row in rows:
@@ -102,7 +110,7 @@ def _width(rows: list[Row]) -> int:
 
 
 def _fill_merged(
-    grid: Grid, rows: list[Row], start: int, header: range, options: Options
+    grid: Grid, rows: list[Row], start: int, header: range, sample: Sample, options: Options
 ) -> list[str]:
     """Spread a merged heading across its columns, and a merged label down its rows."""
     labels = 0
@@ -114,7 +122,7 @@ def _fill_merged(
         if top in header:
             rows[top][left : right + 1] = [text] * len(rows[top][left : right + 1])
         # A merged amount is one amount, and repeating it would count it twice.
-        elif bottom > top and options.merged != "leave" and Sample.kind(text) != "number":
+        elif bottom > top and options.merged != "leave" and not sample.is_amount(text, left):
             labels += bool(text)
             for row in rows[top : bottom + 1]:
                 row[left] = text

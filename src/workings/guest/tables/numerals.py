@@ -108,6 +108,7 @@ def numeral(text: str) -> Numeral | None:
         or (signs == "+" and len(bare) >= PHONE_DIGITS)
         or bool(re.fullmatch(r"E\d+", parts["power"] or ""))
     )
+    is_code |= len(re.split(r"[.,]", bare)[0]) > MAX_DIGITS
     return Numeral(
         marks,
         digits,

@@ -50,7 +50,8 @@ def _from_columns(document: dict[str, Any]) -> list[dict[str, Any]] | None:
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         names, rows = document["columns"], document["data"]
         if all(isinstance(row, list) and len(row) == len(names) for row in rows):
-            return [dict(zip(map(cell_text, names), row, strict=True)) for row in rows]
+            records = [dict(zip(map(cell_text, names), row, strict=True)) for row in rows]
+            return _with_keys(document.get("index"), records)
     is_listed = all(isinstance(part, list) and not _holds_records(part) for part in parts)
     if is_listed and len(set(map(len, parts))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
@@ -58,10 +59,19 @@ def _from_columns(document: dict[str, Any]) -> list[dict[str, Any]] | None:
         return None
     keys = dict.fromkeys(key for part in parts for key in part)
     if all(key.isdigit() for key in keys):
-        return [{name: part.get(key) for name, part in document.items()} for key in keys]
+        records = [{name: part.get(key) for name, part in document.items()} for key in keys]
+        return _with_keys(list(keys), records)
     if len(parts) > 1 and all(part.keys() == keys.keys() for part in parts):
         return [{"_key": key, **part} for key, part in document.items()]
     return None
+
+
+def _with_keys(keys: Any, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Keys are data, such as years or ids, unless they only count the rows."""
+    counting = [str(number) for number in range(len(records))]
+    if not isinstance(keys, list) or len(keys) != len(records) or list(map(str, keys)) == counting:
+        return records
+    return [{"_key": key, **record} for key, record in zip(keys, records, strict=True)]
 
 
 def _holds_records(value: Any) -> bool:
