@@ -1,0 +1,41 @@
+"""The manual's pages, and a stand-in model for their examples."""
+
+import re
+from pathlib import Path
+
+from tests.models.servers import VendorServer
+from tests.models.turns import Says
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# What the stand-in model writes, by a phrase of the question.
+PROGRAMS = {
+    "course costs": "6000 * (1 - 0.15) * 1.18 - 200",
+    "17.5% of 2,340": "2340 * 0.175",
+    "15% of 240": "240 * 0.15",
+    "power of 64": "2 ** 64",
+    "50 sweets": "{'each': 50 // 8, 'left_over': 50 % 8}",
+    "4 parcels": "4 * postage(800) * 0.9",
+    "twice that": "2 * len(df)",
+    "orders": "len(df)",
+    "region": "len(df)",
+}
+
+
+class StandIn(VendorServer):
+    def __init__(self):
+        super().__init__("openai-compatible", [])
+
+    def next_turn(self, request):
+        question = request.json["messages"][-1]["content"]
+        program = next((code for cue, code in PROGRAMS.items() if cue in question), "6 * 7")
+        return Says(f"```python\nresult = {program}\n```")
+
+
+def blocks(page, language):
+    return "\n".join(re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text("utf-8")))
+
+
+def with_examples(language):
+    return [page for page in PAGES if blocks(page, language)]

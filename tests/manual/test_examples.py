@@ -1,0 +1,68 @@
+"""The manual's examples run, against a stand-in model."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import workings
+from tests.manual.pages import blocks, with_examples
+from tests.server.test_command import started
+
+WORKINGS = [sys.executable, "-m", "workings"]
+# These need a cluster, a vendor, a download or a client, so only their flags are checked.
+NEEDS_MORE = re.compile(r"--ray|--provider-batch|eval gsm|workings mcp")
+
+
+def name(page):
+    return page.name
+
+
+def succeeds(command):
+    ran = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert ran.returncode == 0, (command, ran.stdout, ran.stderr)
+    return ran.stdout
+
+
+@pytest.mark.parametrize("page", with_examples("python"), ids=name)
+def test_python(page, model):
+    Path("page.py").write_text(blocks(page, "python"), "utf-8")
+    succeeds([sys.executable, "page.py"])
+
+
+@pytest.fixture
+def run_id(model):
+    """Of a stored run, beside the files that the commands take for granted."""
+    for copy in ("sales.xlsx", "next-month.xlsx"):
+        shutil.copy("examples/sales.xlsx", copy)
+    Path("questions.csv").write_text("question\nWhat is 15% of 240?\n")
+    Path("sales.csv").write_text("region,revenue\nNorth,5\n")
+    Path("edited.py").write_text("result = 2 * len(df)")
+    return workings.ask("How many orders are there?", data="sales.xlsx").id
+
+
+@pytest.mark.parametrize("page", with_examples("sh"), ids=name)
+def test_commands(page, model, run_id):
+    with ExitStack() as stack:
+        address, reply = "", {}
+        for line in blocks(page, "sh").replace("\\\n", " ").splitlines():
+            line = re.sub(r"\bID\b", run_id, line).replace("THE_ID", reply.get("id", ""))
+            match shlex.split(line.replace("localhost:8000", address), comments=True):
+                case ["workings", "serve", *flags]:
+                    address = stack.enter_context(started(*flags))[1].base_url.netloc.decode()
+                case ["workings" | "scripts/run", *arguments] if NEEDS_MORE.search(line):
+                    succeeds([*WORKINGS, *arguments, "--help"])
+                case ["workings" | "scripts/run", *arguments]:
+                    # The last value of a flag holds, so no vendor is ever called.
+                    succeeds([*WORKINGS, *arguments, *(model.flags * ("--model" in arguments))])
+                case ["curl", *arguments]:
+                    reply = json.loads(succeeds(["curl", "--fail", "--noproxy", "*", *arguments]))
+                    assert reply.get("status", "answered") == "answered"
+                case command:
+                    assert command[:1] in ([], ["pip"], ["export"], ["scripts/test"])
