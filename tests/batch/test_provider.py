@@ -1,5 +1,7 @@
 import subprocess
 from contextlib import ExitStack
+from datetime import date
+from unittest.mock import Mock
 
 import pytest
 
@@ -16,7 +18,7 @@ from tests.cli.command import EXECUTABLE
 from tests.models.batch_servers import batch_server
 from tests.models.turns import Fails, Says
 from workings import InputError, ModelError
-from workings.batch import run_batch
+from workings.batch import journal, run_batch
 from workings.models.batch.openai import OpenAIJobs
 
 BROKEN = Says("```python\nresult = 1 / 0\n```")
@@ -91,6 +93,19 @@ def test_a_failed_job_stops_the_batch_and_is_submitted_again(vendor):
     remote.run()
     assert remote.job_sizes == [4, 4]
     assert_each_once_and_right(remote.output, 4)
+
+
+def test_a_batch_that_resumes_after_midnight_keeps_its_date(vendor, monkeypatch):
+    remote = vendor()
+    remote.server.state = "failed"
+    monkeypatch.setattr(journal, "date", Mock(wraps=date, today=lambda: date(2031, 5, 6)))
+    with pytest.raises(ModelError):
+        remote.run()
+    monkeypatch.setattr(journal, "date", date)
+    remote.server.state = "finished"
+    remote.server.next_turn = lambda request: Says("```python\nresult = today\n```")
+    remote.run()
+    assert remote.output.read_text().count('"text": "2031-05-06"') >= 4
 
 
 def test_a_round_that_is_too_large_becomes_several_jobs(vendor, monkeypatch):

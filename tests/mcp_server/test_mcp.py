@@ -66,3 +66,10 @@ async def test_files_come_only_from_shared_folders(tmp_path):
         for name in (private / "pay.csv", "../shared-not/pay.csv", "link.csv", "a\0b", "."):
             refused = await total(name)
             assert refused.is_error and "shared folder" in refused.content[0].text
+
+
+async def test_a_long_table_inside_another_value_is_not_sent():
+    code = "import pandas\nresult = {'rows': pandas.DataFrame({'n': range(20_000)})}"
+    async with client() as agent:
+        result = await agent.call_tool("run_python", {"code": code})
+    assert result.structured_content["answer"]["value"] is None

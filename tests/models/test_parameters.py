@@ -95,6 +95,14 @@ async def test_one_bad_value_does_not_cost_later_requests_the_parameter(vendor):
     assert (await caller.ask(temperature=1)).parameters["temperature"] == 1
 
 
+async def test_each_refused_value_is_remembered(vendor):
+    refusal = Fails(400, "invalid temperature: only 1 is allowed")
+    caller = vendor("openai-compatible", refusal, "42", refusal, "42")
+    for temperature in (0, 0.7, 0, 0.7):
+        await caller.ask(temperature=temperature)
+    assert sum("temperature" in request.json for request in caller.server.requests) == 2
+
+
 async def test_a_cap_out_of_range_is_never_dropped(vendor):
     caller = vendor("openai-compatible", Fails(400, "max_tokens is too large: 999999"), "42")
     with pytest.raises(ModelError, match="--max-tokens"):

@@ -8,6 +8,7 @@ SET_UP = """
 import pandas as pd, workings
 from workings.testing import ScriptedModel
 sales = pd.DataFrame({"region": ["<b>East</b>", "West"], "units": [5, 7]})
+df = "the user's own"
 salaries = pd.DataFrame({"private": [1]})
 model = ScriptedModel.writing("result = df['units'].sum()")
 workings_solver = workings.Solver(model, strategy="program", samples=1)
@@ -45,6 +46,12 @@ def test_a_notebook_asks_about_its_frames(run_cell):
     (inserted,) = asked["payload"]
     assert inserted["source"] == "set_next_input"
     assert "12" in run_cell(inserted["text"])["text/plain"]
+    assert "own" in run_cell("df")["text/plain"]
+
+    run_cell("workings_solver = workings.Solver(ScriptedModel('SELECT sum(units) FROM df'))")
+    (query,) = run_cell("%%workings sales --insert --strategy sql\nHow many?")["payload"]
+    assert "12" in run_cell(query["text"])["text/plain"]
+    assert "takes no value" in run_cell("%%workings --judge=false\nHow many?")["evalue"]
 
     shown = run_cell("workings_solver.execute('df.plot()\\nresult = df', data=sales)")["text/html"]
     assert "&lt;b&gt;East" in shown and "data:image/png;base64," in shown

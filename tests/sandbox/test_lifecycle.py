@@ -29,6 +29,8 @@ def test_the_sandbox_by_itself(tmp_path):
         code = "df.n.sum() * rate('EUR') * int(open('inputs/n.txt').read())"
         frame = pd.DataFrame({"n": [3, 4]})
         assert sandbox.run(code, variables={"df": frame}, files=[tmp_path / "n.txt"]).value == 42
+        days = pd.DataFrame({"day": pd.to_datetime(["2025-01-31", None])})
+        assert sandbox.run("df.day.dt.year.max()", variables={"df": days}).value == 2025
         with sandbox.session() as session:
             session.run("x = 20")
             assert session.run("x + 1").value == 21

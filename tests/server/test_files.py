@@ -38,6 +38,11 @@ def test_reading_options_stay_with_the_upload(client):
     assert "same options" in refusal(client.post("/v1/ask", json=both), 422)
 
 
+def test_each_upload_keeps_its_own_column_types(client):
+    typed = upload(client, b"code\n7\n", "codes.csv", column_type="code=text")
+    assert value(client, "tables['codes'].code[0]", upload(client), typed) == "7"
+
+
 def test_a_name_is_only_a_label_and_deleting_leaves_nothing(client, tmp_path, monkeypatch):
     (folder := tmp_path / "temporary").mkdir()
     client.post("/v1/exec", json={"program": "1"})

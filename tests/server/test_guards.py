@@ -1,5 +1,6 @@
 import pytest
 
+import workings
 from tests.server.serving import QUESTION, refusal, running, upload
 from workings.core.settings import Settings
 from workings.server.bodies import AskOptions
@@ -104,6 +105,13 @@ def test_a_damaged_store_is_reported_without_its_folder(home):
         message = refusal(client.get("/v1/runs"), 500)
     assert "runs.db is damaged" in message
     assert home.name not in message
+
+
+def test_with_no_store_earlier_runs_are_out_of_reach():
+    earlier = workings.calc("6 * 7")
+    with running(settings={"store": False}) as client:
+        assert client.get("/v1/runs").json()["runs"] == []
+        refusal(client.delete(f"/v1/runs/{earlier.id}"), 404)
 
 
 def test_a_users_own_text_is_not_mistaken_for_a_path(client, tmp_path):

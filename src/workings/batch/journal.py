@@ -3,11 +3,13 @@
 import secrets
 import sqlite3
 from collections.abc import Iterable
+from datetime import date
 from pathlib import Path
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS requests (key TEXT PRIMARY KEY, job TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS next_job (only INT PRIMARY KEY, token TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS first_day (only INT PRIMARY KEY, day TEXT NOT NULL);
 """
 
 
@@ -18,6 +20,14 @@ class Journal:
         self._table.executescript(_SCHEMA)
         with self._table:
             self._table.execute("INSERT OR IGNORE INTO next_job VALUES (1, ?)", [_new_token()])
+            self._table.execute(
+                "INSERT OR IGNORE INTO first_day VALUES (1, ?)", [str(date.today())]
+            )
+
+    @property
+    def first_day(self) -> date:
+        """Prompts can hold the date, so a batch that outlasts midnight must keep to this one."""
+        return date.fromisoformat(self._table.execute("SELECT day FROM first_day").fetchone()[0])
 
     @property
     def token(self) -> str:

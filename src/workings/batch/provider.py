@@ -34,7 +34,8 @@ async def asking_provider(
         journal = Journal(journal_path)
     try:
         model = GatheringModel(vendor, journal, call.on_event)
-        async with aclosing(model), asking_here({**options, "model": model}) as ask:
+        options = {**options, "model": model, "today": settings.today or journal.first_day}
+        async with aclosing(model), asking_here(options) as ask:
 
             async def counted(question: str) -> Run:
                 model.askers += 1

@@ -1,7 +1,8 @@
 """Reading users' small text files, and writing files without replacing theirs."""
 
+from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from workings.core.errors import InputError
 
@@ -30,10 +31,17 @@ def refuse_existing(output: Path | None) -> None:
         raise InputError(f"{output} exists. Remove it, or give --output another name.")
 
 
+def numbered_names(name: str) -> Iterator[str]:
+    """`chart.png`, `chart-2.png`, and so on without end."""
+    path = PurePath(name)
+    yield name
+    yield from (f"{path.stem}-{number}{path.suffix}" for number in count(2))
+
+
 def write_new(wanted: Path, content: bytes) -> Path:
     """Write `chart.png`, or `chart-2.png` if that exists, and return the path used."""
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    names = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
+    names = map(wanted.with_name, numbered_names(wanted.name))
     while True:
         try:
             with (path := next(names)).open("xb") as file:

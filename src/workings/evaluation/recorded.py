@@ -112,6 +112,8 @@ def _recording(path: Path, number: int, fields: dict[str, Any]) -> Recording:
     target = fields.get("target", fields.get("answer"))
     if target is None or not programs or not all(isinstance(one, str) for one in programs):
         raise InputError(f'Line {number} of {path.name} needs a "program" and its "target".')
+    if not isinstance(fields.get("options") or [], list):
+        raise InputError(f'On line {number} of {path.name}, "options" must be a list.')
     parts = (fields.get(name) for name in ("table", "passage", "question", "input"))
     question = "\n".join(part for part in parts if isinstance(part, str))
     options = [str(option).split(")", 1)[-1] for option in fields.get("options") or ()]

@@ -1,5 +1,6 @@
 """A run as a tool's result: structured, brief enough for an agent's context, with its charts."""
 
+import json
 from base64 import b64encode
 
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
@@ -59,11 +60,16 @@ def _brief(run: Run) -> ToolRun:
         if isinstance(value, Table) and len(value.rows) > MAX_TABLE_ROWS:
             fields["notes"] += (f"These are the first {MAX_TABLE_ROWS} of {len(value.rows)} rows.",)
             value = Table(value.columns, value.rows[:MAX_TABLE_ROWS])
-        is_long = len(answer.text) > MAX_TEXT_CHARACTERS
+        sent = json_form(value)
+        # A table inside another value has a short text, however many rows it holds.
+        size = len(
+            answer.text if isinstance(value, Table) else json.dumps(sent, ensure_ascii=False)
+        )
+        is_long = max(size, len(answer.text)) > MAX_TEXT_CHARACTERS
         fields["answer"] = ToolAnswer(
             type=answer.type,
             text=_cut(answer.text),
-            value=None if is_long else json_form(value),
+            value=None if is_long else sent,
             exact=None if is_long else answer.exact,
             unit=answer.unit,
         )

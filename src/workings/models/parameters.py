@@ -23,7 +23,7 @@ _UNSUPPORTED = re.compile(
 class Refusals:
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = set(names)
-        self._values: dict[str, JsonValue] = {}
+        self._values: list[tuple[str, JsonValue]] = []
         """Where only the value was at fault, a request with another may still send it."""
 
     def apply(self, wanted: Parameters) -> Parameters:
@@ -31,7 +31,7 @@ class Refusals:
         sent: Parameters = {}
         for name, value in wanted.items():
             usable = self._usable_name(name)
-            if usable and self._values.get(usable) != value:
+            if usable and (usable, value) not in self._values:
                 sent[usable] = value
         if "stream" not in sent:
             sent.pop("stream_options", None)
@@ -49,7 +49,7 @@ class Refusals:
             if name in TOKEN_CAPS:  # A cap out of range is for the user to change.
                 return None
             if not any_value:
-                self._values[name] = sent[name]
+                self._values.append((name, sent[name]))
                 return f"refuses this value of {name}, so it is left out"
         self.names.add(name)
         if renamed := self._usable_name(name):

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import cached_property
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -18,7 +19,9 @@ SOLVER_VARIABLE = "workings_solver"
 
 @magics_class
 class WorkingsMagics(Magics):
-    _solver: Solver | None = None
+    @cached_property
+    def _default_solver(self) -> Solver:
+        return Solver()
 
     @line_cell_magic
     def workings(self, line: str, cell: str | None = None) -> Run:
@@ -37,8 +40,8 @@ class WorkingsMagics(Magics):
         insert = settings.pop("insert", False)
         frames = _frames(names, question, variables)
         try:
-            self._solver = variables.get(SOLVER_VARIABLE) or self._solver or Solver()
-            run = self._solver.ask(question, data=frames, **settings)
+            solver = variables.get(SOLVER_VARIABLE) or self._default_solver
+            run = solver.ask(question, data=frames, **settings)
         except WorkingsError as error:
             raise UsageError(str(error)) from None
         if insert and run.answer and run.program:
@@ -55,6 +58,8 @@ def _arguments(line: str) -> tuple[list[str], dict[str, Any]]:
         if not word.startswith("--"):
             names.append(word)
         elif name.removeprefix("no_") in _SWITCHES:
+            if value:
+                raise UsageError(f"{flag} takes no value. To turn it off, start it with --no-.")
             settings[name.removeprefix("no_")] = not name.startswith("no_")
         elif value or words:
             settings[name] = value or words.pop(0)
@@ -78,18 +83,23 @@ def _as_cell(run: Run, frames: dict[str, Any]) -> str:
     program = run.program or ""
     lines = ["# A model wrote this, and here it runs outside the sandbox. Read it first."]
     if run.language == "sql":
-        return "\n".join([*lines, "import duckdb", f"duckdb.sql({program!r}).df()"])
+        views = {"df": next(iter(frames))} | {name: name for name in frames}
+        lines += ["import duckdb", "workings_views = duckdb.connect()"]
+        lines += [f"workings_views.register({view!r}, {name})" for view, name in views.items()]
+        return "\n".join([*lines, f"workings_views.sql({program!r}).df()"])
     copies = {
         name: f"{name}.to_pandas()" if hasattr(type(frame), "to_pandas") else f"{name}.copy()"
         for name, frame in frames.items()
     }
     needs = free_names(program)
     if "tables" in needs:
-        lines.append(
-            f"tables = {{{', '.join(f'{name!r}: {copy}' for name, copy in copies.items())}}}"
-        )
-    if "df" in needs and next(iter(copies), "df") != "df":
-        lines.append(f"df = {next(iter(copies.values()))}")
+        entries = ", ".join(f"{name!r}: {copy}" for name, copy in copies.items())
+        lines.append(f"tables = {{{entries}}}")
+    if "df" in needs and copies:
+        # Most notebooks have a `df` of their own, which must be left as it is.
+        name, copy = next(iter(copies.items()))
+        lines.append(f"{name}_copy = {copy}")
+        program = re.sub(r"(?<![\w.'\"])df\b", f"{name}_copy", program)
     if "today" in needs:
         lines += ["import datetime", "today = datetime.date.today()"]
     return "\n".join(

@@ -1,16 +1,16 @@
 """Receives the files that a program made. Their names and sizes are the program's word."""
 
-import itertools
 import mimetypes
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import BinaryIO
 
 from workings.core.errors import InputError
 from workings.core.execution import Artifact
+from workings.core.files import numbered_names
 
 _UNSAFE = re.compile(r"[^\w.,+=@()\- ]")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -31,7 +31,7 @@ class Collector:
         self._end()
         self.count += 1
         with self._saving():
-            self._name = next(name for name in _variants(claimed_name) if self._is_free(name))
+            self._name = next(filter(self._is_free, numbered_names(_safe_name(claimed_name))))
             if self._folder:
                 self._folder.mkdir(parents=True, exist_ok=True)
             self._file = (self._folder / self._name).open("xb") if self._folder else BytesIO()
@@ -84,9 +84,7 @@ class Collector:
             ) from error
 
 
-def _variants(claimed: str) -> Iterator[str]:
+def _safe_name(claimed: str) -> str:
     ending = claimed.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
     name = _UNSAFE.sub("_", ending).strip(". ").lstrip("-. ") or "file"
-    path = PurePath(f"_{name}" if _WINDOWS_DEVICE.match(name) else name)
-    yield path.name
-    yield from (f"{path.stem}-{number}{path.suffix}" for number in itertools.count(2))
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -53,14 +54,11 @@ class _Programs(Closing):
         **switches: Any,
     ) -> Job:
         values = {name: to_value(value) for name, value in (variables or {}).items()}
-        frames = [name for name, value in values.items() if isinstance(value, Table)]
+        tables = {name: value for name, value in values.items() if isinstance(value, Table)}
         return Job(
             code,
             self._limits,
-            setup="".join(
-                f"import pandas\n{name} = pandas.DataFrame({name}.rows, columns={name}.columns)\n"
-                for name in frames
-            ),
+            setup="".join(_as_frame(name, table) for name, table in tables.items()),
             variables=values,
             files=_by_name(files),
             save_to=None if save_to is None else Path(save_to),
@@ -103,6 +101,16 @@ class Sandbox(_Programs):
 
     def session(self) -> Session:
         return Session(self.backend.session(), self._limits, self._tools)
+
+
+def _as_frame(name: str, table: Table) -> str:
+    """Code that turns a table back into a frame. Midnights travel as dates, which pandas lacks."""
+    lines = ["import pandas", f"{name} = pandas.DataFrame({name}.rows, columns={name}.columns)"]
+    for place, cells in enumerate(zip(*table.rows, strict=True)):
+        kinds = {type(cell) for cell in cells} - {type(None)}
+        if date in kinds and kinds <= {date, datetime}:
+            lines.append(f"{name}.isetitem({place}, pandas.to_datetime({name}.iloc[:, {place}]))")
+    return "\n".join([*lines, ""])
 
 
 def _by_name(files: Mapping[str, StrPath] | Iterable[StrPath]) -> dict[str, Path]:

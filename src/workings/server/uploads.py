@@ -51,12 +51,15 @@ def data_options(uploads: Sequence[Upload]) -> dict[str, Any]:
     if not uploads:
         return {}
     first = uploads[0]
-    if any(upload.options != first.options for upload in uploads):
+    # Each file has its own columns, so their types are pooled.
+    types = tuple(dict.fromkeys(one for upload in uploads for one in upload.options.column_type))
+    options = first.options.but(column_type=types)
+    if any(upload.options.but(column_type=types) != options for upload in uploads):
         raise InputError("Files that are used together must be uploaded with the same options.")
     paths: dict[str, Path] = {}
     for upload in uploads:
         paths[unused_name(upload.source.name, paths)] = upload.path
-    return {"data": paths if len(paths) > 1 else first.dataset, **_given(first.options)}
+    return {"data": paths if len(paths) > 1 else first.dataset, **_given(options)}
 
 
 def _given(options: ReadOptions) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -122,6 +123,8 @@ def _cells(recording: Recording) -> list[str]:
         cells.append(f"import datetime\n\ntoday = {settings.today!r}")
     if any("random" in bound_names(program) for program in programs):
         cells.append(f"import random\n\nrandom.seed({run.seed})")
+    if any(re.search(r"\b(np|numpy)\.random\b", program) for program in programs):
+        cells.append(f"import numpy\n\nnumpy.random.seed({(run.seed or 0) % 2**32})")
     return [*cells, *programs[:-1], _printing_its_answer(recording.program)]
 
 

@@ -5,16 +5,23 @@ import { button, count, h } from "./dom.js";
 
 const ROWS_SHOWN = 200;
 const PADDED_PLACES = 4;
+const CURRENCY = /^[$€£¥₹]$/;
 const IMAGE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 
 export const isTable = (value) =>
   Array.isArray(value?.columns) && Array.isArray(value.rows) && value.rows.every(Array.isArray);
 
-/** A value on one line, rounded as the answer's own text is. */
+/** To 12 significant digits, or as many more as keep a large amount's cents. */
+function numberText(number) {
+  const wholeDigits = Math.floor(Math.log10(Math.abs(number))) + 1;
+  return String(Number.isInteger(number) ? number : +number.toPrecision(Math.max(12, wholeDigits + 2)));
+}
+
+/** A value on one line. */
 export function valueText(value) {
   if (value === null) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";
-  if (typeof value === "number") return String(Number.isInteger(value) ? value : +value.toPrecision(12));
+  if (typeof value === "number") return numberText(value);
   if (typeof value === "string") return value;
   if (isTable(value)) return `${count(value.rows.length, "row")} × ${count(value.columns.length, "column")}`;
   if (Array.isArray(value)) return `[${value.map(valueText).join(", ")}]`;
@@ -43,8 +50,11 @@ export function artifactView(run, { name, media_type: type }) {
   return h("figure", {}, image, button("quiet.link", `Save ${name}`, () => download(path, name)));
 }
 
-const figure = (text, unit) =>
-  h(`p.figure.${text.length > 24 ? "long" : ""}`, {}, text, unit && h("small", {}, ` ${unit}`));
+function figure(text, unit) {
+  const tag = `p.figure.${text.length > 24 ? "long" : ""}`;
+  if (CURRENCY.test(unit)) return h(tag, {}, text.replace(/^-?/, (sign) => sign + unit));
+  return h(tag, {}, text, unit && h("small", {}, ` ${unit}`));
+}
 
 function tableView({ columns, rows }) {
   const shown = rows.slice(0, ROWS_SHOWN);

@@ -50,7 +50,7 @@ class Events(Record):
 def _known_id(run_id: str, service: Served) -> str:
     # The whole id, since the start of one that is unique today could delete another run tomorrow.
     try:
-        if service.solver.store.resolve(run_id) == run_id:
+        if service.solver.settings.store and service.solver.store.resolve(run_id) == run_id:
             return run_id
     except InputError:
         pass
@@ -73,6 +73,8 @@ FinishedRun = Annotated[Run, Depends(_finished_run)]
 @router.get("/v1/runs")
 def list_runs(query: Annotated[RunQuery, Query()], service: Served) -> RunList:
     """List runs, newest first."""
+    if not service.solver.settings.store:
+        return RunList(runs=())
     return RunList(runs=tuple(service.solver.store.summaries(**query.model_dump())))
 
 
