@@ -93,8 +93,8 @@ def test_an_abstention_is_not_right_but_still_shapes_the_coverage_curve():
 
 
 def test_equal_confidences_separate_nothing_whatever_their_order():
-    model = by_case({"a": RIGHT, "b": WRONG})
-    trust = evaluate(task_of("ab"), model=model, **ONE_CALL).summaries[0].trust
+    task = Task("same", [Problem(str(target), "What is 6 times 7?", target) for target in (42, 41)])
+    trust = evaluate(task, model=ScriptedModel(RIGHT), **ONE_CALL).summaries[0].trust
     assert len(trust.coverage) == 1
     assert trust.upper_half == trust.lower_half == 0.5
 

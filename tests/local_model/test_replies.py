@@ -69,7 +69,8 @@ async def test_a_short_reply_overtakes_a_long_one_unless_concurrency_is_one(gguf
     async def order_of_finishing(concurrency):
         async with aclosing(LocalModel(str(gguf), concurrency=concurrency)) as model:
             long = request(grammar='root ::= "a" root', max_tokens=60)
-            asked = [asyncio.create_task(model.complete(r, ignore)) for r in (long, request())]
+            short = request(grammar='root ::= "b"')
+            asked = [asyncio.create_task(model.complete(r, ignore)) for r in (long, short)]
             return [(await reply).finish for reply in asyncio.as_completed(asked)]
 
     assert await order_of_finishing(2) == ["stop", "length"]

@@ -86,7 +86,7 @@ async def test_downloaded_weights_convert_again_without_the_hub(hub, tiny, cache
     hub.publish("some/llama", tiny)
     await ask_once("some/llama")
     hub.stop()
-    assert (await ask_once("some/llama:q8_0")).model == "local:some/llama:Q8_0"
+    assert (await ask_once("some/llama:q4_0")).model == "local:some/llama:Q4_0"
     assert len(list(cache.glob("models/*.gguf"))) == 2
 
 

@@ -125,6 +125,6 @@ async def test_with_no_answer_the_most_telling_failure_is_shown(vote):
 
 async def test_a_fitted_calibration_is_used_and_said_to_be(vote):
     plain, _ = await vote(7)
-    fitted, _ = await vote(7, calibration=Calibration(weights={"base": -1}, examples=80))
+    fitted, _ = await vote(7, calibration=Calibration(weights={"base": -2}, examples=80))
     assert (plain.calibrated, fitted.calibrated) == (False, True)
     assert fitted.confidence < 0.5 < plain.confidence

@@ -181,3 +181,14 @@ def test_a_phone_in_the_dark_fits_and_reaches_the_history(client, visit):
     page.get_by_role("button", name="Light").tap()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 240, 230)")
+
+
+def test_a_column_type_goes_only_to_the_file_with_that_column(serve, visit):
+    page = visit(serve(ScriptedModel.writing("result = tables['codes'].code[0] * 2")))
+    attach(page)
+    attach(page, "codes.csv", b"code\n7\n")
+    page.get_by_role("button", name="Options").click()
+    page.get_by_label("Flags for reading").fill("--column-type code=text")
+    page.keyboard.press("Tab")
+    ask(page, "What is the first code, written twice?")
+    expect(page.locator(".figure")).to_have_text("77")

@@ -85,9 +85,7 @@ async function upload({ file, details, maxMb }) {
   show("Reading…");
   try {
     if (file.size > maxMb * 1e6) throw new Error(`The file is over this server's limit of ${maxMb} MB.`);
-    const body = new FormData();
-    body.append("file", file);
-    const { id, tables } = await call(`files?${readingQuery()}`, { method: "POST", body });
+    const { id, tables } = await send(file, await queryFor(file));
     const isOne = tables.length === 1;
     show(isOne ? size(tables[0]) : count(tables.length, "table"), tables.map((t) => tableView(t, isOne)));
     return id;
@@ -95,6 +93,27 @@ async function upload({ file, details, maxMb }) {
     show("Not read", h("p.problem", { role: "alert" }, error.message)).open = true;
     return null;
   }
+}
+
+function send(file, query) {
+  const body = new FormData();
+  body.append("file", file);
+  return call(`files?${query}`, { method: "POST", body });
+}
+
+/** Among several files, each takes only the column types that name its own columns. */
+async function queryFor(file) {
+  const query = readingQuery();
+  const types = query.getAll("column_type");
+  if (attached.size < 2 || !types.length) return query;
+  query.delete("column_type");
+  const { id, tables } = await send(file, query);
+  await release({ uploaded: id });
+  const names = tables.flatMap(({ columns }) => columns.map(({ name }) => name));
+  for (const type of types) {
+    if (names.includes(type.slice(0, type.lastIndexOf("=")))) query.append("column_type", type);
+  }
+  return query;
 }
 
 async function release(entry) {
