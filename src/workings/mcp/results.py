@@ -62,10 +62,8 @@ def _brief(run: Run) -> ToolRun:
             value = Table(value.columns, value.rows[:MAX_TABLE_ROWS])
         sent = json_form(value)
         # A table inside another value has a short text, however many rows it holds.
-        size = len(
-            answer.text if isinstance(value, Table) else json.dumps(sent, ensure_ascii=False)
-        )
-        is_long = max(size, len(answer.text)) > MAX_TEXT_CHARACTERS
+        measured = "" if isinstance(value, Table) else json.dumps(sent, ensure_ascii=False)
+        is_long = max(len(measured), len(answer.text)) > MAX_TEXT_CHARACTERS
         fields["answer"] = ToolAnswer(
             type=answer.type,
             text=_cut(answer.text),

@@ -24,16 +24,15 @@ async def appraise(
     """With its findings, and with its value turned into the option that it matches, if any."""
     if (answer := candidate.answer) is None:
         return candidate
-    found = list(review(question, candidate, context=context, has_data=has_data))
-    options = split_options(question)[1]
+    found = review(question, candidate, context=context, has_data=has_data)
+    # Where there are options, they alone say which values can be the answer.
+    others = tuple(finding for finding in found if finding.code != "implausible")
     if letter := await match_choice(runner, answer.value, question):
-        # The question itself offers this value, so it can be the answer.
-        found = [finding for finding in found if finding.code != "implausible"]
+        found = others
         answer = Answer(type="choice", text=letter, value=letter, exact=answer.exact)
-    elif _are_the_only_answers(options.values()):
+    elif _are_the_only_answers(split_options(question)[1].values()):
         message = f"The answer is {answer.text[:_SHOWN_LENGTH]}, but that is none of the options."
-        found = [finding for finding in found if finding.code != "implausible"]
-        found.append(Finding(code="implausible", message=message))
+        found = (*others, Finding(code="implausible", message=message))
     return candidate.but(answer=answer, findings=(*candidate.findings, *found))
 
 

@@ -49,21 +49,25 @@ class Executor:
 
     async def run(self, program: str, language: Language = "python", *, after: str = "") -> Working:
         """Run a program, unless the same one has run. `after` is the earlier steps' code."""
+        defined = set[str]()
         if language == "python":
-            program = mend(program, defined=self._defined_names(after))
+            defined = self._defined_names(after)
+            program = mend(program, defined=defined)
         key = program, language, after
         if key not in self._known:
-            failure = await self._objection(program, language, after)
+            failure = await self._objection(program, language, defined)
             outcome = Outcome(error=failure) if failure else await self._execute(*key)
             self.emit(Executed(program=program, language=language, outcome=outcome))
             self._known[key] = self._with_data_findings(program, language, outcome)
         return self._known[key]
 
-    async def _objection(self, program: str, language: Language, after: str) -> Failure | None:
-        if language == "python":
-            defined = self._defined_names(after)
-            if failure := check_program(program, imports=self.imports, defined=defined):
-                return failure
+    async def _objection(
+        self, program: str, language: Language, defined: Set[str]
+    ) -> Failure | None:
+        if language == "python" and (
+            failure := check_program(program, imports=self.imports, defined=defined)
+        ):
+            return failure
         verdict = await ask_caller(self.approve, program) if self.approve else True
         if isinstance(verdict, str) and verdict:
             return Failure(kind="rejected", message=OBJECTION + verdict)

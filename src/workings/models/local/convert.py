@@ -21,7 +21,7 @@ from workings.models.local.failures import damaged, require_space, unconvertible
 from workings.models.local.sources import whole_or_nothing
 from workings.models.local.vocabulary import add_vocabulary
 
-# A small model loses much of its arithmetic at four bits.
+# Half as fast as Q4_0, and nearer the original weights.
 DEFAULT_QUANTISATION = "Q8_0"
 QUANTISATIONS = ("Q4_0", "Q8_0", "F16")
 _MODEL_TYPES = ("llama", "mistral")
