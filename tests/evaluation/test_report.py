@@ -52,7 +52,7 @@ def test_each_way_to_miss_is_counted_apart():
     report = evaluate(task_of(EVERY_END), model=by_case(EVERY_END), repairs=0, **ONE_CALL)
     [summary] = report.summaries
     grades = [result.grade for result in report.results[0]]
-    assert grades == ["right", "wrong", "failed", "failed", "failed", "error"]
+    assert grades == ["correct", "wrong", "failed", "failed", "failed", "error"]
     assert (summary.n, summary.correct, summary.executed, summary.errors) == (6, 1, 2, 1)
     assert summary.accuracy == 1 / 5
     assert (summary.blocked, summary.truncations) == (1, 1)
@@ -117,6 +117,15 @@ def test_calibrating_on_wrong_answers_lowers_later_confidence():
     assert after.calibrated and after.confidence < before.confidence / 2
 
 
+def test_calibrating_counts_replies_from_a_dated_snapshot():
+    def fit(replying_as):
+        reply = Reply(text=WRONG, model=replying_as, usage=Usage(calls=1))
+        report = evaluate(task_of("abcd"), model=ScriptedModel(reply), cache=False, **ONE_CALL)
+        return report.calibrate()["scripted"].read_text()
+
+    assert fit("scripted-2031-05-17") == fit("scripted")
+
+
 def test_the_page_shows_failures_as_text_and_loads_nothing():
     markup = '<img src="x"></pre><script>alert(1)</script>'
     task = Task(markup, [Problem(markup, f"What is 6 times 7? {markup}", markup)])
@@ -147,7 +156,7 @@ def test_the_command_grades_a_users_file_with_its_tables(workings, tmp_path):
         counts = [ended.json[key] for key in ("n", "correct", "executed", "abstained", "errors")]
         assert (ended.code, counts) == (0, [3, 1, 2, 0, 1])
         lines = (tmp_path / "results.jsonl").read_text().splitlines()
-        assert [json.loads(line)["grade"] for line in lines] == ["right", "wrong", "error"]
+        assert [json.loads(line)["grade"] for line in lines] == ["correct", "wrong", "error"]
     assert "bad.xlsx" in ended.err and "bad.xlsx" in (tmp_path / "report.html").read_text()
 
 

@@ -51,6 +51,9 @@ def test_a_notebook_asks_about_its_frames(run_cell):
     run_cell("workings_solver = workings.Solver(ScriptedModel('SELECT sum(units) FROM df'))")
     (query,) = run_cell("%%workings sales --insert --strategy sql\nHow many?")["payload"]
     assert "12" in run_cell(query["text"])["text/plain"]
+    run_cell("workings_solver = workings.Solver(ScriptedModel('2^10 * 25%'))")
+    (sums,) = run_cell("%%workings --insert --strategy expression\nA quarter of 2^10?")["payload"]
+    assert "256" in run_cell(sums["text"])["text/plain"]
     assert "takes no value" in run_cell("%%workings --judge=false\nHow many?")["evalue"]
 
     shown = run_cell("workings_solver.execute('df.plot()\\nresult = df', data=sales)")["text/html"]

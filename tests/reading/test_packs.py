@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import workings
@@ -40,9 +42,9 @@ def test_each_example_gives_its_answer(solver, pack, index, tmp_path):
     else:
         strategy = STRATEGIES.get(pack.form, pack.form)
         question = example.question.rpartition("Question: ")[2]
-        run = solver.ask(
-            question, model=ScriptedModel(reply), strategy=strategy, pack=pack.name, data=data
-        )
+        today = re.match(r"Today's date is ([\d-]+)", example.question)
+        options = {"strategy": strategy, "pack": pack.name, "today": today and today[1]}
+        run = solver.ask(question, model=ScriptedModel(reply), data=data, **options)
         assert run.candidates[0].computed == (pack.form != "direct")
     assert run.answer and run.answer.text == example.answer.strip(), run.error
 

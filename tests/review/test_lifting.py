@@ -80,6 +80,7 @@ LIFTED = [
         "2 * 3 = 6. Again, 2 * 3 = 6. 6 + 1 = 7. The answer is 7.",
         "step_1 = 2 * 3|result = step_1 + 1",
     ),
+    ("2.5 lakh * 2 = 5 lakh. The answer is 5 lakh.", "result = 250000 * 2"),
     ("1.5 million * 2 = 3 million. The answer is 3 million.", "result = 1500000 * 2"),
 ]
 

@@ -40,6 +40,12 @@ def test_the_sandbox_by_itself(tmp_path):
         sandbox.run("1")
 
 
+async def test_a_programs_files_are_saved_where_asked(tmp_path):
+    async with workings.Sandbox() as sandbox:
+        await sandbox.run_async("open('note.txt', 'w').write('hi')", artifacts_dir=tmp_path)
+    assert (tmp_path / "note.txt").read_text() == "hi"
+
+
 async def test_it_serves_many_async_callers():
     async with workings.Sandbox() as sandbox:
         outcomes = await asyncio.gather(*(sandbox.run_async(f"{n} * 2") for n in range(60)))

@@ -51,6 +51,12 @@ def test_a_request_sets_nothing_outside_the_allowlist(client):
     refusal(client.post("/v1/ask", json=QUESTION | {"strategy": "hosted"}), 422)
 
 
+def test_another_strategy_keeps_to_the_servers_samples(serve):
+    client = serve(settings={"strategy": "agent", "samples": None})
+    asked = QUESTION | {"strategy": "program", "early_stop": False}
+    assert len(client.post("/v1/ask", json=asked).json()["candidates"]) == 1
+
+
 def test_a_request_may_tighten_limits_and_not_loosen_them(serve):
     client = serve(settings={"max_calls": 4, "schema_only": True, "min_confidence": 0.01})
     looser = {"samples": 2, "repairs": 3, "max_steps": 7, "timeout": 11, "memory": 10**400}

@@ -51,7 +51,7 @@ def test_replay_takes_an_edited_program_or_new_data(client):
 
     def replay(**body):
         replayed = client.post(f"{path}/replay", json=body).json()
-        return replayed["run"]["answer"]["text"], replayed["matches"]
+        return replayed["answer"]["text"], replayed["matches"]
 
     assert replay() == ("230", True)
     assert replay(program="df.amount.max()") == ("120", False)
@@ -69,5 +69,5 @@ def test_replay_never_opens_a_file_that_a_terminal_run_read(client, solver, tmp_
 
 def test_replay_keeps_to_the_servers_limits(serve, solver):
     client = serve(settings={"timeout": 3})
-    run = client.post(f"/v1/runs/{solver.execute('1', timeout=600).id}/replay").json()["run"]
+    run = client.post(f"/v1/runs/{solver.execute('1', timeout=600).id}/replay").json()
     assert workings.Store().events(run["id"])[0].settings["timeout"] == 3

@@ -117,6 +117,40 @@ def test_context_is_fenced_so_that_it_cannot_close_its_fence(solver, tmp_path):
     assert (run.answer.value, run.findings) == (214, ())
 
 
+def test_an_address_does_not_pass_to_another_provider(monkeypatch):
+    gateway = "http://127.0.0.1:1/v1"
+    monkeypatch.setenv("WORKINGS_BASE_URL", gateway)
+    assert workings.Solver("openai:a").settings.base_url == gateway
+    monkeypatch.setenv("WORKINGS_MODEL", "openai-compatible:a")
+    assert workings.Solver("openai-compatible:b").settings.base_url == gateway
+    assert workings.Solver("openai:a").settings.base_url is None
+
+
+def test_an_unknown_language_is_refused(solver):
+    with pytest.raises(workings.InputError, match="python, expression or sql"):
+        solver.execute("SELECT 1", language="SQL")
+
+
+def test_a_replay_can_take_another_seed(solver):
+    run = solver.execute("import random\nrandom.random()", seed=1)
+    assert [solver.replay(run.id, seed=seed).matches for seed in (None, 2)] == [True, False]
+
+
+def test_a_set_of_decimals_is_in_order(solver):
+    assert solver.execute("{9.5, 10.5, 2}").answer.text == "{2, 9.5, 10.5}"
+
+
+def test_a_program_can_catch_a_tools_error(solver):
+    def rate(currency: str) -> float:
+        """Today's rate."""
+        raise LookupError(currency)
+
+    model = ScriptedModel.writing("try:\n    result = rate('X')\nexcept ToolError:\n    result = 1")
+    assert (
+        solver.ask("What is the rate of X, or else 1?", model=model, tools=[rate]).answer.value == 1
+    )
+
+
 def test_today_is_given_to_the_model_and_the_program(solver):
     model = ScriptedModel.writing("result = today.replace(day=1)")
     run = solver.ask("When did this month begin?", model=model, today="2031-05-17")

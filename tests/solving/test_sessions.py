@@ -43,7 +43,7 @@ def test_the_variables_come_back_after_a_kill(session):
 def test_a_turn_replays_after_the_turns_before_it(solver, session):
     say(session, "stock.append(5)\nresult = len(stock)")
     replay = solver.replay(say(session, "result = sum(stock)").id)
-    assert (replay.matches, replay.run.answer.value) == (True, 15)
+    assert (replay.matches, replay.answer.value) == (True, 15)
 
 
 def test_sessions_share_nothing(solver, session):

@@ -149,8 +149,25 @@ def test_a_saved_program_serves_next_months_file_and_runs_by_itself(
 
     (tmp_path / "april.tsv").write_text("Depot\tNet Amt\nC\t5\nD\t6\n")
     replay = solver.replay(run.id, data=tmp_path / "april.tsv")
-    assert (replay.run.answer.value, replay.matches) == (11, False)
-    assert any("not the data that the run read" in note for note in replay.run.notes)
+    assert (replay.answer.value, replay.matches) == (11, False)
+    assert any("not the data that the run read" in note for note in replay.notes)
 
     script = export_runs(solver.store, [run.id], "script", None)
     assert "8514" in subprocess.check_output([sys.executable, "-I", "-c", script], text=True)
+
+
+def test_two_files_of_one_name_are_both_replayed(solver, tmp_path):
+    files = [tmp_path / year / "sales.csv" for year in ("2024", "2025")]
+    for units, file in enumerate(files, 3):
+        file.parent.mkdir()
+        file.write_text(f"units\n{units}\n")
+    run = solver.execute("{name: t['units'].sum() for name, t in tables.items()}", data=files)
+    assert solver.replay(run.id).answer.value == run.answer.value == {"sales": 3, "sales_2": 4}
+
+
+def test_a_repeatable_option_takes_one_text(solver, tmp_path):
+    (tmp_path / "fees.csv").write_text("fee\n4\nTBD\n5\n")
+    assert (
+        solver.execute("df['fee'].sum()", data=tmp_path / "fees.csv", missing="TBD").answer.value
+        == 9
+    )

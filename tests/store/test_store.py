@@ -53,12 +53,12 @@ def test_the_trail_is_written_as_things_happen(solver):
 def test_replay_needs_no_model_and_repeats_the_date_and_the_random_numbers(solver):
     run = ask(solver, "import random\nresult = [random.random(), today]", today="2030-01-02")
     replay = solver.replay(run.id)
-    assert (replay.matches, replay.run.answer, replay.run.usage.calls) == (True, run.answer, 0)
+    assert (replay.matches, replay.answer, replay.usage.calls) == (True, run.answer, 0)
 
 
 def test_replay_of_an_edited_program_says_that_the_answer_changed(solver):
     replay = solver.replay(ask(solver).id, program="result = 0.19 * 3")
-    assert (replay.matches, replay.original_answer.text, replay.run.answer.exact) == (
+    assert (replay.matches, replay.original_answer.text, replay.answer.exact) == (
         False,
         "57",
         "0.57",

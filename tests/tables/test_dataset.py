@@ -11,7 +11,7 @@ import pytest
 
 from workings.cli.read_options import READ_FLAGS
 from workings.core.data import ReadOptions
-from workings.core.execution import Failure, Job, Limits, Outcome
+from workings.core.execution import Failure, Job, Limits
 from workings.core.loop import run_blocking
 from workings.core.values import Table
 from workings.guest.tables.rules import Options
@@ -185,7 +185,7 @@ def test_a_program_that_obeys_a_cell_reaches_nothing(load, run, write, tmp_path)
 
 def findings(dataset, program):
     sql = program.startswith("SELECT")
-    return [(f.code, f.message) for f in dataset.review(program, Outcome(value=0), sql=sql)]
+    return [(f.code, f.message) for f in dataset.review(program, sql=sql)]
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,10 @@ def test_an_untidy_file_gives_the_clean_table(read, text, says):
     assert says in table.notes if says else not table.notes
 
 
+def test_a_word_in_a_single_column_of_numbers_is_not_its_header(read):
+    assert read("fee\n4\nTBD\n5\n").columns == {"fee": ["4", "TBD", "5"]}
+
+
 @pytest.mark.parametrize(
     "last", ["Total,12,31", "Total Energies,2,2", "West,9,20", ",2,2", "West,,", "West"]
 )

@@ -16,13 +16,13 @@ from workings.arithmetic.functions import (
     TAKE_LISTS,
     Real,
     RefusedError,
-    bits,
     power,
     require_within_limit,
 )
 from workings.core.errors import ErrorKind
 from workings.core.execution import Failure, Outcome
 from workings.core.values import simplified
+from workings.guest.roots import bits
 
 MAX_CHARACTERS = 4_000
 # One step on the largest numbers is quick, but hundreds of them are not.

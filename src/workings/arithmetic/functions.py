@@ -6,20 +6,17 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import TypeAlias
 
+from workings.guest.roots import bits, exact_root
+
 # A float appears only where the true value is irrational.
 Real: TypeAlias = Fraction | float
 
 MAX_DIGITS = 20_000
 MAX_BITS = math.ceil(MAX_DIGITS * math.log2(10))
-MAX_EXACT_ROOT = 100
 
 
 class RefusedError(Exception):
     """The expression is not arithmetic, or is past a limit."""
-
-
-def bits(number: Real) -> int:
-    return max(term.bit_length() for term in number.as_integer_ratio())
 
 
 def require_within_limit(size_in_bits: float) -> None:
@@ -29,7 +26,7 @@ def require_within_limit(size_in_bits: float) -> None:
 
 def power(base: Real, exponent: Real) -> Real:
     if isinstance(base, Fraction) and isinstance(exponent, Fraction):
-        root = _exact_root(base, exponent.denominator)
+        root = exact_root(base, exponent.denominator)
         if root is not None:
             bits_each = math.log2(max(abs(root.numerator), root.denominator))
             size = bits_each * min(abs(exponent.numerator), MAX_BITS + 1)
@@ -41,25 +38,6 @@ def power(base: Real, exponent: Real) -> Real:
         if base < 0 and exponent.denominator % 2:
             return math.pow(-base, exponent) * (-1 if exponent.numerator % 2 else 1)
     return math.pow(base, exponent)
-
-
-def _exact_root(number: Fraction, degree: int) -> Fraction | None:
-    if degree == 1:
-        return number
-    if degree > MAX_EXACT_ROOT or (number < 0 and degree % 2 == 0):
-        return None
-    root = Fraction(*(_integer_root(abs(term), degree) for term in number.as_integer_ratio()))
-    root = -root if number < 0 else root
-    return root if root**degree == number else None
-
-
-def _integer_root(number: int, degree: int) -> int:
-    root: int = 1 << -(-number.bit_length() // degree)
-    while (
-        root and (closer := ((degree - 1) * root + number // root ** (degree - 1)) // degree) < root
-    ):
-        root = closer
-    return root
 
 
 def _settled(number: Real) -> Real:

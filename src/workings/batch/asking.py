@@ -13,7 +13,6 @@ from workings.core.errors import (
     StoreError,
     WorkingsError,
 )
-from workings.core.execution import Failure
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.solver import Solver
@@ -65,10 +64,9 @@ async def ask_alone(solver: Solver, question: str, **options: Any) -> Run:
 
 
 def failed_run(question: str | None, error: WorkingsError) -> Run:
-    failure = Failure(kind=error.kind, message=str(error))
     # JSON can carry half a surrogate pair, which a record cannot.
     question = question and question.encode(errors="replace").decode()
-    return Run(status="failed", question=question, error=failure)
+    return Run.failed(error.kind, str(error), question=question)
 
 
 def is_untried(run: Run) -> bool:

@@ -91,7 +91,7 @@ class GatheringModel:
                 reply.set_result(result)
                 # Questions that made the same request were charged for it once.
                 if isinstance(result, Reply):
-                    result = result.but(cached=True, usage=result.usage.but(cost=0.0))
+                    result = result.reused()
 
     async def _round(self, requests: dict[str, Request]) -> dict[str, Reply | ModelError]:
         """Jobs from before a restart come first, and new requests wait for the next round."""

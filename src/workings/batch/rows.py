@@ -11,11 +11,10 @@ from typing import Any, TypeAlias
 from workings.batch.lines import NOT_TEXT, json_lines, text_lines
 from workings.core.errors import InputError
 from workings.core.events import Emit, Notice
-from workings.guest.tables.rules import Options, ReadError, format_of
+from workings.guest.tables.rules import DELIMITERS, Options, ReadError, format_of
 
 # How far down a header is looked for, below titles and notes.
 HEAD_ROWS = 50
-DELIMITERS = ",;\t|"
 # In a file of one column, a comma is part of the question.
 NO_DELIMITER = "\x1f"
 

@@ -63,11 +63,9 @@ def main() -> NoReturn:
 
 def _fail(error: WorkingsError, exit_code: int) -> NoReturn:
     from workings.cli.terminal import print_json, printable
-    from workings.core.execution import Failure
     from workings.core.run import Run
 
     if "--json" in sys.argv:
-        run = error.run or Run(status="failed", error=Failure(kind=error.kind, message=str(error)))
-        print_json(run.to_json())
+        print_json((error.run or Run.failed(error.kind, str(error))).to_json())
     print(f"workings: {printable(str(error))}", file=sys.stderr)
     sys.exit(exit_code)

@@ -77,7 +77,7 @@ def _show_in_pipe(run: Run) -> None:
 
 
 def _workings(run: Run) -> Iterator[RenderableType]:
-    leader = None if run.leader is None else run.candidates[run.leader]
+    leader = run.leading_candidate
     if leader and leader.reasoning and leader.reasoning != run.explanation:
         yield styled(leader.reasoning + ("\n" if run.program else ""), "dim")
     if run.program and (run.question or run.language != "expression"):

@@ -6,12 +6,12 @@ from typing import Any
 import typer
 
 from workings.cli.flag import Json, takes
-from workings.cli.flags import SANDBOX_FLAGS
+from workings.cli.flags import BACKEND_FLAGS
 
 _EXTRAS = {"server": "fastapi", "mcp": "mcp", "notebook": "IPython", "ray": "ray"}
 
 
-@takes(SANDBOX_FLAGS)
+@takes(BACKEND_FLAGS)
 def doctor(as_json: Json = False, **options: Any) -> None:
     """Show which sandbox guarantees, models and extras this machine has."""
     from workings.cli.terminal import print_json

@@ -120,7 +120,7 @@ def _watched(start: Callable[..., "Report"], total: int, output: Path | None) ->
 
     def on_result(result: "Result") -> None:
         nonlocal done, right, usage
-        done, right, usage = done + 1, right + (result.grade == "right"), usage + result.run.usage
+        done, right, usage = done + 1, right + (result.grade == "correct"), usage + result.run.usage
         if output:
             _write(output, json.dumps(result.to_json()) + "\n", append=done > 1)
         tally.count(done, total, usage, f"{right:,} right")

@@ -7,8 +7,8 @@ from workings.cli.flag import flag
 MODEL_FLAGS = {
     "model": flag(
         str,
-        "local (default), local:REPO_OR_PATH, or openai:, anthropic:, google:, bedrock: or "
-        "openai-compatible: and a name.",
+        "local (default), local:REPO_OR_PATH, or openai:, openai-chat:, anthropic:, google:, "
+        "bedrock: or openai-compatible: and a name.",
         metavar="MODEL",
     ),
     "base_url": flag(str, "The model's address.", metavar="URL"),
@@ -28,7 +28,9 @@ SOLVING_FLAGS = {
     "pack": flag(
         str, "The prompt pack. Default: picked from the question.", metavar="NAME_OR_FILE"
     ),
-    "samples": flag(int, "At most this many candidates. Default: 5.", metavar="N"),
+    "samples": flag(
+        int, "At most this many candidates. Default: 5, or 1 for agent and hosted.", metavar="N"
+    ),
     "early_stop": flag(
         bool, "Stop once candidates agree (default).", "--early-stop/--no-early-stop"
     ),
@@ -48,11 +50,13 @@ BUDGET_FLAGS = {
     "max_seconds": flag(float, "Time for one question.", metavar="SECONDS"),
     "max_cost": flag(float, "US dollars for one question.", metavar="USD"),
 }
-SANDBOX_FLAGS = {
+BACKEND_FLAGS = {
     "sandbox": flag(
         str, "native, container or monty. Default: the strongest here.", metavar="NAME"
     ),
     "sandbox_runtime": flag(str, "The container's runtime, such as runsc.", metavar="RUNTIME"),
+}
+SANDBOX_FLAGS = BACKEND_FLAGS | {
     "timeout": flag(float, "For one program. Default: 10.", metavar="SECONDS"),
     "memory": flag(int, "For one program. Default: 1024.", metavar="MB"),
 }

@@ -39,8 +39,8 @@ def show_summaries(summaries: Sequence[RunSummary], *, as_json: bool) -> None:
 def show_stored(store: Store, run_id: str, *, as_json: bool) -> None:
     run, review = store.get(run_id), store.review(run_id)
     if as_json:
-        trail = [event.to_json() for event in store.events(run_id)]
-        print_json(run.to_json() | {"review": review and review.to_json(), "trail": trail})
+        events = [event.to_json() for event in store.events(run_id)]
+        print_json(run.to_json() | {"review": review and review.to_json(), "events": events})
         return
     if run.question:
         out.print(styled(run.question, "bold"))
@@ -54,7 +54,7 @@ def show_stored(store: Store, run_id: str, *, as_json: bool) -> None:
 def show_trail(store: Store, run_id: str, *, as_json: bool) -> None:
     events = store.events(run_id)
     if as_json:
-        print_json({"id": store.resolve(run_id), "trail": [event.to_json() for event in events]})
+        print_json({"id": store.resolve(run_id), "events": [event.to_json() for event in events]})
         return
     for event in events:
         out.rule(event.type, align="left", style="dim")
@@ -63,9 +63,9 @@ def show_trail(store: Store, run_id: str, *, as_json: bool) -> None:
 
 def show_replay(replay: Replay, *, as_json: bool) -> None:
     if as_json:
-        print_json(replay.run.to_json() | replay.model_dump(mode="json", exclude={"run"}))
+        print_json(replay.to_json())
         return
-    show(replay.run)
+    show(replay)
     before = one_line(replay.original_answer.text, 60) if replay.original_answer else "no answer"
     verdict = "matches" if replay.matches else "does not match"
     say(f"This {verdict} run {replay.original_id}, which gave {before}.")

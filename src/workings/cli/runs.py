@@ -20,7 +20,9 @@ app = typer.Typer(
 
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or its first characters.")]
 RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
-Limit = Annotated[int, typer.Option(min=1, max=2**31, metavar="N", help="At most this many runs.")]
+Limit = Annotated[
+    int, typer.Option(min=1, max=2**31, metavar="N", help="At most this many runs. Default: 20.")
+]
 
 
 @app.command("list")
@@ -64,7 +66,7 @@ def replay(
     with workings.Solver(**options) as solver:
         replayed = solver.replay(run_id, program=program and read_source(program))
     show_replay(replayed, as_json=as_json)
-    raise typer.Exit(EXIT_CODES[replayed.run.status])
+    raise typer.Exit(EXIT_CODES[replayed.status])
 
 
 @app.command()

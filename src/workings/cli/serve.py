@@ -39,10 +39,13 @@ SOLVER_FLAGS = {
 @takes(SERVER_FLAGS, SOLVER_FLAGS, READ_FLAGS)
 def serve(
     host: Annotated[
-        str, typer.Option(help="Any but loopback needs WORKINGS_API_KEY.", metavar="ADDRESS")
+        str,
+        typer.Option(
+            help="Default: 127.0.0.1. Any but loopback needs WORKINGS_API_KEY.", metavar="ADDRESS"
+        ),
     ] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="0 picks a free one.", metavar="N")
+        int, typer.Option(min=0, max=65535, help="Default: 8000. 0 picks a free one.", metavar="N")
     ] = 8000,
     **options: Any,
 ) -> None:

@@ -1,11 +1,12 @@
 """Users' tables, as the rest of the product sees them."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, Protocol
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Protocol, TypeVar
 
-from pydantic import AfterValidator, NonNegativeInt
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
 
-from workings.core.execution import Failure, Job, Outcome
+from workings.core.execution import Failure, Job
 from workings.core.record import Record
 from workings.core.run import Finding
 
@@ -31,6 +32,14 @@ def _column_type(entry: str) -> str:
     return entry
 
 
+def _one_or_more(given: object) -> object:
+    return (given,) if isinstance(given, str) else given
+
+
+Item = TypeVar("Item")
+Repeatable = Annotated[tuple[Item, ...], BeforeValidator(_one_or_more)]
+
+
 class ReadOptions(Record):
     """Overrides for the decisions made in reading a file. Each field is also a flag."""
 
@@ -44,7 +53,7 @@ class ReadOptions(Record):
     """The character around a text file's cells, or `none`."""
     encoding: Annotated[str | None, AfterValidator(_encoding)] = None
     """A text file's encoding, such as cp1252."""
-    sheet: tuple[str, ...] = ()
+    sheet: Repeatable[str] = ()
     """Read only this sheet of a workbook, or this table of a database."""
     skip_rows: NonNegativeInt | None = None
     """How many rows stand above the header, empty ones included."""
@@ -56,10 +65,18 @@ class ReadOptions(Record):
     """Keep or drop all rows labelled as totals, and not only those that add up."""
     merged: Literal["fill", "leave"] | None = None
     """Whether a label that is merged over several rows is repeated in each."""
-    column_type: tuple[Annotated[str, AfterValidator(_column_type)], ...] = ()
+    column_type: Repeatable[Annotated[str, AfterValidator(_column_type)]] = ()
     """NAME=text, NAME=number or NAME=date. Text is kept exactly as it was written."""
-    missing: tuple[str, ...] = ()
+    missing: Repeatable[str] = ()
     """Text that stands for a missing value, such as TBD."""
+
+
+@dataclass(frozen=True)
+class Named:
+    """An input under another name than its own. Unlike a mapping's keys, names may repeat."""
+
+    name: str
+    given: Any
 
 
 class Source(Record):
@@ -109,7 +126,7 @@ class Dataset(Protocol):
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
         """The failure as a model should read it: with the real names, or with no cell's value."""
 
-    def review(self, program: str, outcome: Outcome, *, sql: bool) -> Sequence[Finding]:
+    def review(self, program: str, *, sql: bool) -> Sequence[Finding]:
         """`data-not-read`, and `empty-filter` with the nearest real values."""
 
     def close(self) -> None: ...

@@ -11,13 +11,17 @@ from workings.core.errors import ErrorKind
 from workings.core.record import Record, TypedValue
 from workings.core.values import Value
 
+DEFAULT_TIMEOUT = 10
+DEFAULT_MEMORY_MB = 1024
+DEFAULT_TOOL_CALLS = 100
+
 
 class Limits(Record):
     """What one program may use."""
 
-    timeout: float = Field(10, gt=0)
+    timeout: float = Field(DEFAULT_TIMEOUT, gt=0)
     """Seconds, of wall time and of CPU time."""
-    memory_mb: int = Field(1024, gt=0)
+    memory_mb: int = Field(DEFAULT_MEMORY_MB, gt=0)
     """On top of what Python and its libraries take."""
     output_bytes: int = Field(1_000_000, gt=0)
     """Printed text."""

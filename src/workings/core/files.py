@@ -1,6 +1,7 @@
 """Reading users' small text files, and writing files without replacing theirs."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path, PurePath
 
@@ -49,3 +50,14 @@ def write_new(wanted: Path, content: bytes) -> Path:
         except FileExistsError:
             continue
         return path
+
+
+@contextmanager
+def whole_or_nothing(target: Path) -> Iterator[Path]:
+    """A path to write, which becomes `target` on success. Two writers need a lock."""
+    draft = target.with_name(f"{target.name}.partial")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,10 +1,12 @@
 """What a language model is asked and what it answers."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, JsonValue
 
 from workings.core.record import Record
+
+DEFAULT_CONCURRENCY = 8
 
 
 def is_embedded(model_name: str) -> bool:
@@ -68,3 +70,7 @@ class Reply(Record):
     """The sampling parameters as they were really sent."""
     hosted_runs: tuple[HostedRun, ...] = ()
     cached: bool = False
+
+    def reused(self) -> Self:
+        """The reply as it is given again, at no cost."""
+        return self.but(cached=True, usage=self.usage.but(cost=0.0))

@@ -7,6 +7,15 @@ from typing import TypeAlias
 
 Number: TypeAlias = int | float | Decimal | Fraction
 
+CURRENCY_SIGNS = "$€£¥₹"
+SCALES = {
+    "thousand": 10**3,
+    "lakh": 10**5,
+    "million": 10**6,
+    "crore": 10**7,
+    "billion": 10**9,
+    "trillion": 10**12,
+}
 SIGNIFICANT_DIGITS = 12
 # An amount of money is not a long decimal, however large it is.
 PLACES_ALWAYS_KEPT = 4

@@ -2,14 +2,15 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from workings.core.errors import ErrorKind
 from workings.core.execution import Artifact, Failure, Step
 from workings.core.markup import run_html
 from workings.core.model import Usage
-from workings.core.numerals import exact_text
+from workings.core.numerals import CURRENCY_SIGNS, exact_text
 from workings.core.record import Record, TypedValue
 from workings.core.values import Symbolic, Value, is_number, simplified, text_form, type_name
 
@@ -29,7 +30,7 @@ class Answer(Record):
 
     @property
     def text_with_unit(self) -> str:
-        if self.unit in ("$", "€", "£", "¥", "₹"):
+        if self.unit in tuple(CURRENCY_SIGNS):
             digits = self.text.removeprefix("-")
             return f"{self.text.removesuffix(digits)}{self.unit}{digits}"
         return self.text + {None: "", "%": "%"}.get(self.unit, f" {self.unit}")
@@ -122,10 +123,25 @@ class Run(Working):
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0
 
+    @classmethod
+    def of(cls, working: Working, **fields: Any) -> Self:
+        """A run that shows this working."""
+        shown = {name: getattr(working, name) for name in Working.model_fields}
+        return cls(**(shown | {"status": "answered" if working.answer else "failed"} | fields))
+
+    @classmethod
+    def failed(cls, kind: ErrorKind, message: str, **fields: Any) -> Self:
+        return cls(status="failed", error=Failure(kind=kind, message=message), **fields)
+
+    @property
+    def leading_candidate(self) -> Candidate | None:
+        return None if self.leader is None else self.candidates[self.leader]
+
     @property
     def leading_answer(self) -> Answer | None:
         """The answer, or the one that was ahead when the run abstained."""
-        return self.answer or (None if self.leader is None else self.candidates[self.leader].answer)
+        leader = self.leading_candidate
+        return self.answer or (leader.answer if leader else None)
 
     def _repr_html_(self) -> str:
         return run_html(self)

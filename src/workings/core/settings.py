@@ -14,15 +14,17 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from workings.core.data import ReadOptions
 from workings.core.errors import InputError
-from workings.core.execution import Limits
+from workings.core.execution import DEFAULT_MEMORY_MB, DEFAULT_TIMEOUT, DEFAULT_TOOL_CALLS, Limits
 from workings.core.files import read_text
 from workings.core.folders import config_folder
+from workings.core.model import DEFAULT_CONCURRENCY
 
 Names = Annotated[
     tuple[str, ...],
     NoDecode,
     BeforeValidator(lambda names: names.replace(",", " ").split() if type(names) is str else names),
 ]
+_ADDRESSES = {"model": "base_url", "fallback_model": "fallback_base_url"}
 
 
 class Settings(ReadOptions):
@@ -34,7 +36,7 @@ class Settings(ReadOptions):
     base_url: str | None = None
     fallback_model: str | None = None
     fallback_base_url: str | None = None
-    concurrency: int = Field(8, ge=1, le=1024)
+    concurrency: int = Field(DEFAULT_CONCURRENCY, ge=1, le=1024)
     temperature: float | None = Field(None, ge=0, le=2)
     seed: int | None = Field(None, ge=0, lt=2**31)
     max_tokens: int | None = Field(None, ge=1)
@@ -55,12 +57,12 @@ class Settings(ReadOptions):
     max_total_tokens: int | None = Field(None, ge=0)
     max_seconds: float | None = Field(None, ge=0)
     max_cost: float | None = Field(None, ge=0)
-    max_tool_calls: int = Field(100, ge=0)
+    max_tool_calls: int = Field(DEFAULT_TOOL_CALLS, ge=0)
 
     sandbox: str | None = None
     sandbox_runtime: str | None = None
-    timeout: float = Field(10, gt=0, le=86_400)
-    memory: int = Field(1024, gt=0, le=2**24)
+    timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=86_400)
+    memory: int = Field(DEFAULT_MEMORY_MB, gt=0, le=2**24)
     allow_import: Names = ()
     deny_import: Names = ()
 
@@ -83,8 +85,15 @@ class Settings(ReadOptions):
         given = {name: value for name, value in changes.items() if value is not None}
         if not given:
             return self
+        kept = {name: getattr(self, name) for name in self.model_fields_set}
+        for model, address in _ADDRESSES.items():
+            # Left in place, one provider's address would be sent another's key.
+            if kept.get(model) and _provider(given.get(model, kept[model])) != _provider(
+                kept[model]
+            ):
+                kept.pop(address, None)
         try:
-            return self.model_validate({n: getattr(self, n) for n in self.model_fields_set} | given)
+            return self.model_validate(kept | given)
         except ValidationError as error:
             raise InputError(f"Check your settings: {_first_fault(error)}") from None
 
@@ -110,6 +119,10 @@ class _Environment(BaseSettings, Settings):
 def settings_file() -> Path:
     # Never the working folder's: a downloaded project could then send questions elsewhere.
     return Path(os.environ.get("WORKINGS_CONFIG") or config_folder() / "config.toml")
+
+
+def _provider(model: object) -> str:
+    return str(model).partition(":")[0]
 
 
 def _from_file() -> dict[str, Any]:

@@ -148,7 +148,8 @@ def _item_text(item: Value) -> str:
 
 
 def _in_order(members: set[Value] | frozenset[Value]) -> list[Value]:
-    if all(isinstance(member, int | float | Fraction) for member in members):
+    # NaN, which is not equal to itself, has no place in an order.
+    if all(is_number(member) and member == member for member in members):
         return sorted(members)
     return sorted(members, key=text_form)
 

@@ -48,14 +48,14 @@ def _table(report: Report) -> str:
 
 
 def _misses(results: Sequence[Result]) -> str:
-    missed = [result for result in results if result.grade != "right"]
+    missed = [result for result in results if result.grade != "correct"]
     heading = f"<h2>{len(missed):,} not right with {escape(results[0].setup)}</h2>\n"
     return heading + "\n".join(map(_miss, missed))
 
 
 def _miss(result: Result) -> str:
     run, answer = result.run, result.run.leading_answer
-    leader = None if run.leader is None else run.candidates[run.leader]
+    leader = run.leading_candidate
     facts = {
         "Question": run.question,
         "Target": text_form(result.target),

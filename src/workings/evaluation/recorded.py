@@ -11,7 +11,7 @@ from workings.core.errors import InputError
 from workings.core.events import Executed
 from workings.core.execution import Job, Runner
 from workings.core.loop import run_blocking
-from workings.core.run import Answer, Candidate, Run, Working
+from workings.core.run import Candidate, Run
 from workings.core.settings import Settings
 from workings.evaluation.problem import Problem, Rule, Selection, objects_in
 from workings.evaluation.readers import with_options
@@ -19,7 +19,7 @@ from workings.evaluation.report import Report
 from workings.evaluation.result import Result
 from workings.evaluation.runner import OnResult
 from workings.evaluation.tasks import PUBLIC_TASKS, TASK_NAMES, known_name
-from workings.review import match_choice, same_answer
+from workings.review import as_choice, same_answer
 from workings.sandbox import open_sandbox
 from workings.solver.call import Call
 from workings.strategies.execution import working_from
@@ -131,15 +131,12 @@ async def _grade(recording: Recording, rule: Rule, sandbox: Runner, settings: Se
         )
         events.append(Executed(program=program, outcome=outcome))
         working = working_from(program, "python", outcome)
-        if working.answer and (
-            letter := await match_choice(sandbox, working.answer.value, problem.question)
-        ):
-            working = working.but(answer=Answer(type="choice", text=letter, value=letter))
+        if working.answer:
+            working = working.but(answer=await as_choice(sandbox, working.answer, problem.question))
         candidates.append(Candidate(**dict(working), strategy=SETUP_NAME))
     winner = max(candidates, key=lambda candidate: _votes(candidate, candidates))
-    run = Run(
-        **{name: getattr(winner, name) for name in Working.model_fields},
-        status="answered" if winner.answer else "failed",
+    run = Run.of(
+        winner,
         question=problem.question,
         candidates=tuple(candidates),
         leader=candidates.index(winner),

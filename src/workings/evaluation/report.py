@@ -36,9 +36,11 @@ class Report:
         """Fit each model's confidence to these results, and say where each fit was saved."""
         examples: dict[str, list[Example]] = defaultdict(list)
         for result in (result for results in self.results for result in results):
-            run, right = result.run, bool(result.leader_right)
-            if run.model and (answer := run.leading_answer):
-                own = [one for one in run.candidates if one.model in ("", run.model)]
+            run, right = result.run, bool(result.leader_correct)
+            leader = run.leading_candidate
+            if run.model and leader and (answer := leader.answer):
+                # A candidate names its model as the vendor did, which may be a dated snapshot.
+                own = [one for one in run.candidates if one.model == leader.model]
                 examples[run.model].append(
                     Example.of(run.question or "", own, answer.value, right=right)
                 )

@@ -10,7 +10,7 @@ from workings.core.record import Record, TypedValue
 from workings.core.run import Run
 from workings.evaluation.problem import Problem, Rule
 
-Grade = Literal["right", "wrong", "abstained", "failed", "error"]
+Grade = Literal["correct", "wrong", "abstained", "failed", "error"]
 """`failed` gave no answer. `error` never had a fair try, as when the model was down."""
 
 
@@ -20,7 +20,7 @@ class Result(Record):
     """The settings that it was asked with, by their name in the report."""
     grade: Grade
     target: TypedValue
-    leader_right: bool | None
+    leader_correct: bool | None
     """Whether the leading answer is right, even if the run abstained. None if there is none."""
     cached_calls: int
     truncations: int
@@ -42,7 +42,7 @@ class Result(Record):
             setup=setup,
             grade=_grade(run, right=bool(right)),
             target=problem.target,
-            leader_right=right,
+            leader_correct=right,
             cached_calls=sum(reply.cached for reply in replies),
             truncations=sum(reply.finish == "length" for reply in replies),
             blocked=sum(_was_blocked(failure) for failure in failures if failure),
@@ -57,7 +57,7 @@ class Result(Record):
 
 def _grade(run: Run, *, right: bool) -> Grade:
     if run.status == "answered":
-        return "right" if right else "wrong"
+        return "correct" if right else "wrong"
     return "error" if is_untried(run) else run.status
 
 

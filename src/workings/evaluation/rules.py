@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
+from workings.core.numerals import CURRENCY_SIGNS
 from workings.core.values import Table, Value, is_number, text_form
 from workings.review.reading import as_float, read_text
 
@@ -122,7 +123,7 @@ def _financial(value: Value, scale: str) -> str:
     """A figure to two places times its scale, or else words without articles or punctuation."""
     text = _lower(value)
     stated = _SCALE.search(text)
-    digits = re.sub(r"[$€£¥,\s]", "", _SCALE.sub("", text))
+    digits = re.sub(rf"[{CURRENCY_SIGNS},\s]", "", _SCALE.sub("", text))
     number = _figure(re.sub(r"^\((.*)\)$", r"-\1", digits))
     if number is None:
         words = f"{text} {scale}".translate(str.maketrans("", "", string.punctuation)).split()

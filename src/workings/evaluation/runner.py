@@ -22,12 +22,10 @@ from workings.evaluation.problem import Problem, Task
 from workings.evaluation.report import Report
 from workings.evaluation.result import Result
 from workings.evaluation.tasks import load_task
-from workings.prompts.pack import load_pack
 from workings.prompts.routing import pick_pack
 from workings.solver import Solver
 from workings.solver.call import Call
 from workings.solver.parts import is_empty, is_loaded
-from workings.strategies import find_strategy
 
 OnResult = Callable[[Result], None]
 
@@ -74,10 +72,7 @@ def _setups(base: Call, compare: Sequence[Mapping[str, Any]]) -> list[_Setup]:
     setups: list[_Setup] = []
     for changes in ({}, *compare):
         call = base.updated(changes)
-        if call.settings.strategy != "auto":
-            find_strategy(call.settings.strategy)
-        if call.settings.pack:
-            load_pack(call.settings.pack)
+        call.check_names()
         values = call.settings.to_json()
         shown = (f"{key}={values[key]}" for key in varied if values[key] is not None)
         name = ", ".join(shown) or f"strategy={call.settings.strategy}"

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from workings.core.errors import InputError, StoreError
+from workings.core.files import whole_or_nothing
 from workings.core.folders import cache_folder
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -43,9 +44,9 @@ class Source:
             raise InputError(f"The task names {name}, outside its own folder. Check its source.")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f"{path.name}.part")
-            draft.write_bytes(content)
-            return draft.replace(path)
+            with whole_or_nothing(path) as draft:
+                draft.write_bytes(content)
+            return path
         except OSError as error:
             raise StoreError(f"Cannot write {path}: {error.strerror}. Free some space.") from None
 

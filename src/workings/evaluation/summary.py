@@ -54,7 +54,9 @@ class Difference(Record):
     @classmethod
     def between(cls, first: Sequence[Result], other: Sequence[Result]) -> Self | None:
         grades = [(a.grade, b.grade) for a, b in zip(first, other, strict=True)]
-        pairs = Counter((a == "right", b == "right") for a, b in grades if "error" not in (a, b))
+        pairs = Counter(
+            (a == "correct", b == "correct") for a, b in grades if "error" not in (a, b)
+        )
         n, wins, losses = pairs.total(), pairs[False, True], pairs[True, False]
         if not n:
             return None
@@ -104,15 +106,15 @@ def summarise(results: Sequence[Result]) -> Summary:
         setup=results[0].setup,
         models=tuple(sorted({run.model for run in runs if run.model})),
         n=len(results),
-        correct=grades["right"],
+        correct=grades["correct"],
         wrong=grades["wrong"],
         abstained=grades["abstained"],
         failed=grades["failed"],
         errors=grades["error"],
-        accuracy=grades["right"] / len(graded) if graded else None,
-        interval=wilson_interval(grades["right"], len(graded)) if graded else None,
+        accuracy=grades["correct"] / len(graded) if graded else None,
+        interval=wilson_interval(grades["correct"], len(graded)) if graded else None,
         executed=sum(result.executed for result in results),
-        executed_correct=sum(one.executed and one.grade == "right" for one in results),
+        executed_correct=sum(one.executed and one.grade == "correct" for one in results),
         programs=_programs(graded),
         truncations=sum(result.truncations for result in results),
         blocked=sum(result.blocked for result in results),
@@ -141,9 +143,9 @@ def _programs(results: Sequence[Result]) -> Programs:
 
 def _trust(results: Sequence[Result]) -> Trust | None:
     rated = [
-        (result.run.confidence, result.leader_right)
+        (result.run.confidence, result.leader_correct)
         for result in results
-        if result.run.confidence is not None and result.leader_right is not None
+        if result.run.confidence is not None and result.leader_correct is not None
     ]
     if not rated:
         return None

@@ -3,6 +3,7 @@
 from importlib.metadata import entry_points
 
 from workings.core.errors import InputError, ModelError
+from workings.core.model import DEFAULT_CONCURRENCY
 from workings.core.protocols import Model
 from workings.models.providers import PROVIDERS
 from workings.models.remote import RemoteModel
@@ -10,7 +11,9 @@ from workings.models.remote import RemoteModel
 ENTRY_POINTS = "workings.models"
 
 
-def open_model(spec: str, *, base_url: str | None = None, concurrency: int = 8) -> Model:
+def open_model(
+    spec: str, *, base_url: str | None = None, concurrency: int = DEFAULT_CONCURRENCY
+) -> Model:
     """The model that `spec` names. Its SDK or weights are loaded by its first call.
 
     It has at most `concurrency` calls in flight. A remote one sends its key to `base_url`.

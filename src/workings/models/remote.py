@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Notice, Retrying
-from workings.core.model import Reply, Request, Usage
+from workings.core.model import DEFAULT_CONCURRENCY, Reply, Request, Usage
 from workings.models.connection import Connection
 from workings.models.draft import Draft, Overrun
 from workings.models.faults import Fault
@@ -36,7 +36,7 @@ class RemoteModel:
         model: str,
         base_url: str | None = None,
         *,
-        concurrency: int = 8,
+        concurrency: int = DEFAULT_CONCURRENCY,
         policy: RetryPolicy | None = None,
     ) -> None:
         self._connection = Connection(provider, model, base_url)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.prompts.names import free_names
 from workings.solver import Solver
+from workings.solver.standalone import answer_expression, calculation, set_up
 
 SOLVER_VARIABLE = "workings_solver"
 
@@ -45,7 +47,8 @@ class WorkingsMagics(Magics):
         except WorkingsError as error:
             raise UsageError(str(error)) from None
         if insert and run.answer and run.program:
-            self.shell.set_next_input(_as_cell(run, frames))
+            today = solver.settings.updated({"today": settings.get("today")}).today or date.today()
+            self.shell.set_next_input(_as_cell(run, frames, today))
         return run
 
 
@@ -78,9 +81,11 @@ def _frames(names: list[str], question: str, variables: dict[str, Any]) -> dict[
     return {name: frames[name] for name in names or mentioned}
 
 
-def _as_cell(run: Run, frames: dict[str, Any]) -> str:
+def _as_cell(run: Run, frames: dict[str, Any], today: date) -> str:
     """The program, with the names that it had in the sandbox bound to copies of the frames."""
     program = run.program or ""
+    if run.language == "expression":
+        return "\n".join(calculation(program))
     lines = ["# A model wrote this, and here it runs outside the sandbox. Read it first."]
     if run.language == "sql":
         views = {"df": next(iter(frames))} | {name: name for name in frames}
@@ -100,11 +105,8 @@ def _as_cell(run: Run, frames: dict[str, Any]) -> str:
         name, copy = next(iter(copies.items()))
         lines.append(f"{name}_copy = {copy}")
         program = re.sub(r"(?<![\w.'\"])df\b", f"{name}_copy", program)
-    if "today" in needs:
-        lines += ["import datetime", "today = datetime.date.today()"]
-    return "\n".join(
-        [*lines, program, *(["result"] if re.search(r"(?m)^result\b", program) else [])]
-    )
+    lines += set_up([program], today, run.seed)
+    return "\n".join(filter(None, [*lines, program, answer_expression(program)]))
 
 
 _SWITCHES = {"insert"} | {

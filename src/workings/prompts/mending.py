@@ -4,7 +4,9 @@ import ast
 import re
 from collections.abc import Set
 
-from workings.prompts.names import bound_names, free_names, parse, parses
+from workings.core.numerals import CURRENCY_SIGNS
+from workings.core.syntax import parse, parses
+from workings.prompts.names import bound_names, free_names
 
 USUAL_IMPORTS = {
     "math": "import math",
@@ -23,7 +25,7 @@ USUAL_IMPORTS = {
 # As in `area = 6 * 6 = 36 square metres`.
 _WORKED_OUT = re.compile(
     r"(?P<step>\s*\w+ = [^=#'\"]*[-+*/][^=#'\"]*?)"
-    r" = [$€£]?-?\d[\d,.]*%?(?: [a-z]+)* *(?P<comment>#.*)?"
+    rf" = [{CURRENCY_SIGNS}]?-?\d[\d,.]*%?(?: [a-z]+)* *(?P<comment>#.*)?"
 )
 
 

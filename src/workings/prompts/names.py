@@ -6,28 +6,9 @@ import symtable
 import warnings
 from collections.abc import Iterator
 
+from workings.core.syntax import parse
+
 _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__builtins__", "__annotations__"}
-
-
-def parse(program: str) -> ast.Module:
-    """Raises `SyntaxError` for anything that Python cannot compile. Nothing is run."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(program)
-            symtable.symtable(program, "program", "exec")
-    except (RecursionError, MemoryError):
-        raise SyntaxError("the program is nested too deeply") from None
-    except ValueError as error:
-        raise SyntaxError(str(error)) from None
-    return tree
-
-
-def parses(program: str) -> bool:
-    try:
-        parse(program)
-    except SyntaxError:
-        return False
-    return True
 
 
 def bound_names(program: str) -> set[str]:

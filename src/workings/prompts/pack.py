@@ -14,7 +14,8 @@ from workings.core.files import read_text
 from workings.core.folders import config_folder
 from workings.core.model import Message
 from workings.core.record import Record
-from workings.prompts.names import parse
+from workings.core.syntax import parse
+from workings.prompts.fences import fenced
 
 BUILT_IN = Path(__file__).parent / "packs"
 
@@ -82,7 +83,7 @@ class Pack(Record):
         for example in self.examples:
             reply = example.reply.strip()
             if self.form in _FENCES:
-                reply = f"```{_FENCES[self.form]}\n{reply}\n```"
+                reply = fenced(reply, _FENCES[self.form])
             messages.append(Message(role="user", content=example.question.strip()))
             messages.append(Message(role="assistant", content=reply))
         return tuple(messages)

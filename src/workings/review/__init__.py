@@ -9,7 +9,7 @@ from workings.review.calibration import (
     load_calibration,
     save_calibration,
 )
-from workings.review.choices import match_choice
+from workings.review.choices import as_choice, match_choice
 from workings.review.equality import same_answer, same_answer_in
 from workings.review.evidence import Example
 from workings.review.findings import review
@@ -23,6 +23,7 @@ __all__ = [
     "Example",
     "answer_unit",
     "appraise",
+    "as_choice",
     "auroc",
     "build_report",
     "calibration_error",

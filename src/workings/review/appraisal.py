@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 from workings.core.execution import Runner
-from workings.core.run import Answer, Candidate, Finding
-from workings.review.choices import match_choice
+from workings.core.run import Candidate, Finding
+from workings.review.choices import as_choice
 from workings.review.findings import review
 from workings.review.options import split_options
 
@@ -27,9 +27,9 @@ async def appraise(
     found = review(question, candidate, context=context, has_data=has_data)
     # Where there are options, they alone say which values can be the answer.
     others = tuple(finding for finding in found if finding.code != "implausible")
-    if letter := await match_choice(runner, answer.value, question):
+    answer = await as_choice(runner, answer, question)
+    if answer.type == "choice":
         found = others
-        answer = Answer(type="choice", text=letter, value=letter, exact=answer.exact)
     elif _are_the_only_answers(split_options(question)[1].values()):
         message = f"The answer is {answer.text[:_SHOWN_LENGTH]}, but that is none of the options."
         found = (*others, Finding(code="implausible", message=message))

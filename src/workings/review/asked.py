@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from workings.core.numerals import CURRENCY_SIGNS
 from workings.review.mentions import find_mentions
 from workings.review.options import split_options
-from workings.review.units import CURRENCIES, UNITS
+from workings.review.units import UNITS
 
 Quantity = Literal["count", "amount", "probability", "percentage", "unknown"]
 
@@ -119,7 +120,7 @@ def _named_unit(request: str) -> str | None:
 
 
 def _currency(question: str, request: str) -> str | None:
-    signs = set(CURRENCIES).intersection(question)
+    signs = set(CURRENCY_SIGNS).intersection(question)
     return signs.pop() if len(signs) == 1 and _MONEY.match(request) else None
 
 

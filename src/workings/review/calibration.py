@@ -10,6 +10,7 @@ from urllib.parse import quote
 from pydantic import Field, FiniteFloat, ValidationError
 
 from workings.core.errors import InputError, StoreError
+from workings.core.files import whole_or_nothing
 from workings.core.folders import home_folder
 from workings.core.record import Record
 from workings.core.run import Candidate
@@ -124,11 +125,11 @@ def load_calibration(model_name: str) -> Calibration | None:
 
 def save_calibration(model_name: str, calibration: Calibration) -> Path:
     path = _own_path(model_name)
-    draft = path.with_suffix(".new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(calibration.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        return draft.replace(path)
+        with whole_or_nothing(path) as draft:
+            draft.write_text(calibration.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        return path
     except OSError as error:
         raise StoreError(
             f"Cannot write {path}: {error.strerror}. Set WORKINGS_HOME to a writable folder."

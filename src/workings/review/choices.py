@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from workings.core.execution import Runner
+from workings.core.run import Answer
 from workings.core.values import Symbolic, Value
 from workings.review.algebra import equivalent_in, evaluate_in
 from workings.review.equality import same_answer
@@ -13,6 +14,14 @@ from workings.review.reading import as_float
 # An option may be the value rounded, but 0.4 is no match for an option of 0.
 ROUNDED_WITHIN = 0.02
 _FORMULA = re.compile(r"[√π^²³!]|\bpi\b|sqrt|[\d)] ?[-+*/×(]")
+
+
+async def as_choice(runner: Runner, answer: Answer, question: str) -> Answer:
+    """The option that the answer stands for, or else the answer as it is."""
+    letter = await match_choice(runner, answer.value, question)
+    return (
+        Answer(type="choice", text=letter, value=letter, exact=answer.exact) if letter else answer
+    )
 
 
 async def match_choice(runner: Runner, value: Value, question: str) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from workings.core.run import Candidate, Finding
+from workings.core.syntax import MAX_PROGRAM_CHARACTERS, parse
 from workings.review.asked import Asked, read_asked
 from workings.review.comparisons import reversed_comparisons
 from workings.review.flow import Flow, called_name, is_literal
@@ -18,7 +19,6 @@ from workings.review.plausibility import implausible_answer, negative_steps
 from workings.review.remainders import shares_of_the_whole
 from workings.review.sums import cancelled, list_lengths
 
-MAX_PROGRAM_LENGTH = 50_000
 _CONSTANT_QUERY = re.compile(r"\s*select\s+(?:-?[\d.]+|'[^']*')(?:\s+as\s+\S+)?[\s;]*", re.I)
 _WRITTEN_IN = "The answer is written into the program, not computed by it."
 
@@ -58,8 +58,8 @@ def review(
 
 def _read_flow(program: str) -> Flow | None:
     try:
-        return Flow(ast.parse(program.lstrip(" "))) if len(program) <= MAX_PROGRAM_LENGTH else None
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Flow(parse(program.lstrip(" "))) if len(program) <= MAX_PROGRAM_CHARACTERS else None
+    except (SyntaxError, RecursionError):
         return None
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
+from workings.core.numerals import SCALES
+
 
 def _counted(words: str, start: int, step: int = 1) -> dict[str, int]:
     return {word: start + step * place for place, word in enumerate(words.split())}
@@ -20,11 +22,7 @@ _ORDINALS = _counted("first second third fourth fifth sixth seventh eighth ninth
 _PARTS = {"half": 2, "halve": 2, "quarter": 4, "twelfth": 12, "hundredth": 100} | {
     word: place for word, place in _ORDINALS.items() if place > 2
 }
-_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "crore": 10**7} | {
-    "million": 10**6,
-    "billion": 10**9,
-    "trillion": 10**12,
-}
+_SCALES = {"dozen": 12, "hundred": 100} | SCALES
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "bn": 10**9}
 _MULTIPLES = {"twice": 2, "doubl": 2, "thrice": 3, "tripl": 3, "quadrupl": 4}
 

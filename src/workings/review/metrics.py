@@ -7,6 +7,8 @@ from itertools import groupby
 
 from workings.core.record import Record
 
+BINS = 10
+
 
 class CoveragePoint(Record):
     """What `--min-confidence` at one threshold would give."""
@@ -29,13 +31,11 @@ def auroc(confidences: Sequence[float], right: Sequence[bool]) -> float | None:
     return wins / (len(good) * len(bad))
 
 
-def calibration_error(
-    confidences: Sequence[float], right: Sequence[bool], *, bins: int = 10
-) -> float | None:
+def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float | None:
     """The mean gap between confidence and accuracy, over bins of equal width."""
     gaps: dict[int, float] = defaultdict(float)
     for confidence, is_right in zip(confidences, right, strict=True):
-        gaps[min(int(confidence * bins), bins - 1)] += confidence - is_right
+        gaps[min(int(confidence * BINS), BINS - 1)] += confidence - is_right
     return sum(map(abs, gaps.values())) / len(right) if right else None
 
 

@@ -19,6 +19,8 @@ _SHOWN_LENGTH = 40
 
 def implausible_answer(asked: Asked, value: Value, program: str) -> str | None:
     """Why `value` cannot be the answer, if it cannot."""
+    if isinstance(value, str) and not value.strip():
+        return "The answer is empty text."
     number = as_float(value) if is_number(value) else None
     if number is None:
         return None

@@ -7,15 +7,17 @@ from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 
-from workings.core.numerals import Number
+from workings.core.numerals import CURRENCY_SIGNS, Number
 from workings.core.values import Symbolic, Value, is_number
 from workings.review.mentions import find_mentions
 from workings.review.units import UNITS
 
 MAX_LENGTH = 80
-_CURRENCY = re.compile(r"[$€£¥₹]\s*|\b(?:rs|usd|eur|gbp|inr)\b\.?\s*")
+_CURRENCY = re.compile(rf"[{CURRENCY_SIGNS}]\s*|\b(?:rs|usd|eur|gbp|inr)\b\.?\s*")
 _DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,6})?")
-_LABEL = re.compile(r"^[a-z][a-z ']{2,60}(?::| =| is| are) (?=[-$€£¥₹]{0,2}\d[^:=]*$)")
+_LABEL = re.compile(
+    rf"^[a-z][a-z ']{{2,60}}(?::| =| is| are) (?=[-{CURRENCY_SIGNS}]{{0,2}}\d[^:=]*$)"
+)
 _UNIT = re.compile(r"%|°[cf]?|(?: [a-z]+\.?|[a-z]{2,}|[mg])(?:[ /][a-z]+\.?){0,2}[²³]?")
 _CHANGES_THE_NUMBER = re.compile(r"\b(?:pi|[a-fi-kn-rt-z]|or|and|not|less|more|squared|cubed)\b")
 # A date in figures is read month first, unless it cannot be.

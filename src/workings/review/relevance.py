@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from workings.core.numerals import CURRENCY_SIGNS
 from workings.review.asked import Asked
 from workings.review.mentions import Mention
-from workings.review.units import CURRENCIES, UNITS
+from workings.review.units import UNITS
 from workings.review.words import stems
 
 # A question lists no more things than this one by one.
@@ -149,4 +150,4 @@ class Relevance:
         return self._question[max(mention.start - 12, 0) : mention.start]
 
     def _is_money(self, mention: Mention) -> bool:
-        return self._before(mention).rstrip().endswith(tuple(CURRENCIES))
+        return self._before(mention).rstrip().endswith(tuple(CURRENCY_SIGNS))

@@ -3,6 +3,7 @@
 import re
 from fractions import Fraction
 
+from workings.core.numerals import CURRENCY_SIGNS
 from workings.core.run import Candidate, Check
 from workings.core.values import text_form
 from workings.review.mentions import Mention, find_mentions
@@ -14,7 +15,7 @@ _NEVER_RAN = _NEVER_PARSED | {"rejected", "model", "input", "sandbox", "budget"}
 _NOTHING_RAN = "No program ran."
 _NOT_REVIEWED = "There is no computed answer to review."
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|\n+")
-_MINUS = re.compile(r"(?:^|[^\w)\s]|(?<![\d)])\s)[-−][$€£¥₹]?$")
+_MINUS = re.compile(rf"(?:^|[^\w)\s]|(?<![\d)])\s)[-−][{CURRENCY_SIGNS}]?$")
 
 
 def build_report(candidate: Candidate, *, sandbox: str) -> tuple[Check, ...]:

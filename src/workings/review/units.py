@@ -7,8 +7,6 @@ from functools import cache
 
 from workings.review.mentions import Mention
 
-CURRENCIES = "$€£¥₹"
-
 
 @dataclass(frozen=True)
 class Unit:

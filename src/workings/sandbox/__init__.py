@@ -1,8 +1,8 @@
 """Runs untrusted Python, confined by the kernel, a container or Monty."""
 
 from workings.sandbox.choice import open_sandbox
-from workings.sandbox.facade import Sandbox, Session
+from workings.sandbox.facade import Sandbox, SandboxSession
 from workings.sandbox.guarantees import Guarantee, probe_guarantees
 from workings.sandbox.toolbox import Toolbox
 
-__all__ = ["Guarantee", "Sandbox", "Session", "Toolbox", "open_sandbox", "probe_guarantees"]
+__all__ = ["Guarantee", "Sandbox", "SandboxSession", "Toolbox", "open_sandbox", "probe_guarantees"]

@@ -37,18 +37,10 @@ class ContainerBackend(ProcessBackend):
 
     name = "container"
 
-    def __init__(
-        self,
-        *,
-        engine: str | None = None,
-        runtime: str | None = None,
-        image: str = IMAGE,
-        concurrency: int | None = None,
-    ) -> None:
-        self._engine = _engine_with(image, (engine,) if engine else ENGINES)
-        self._runtime, self._image = runtime, image
+    def __init__(self, *, runtime: str | None = None) -> None:
+        self._engine, self._runtime = _engine_with_image(), runtime
         self._removals: set[asyncio.Task[int]] = set()
-        super().__init__(Pool(self._start, 1), Pool(self._start, 1), concurrency)
+        super().__init__(Pool(self._start, 1), Pool(self._start, 1))
 
     async def aclose(self) -> None:
         await super().aclose()
@@ -94,7 +86,7 @@ class ContainerBackend(ProcessBackend):
             options.append(f"--user={os.getuid()}:{os.getgid()}")
         settings = json.dumps({"preload": sorted(needs.libraries)})
         python = ["python3", "-sP", f"{_GUEST}/boot.py", "confine.contained", settings]
-        return [self._engine, "run", *options, self._image, *python]
+        return [self._engine, "run", *options, IMAGE, *python]
 
 
 class _Container:
@@ -157,18 +149,18 @@ class _Container:
                 pass
 
 
-def _engine_with(image: str, engines: tuple[str, ...]) -> str:
-    installed = [engine for engine in engines if shutil.which(engine)]
+def _engine_with_image() -> str:
+    installed = [engine for engine in ENGINES if shutil.which(engine)]
     if not installed:
-        raise SandboxError(f"The container sandbox needs {' or '.join(engines)}. Install one.")
+        raise SandboxError(f"The container sandbox needs {' or '.join(ENGINES)}. Install one.")
     for engine in installed:
         with suppress(subprocess.SubprocessError):
-            inspect = [engine, "image", "inspect", image]
+            inspect = [engine, "image", "inspect", IMAGE]
             subprocess.run(inspect, capture_output=True, check=True, timeout=20)
             return engine
     raise SandboxError(
-        f"{installed[0]} is not running or has no image {image}. In a clone of Workings, run "
-        f"`{installed[0]} build --tag {image} --file Containerfile .`"
+        f"{installed[0]} is not running or has no image {IMAGE}. In a clone of Workings, run "
+        f"`{installed[0]} build --tag {IMAGE} --file Containerfile .`"
     )
 
 

@@ -9,7 +9,15 @@ from typing import Any, TypedDict, Unpack
 from pydantic import ValidationError
 
 from workings.core.errors import InputError
-from workings.core.execution import Job, Limits, Outcome, Runner, SandboxBackend
+from workings.core.execution import (
+    DEFAULT_MEMORY_MB,
+    DEFAULT_TIMEOUT,
+    Job,
+    Limits,
+    Outcome,
+    Runner,
+    SandboxBackend,
+)
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.values import Table
 from workings.sandbox.choice import open_sandbox
@@ -23,7 +31,7 @@ class RunOptions(TypedDict, total=False):
     """Plain data, Pydantic models (as dicts), arrays (as lists) and data frames."""
     files: Mapping[str, StrPath] | Iterable[StrPath]
     """Readable as `inputs/NAME`. In a session, give them with the first program."""
-    save_to: StrPath
+    artifacts_dir: StrPath
     """A folder for the files that the program makes."""
     seed: int
     trace: bool
@@ -34,40 +42,40 @@ class _Programs(Closing):
     def __init__(self, runner: Runner, limits: Limits, tools: list[Callable[..., Any]]) -> None:
         self._runner, self._limits, self._tools = runner, limits, tools
 
-    def run(self, code: str, **options: Unpack[RunOptions]) -> Outcome:
+    def run(self, program: str, **options: Unpack[RunOptions]) -> Outcome:
         """Run one program. If it fails, the outcome says why; nothing is raised."""
-        return run_blocking(self._runner.run(self._job(code, **options)))
+        return run_blocking(self._runner.run(self._job(program, **options)))
 
-    async def run_async(self, code: str, **options: Unpack[RunOptions]) -> Outcome:
-        return await run_async(self._runner.run(self._job(code, **options)))
+    async def run_async(self, program: str, **options: Unpack[RunOptions]) -> Outcome:
+        return await run_async(self._runner.run(self._job(program, **options)))
 
     async def _release(self) -> None:
         await self._runner.aclose()
 
     def _job(
         self,
-        code: str,
+        program: str,
         *,
         variables: Mapping[str, Any] | None = None,
         files: Mapping[str, StrPath] | Iterable[StrPath] = (),
-        save_to: StrPath | None = None,
+        artifacts_dir: StrPath | None = None,
         **switches: Any,
     ) -> Job:
         values = {name: to_value(value) for name, value in (variables or {}).items()}
         tables = {name: value for name, value in values.items() if isinstance(value, Table)}
         return Job(
-            code,
+            program,
             self._limits,
             setup="".join(_as_frame(name, table) for name, table in tables.items()),
             variables=values,
             files=_by_name(files),
-            save_to=None if save_to is None else Path(save_to),
+            save_to=None if artifacts_dir is None else Path(artifacts_dir),
             tools=Toolbox(self._tools) if self._tools else None,
             **switches,
         )
 
 
-class Session(_Programs):
+class SandboxSession(_Programs):
     """Programs that share their variables, until an outcome says `state_lost`."""
 
 
@@ -81,8 +89,8 @@ class Sandbox(_Programs):
         self,
         backend: str | SandboxBackend | None = None,
         *,
-        timeout: float = 10,
-        memory: int = 1024,
+        timeout: float = DEFAULT_TIMEOUT,
+        memory: int = DEFAULT_MEMORY_MB,
         tools: Iterable[Callable[..., Any]] = (),
         runtime: str | None = None,
     ) -> None:
@@ -99,8 +107,8 @@ class Sandbox(_Programs):
         self.backend = backend
         super().__init__(backend, limits, functions)
 
-    def session(self) -> Session:
-        return Session(self.backend.session(), self._limits, self._tools)
+    def session(self) -> SandboxSession:
+        return SandboxSession(self.backend.session(), self._limits, self._tools)
 
 
 def _as_frame(name: str, table: Table) -> str:

@@ -9,6 +9,7 @@ import pydantic_monty as monty
 
 from workings.core.errors import SandboxError, ToolError
 from workings.core.execution import Failure, Job, Outcome, Resources, Runner, Step
+from workings.core.syntax import parse
 from workings.core.values import Opaque, Value
 from workings.guest import codec, wire
 from workings.guest.answers import NO_RESULT, located, printed_answer, uncalled_solver
@@ -16,7 +17,7 @@ from workings.guest.convert import TooLarge, typed
 from workings.guest.limits import Limit, breach
 from workings.sandbox import messages, monty_source
 from workings.sandbox.exchange import GRACE_SECONDS, call_tool, seed_of
-from workings.sandbox.processes import DEFAULT_CONCURRENCY
+from workings.sandbox.processes import PROGRAMS_AT_ONCE
 
 MODULES = frozenset(
     [
@@ -51,15 +52,14 @@ class MontyBackend:
     name = "monty"
     modules = MODULES
 
-    def __init__(self, *, concurrency: int = DEFAULT_CONCURRENCY) -> None:
-        self._concurrency = concurrency
-        self._slots = asyncio.Semaphore(concurrency)
+    def __init__(self) -> None:
+        self._slots = asyncio.Semaphore(PROGRAMS_AT_ONCE)
         self._pool: asyncio.Future[monty.AsyncMonty] | None = None
         self._closed = False
 
     def warm(self, *, scientific: bool = False) -> None:
         if not (self._pool or self._closed):
-            pool = monty.AsyncMonty(max_processes=self._concurrency)
+            pool = monty.AsyncMonty(max_processes=PROGRAMS_AT_ONCE)
             self._pool = asyncio.ensure_future(pool.__aenter__())
 
     async def run(self, job: Job) -> Outcome:
@@ -156,10 +156,9 @@ class _Attempt:
     async def _answer(self) -> tuple[Value, dict[str, Any] | None]:
         job = self._job
         try:
-            tree = ast.parse(job.code)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            message = f"SyntaxError: {getattr(error, 'msg', error)}"
-            frames = [(getattr(error, "lineno", None) or 1, "<module>")]
+            tree = parse(job.code)
+        except SyntaxError as error:
+            message, frames = f"SyntaxError: {error.msg}", [(error.lineno or 1, "<module>")]
             return None, located({"kind": "syntax", "message": message}, frames, job.code)
         encoded = messages.encode_variables(job)
         variables = {name: codec.decode(data) for name, data in encoded.items()}

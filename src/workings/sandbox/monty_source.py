@@ -9,7 +9,7 @@ from workings.core.execution import Step
 from workings.guest import codec
 from workings.guest.answers import ANSWER_NAMES, assigned_names
 from workings.guest.convert import TooLarge, typed
-from workings.guest.limits import MAX_STEPS
+from workings.guest.limits import MAX_STEP_ITEMS, MAX_STEP_TEXT, MAX_STEPS
 
 _LOOK_UPS = "".join(
     f"""
@@ -34,7 +34,7 @@ def __note__(line, name, value, top_level):
         __earlier__.pop(name, None)
     if isinstance(value, (str, bytes, list, tuple, set, dict)):
         size = len(value)
-        if size > (200 if isinstance(value, str) else 30):
+        if size > ({MAX_STEP_TEXT} if isinstance(value, str) else {MAX_STEP_ITEMS}):
             value = type(value).__name__ + " of " + str(size) + " items"
         elif isinstance(value, (list, set, dict)):
             value = value.copy()

@@ -12,7 +12,7 @@ from workings.sandbox.pool import Pool
 
 START_SECONDS = 180
 # A program's clock is wall time, so many more programs than cores would eat into it.
-DEFAULT_CONCURRENCY = 2 * max(os.cpu_count() or 1, 2)
+PROGRAMS_AT_ONCE = 2 * max(os.cpu_count() or 1, 2)
 # Ending one process and starting the next would compete with the answer on its way to the caller.
 _TIDY_DELAY_SECONDS = 0.001
 
@@ -20,10 +20,10 @@ _TIDY_DELAY_SECONDS = 0.001
 class ProcessBackend:
     """Gives each program, or each session, a confined CPython process of its own."""
 
-    def __init__(self, lean: Pool, scientific: Pool, concurrency: int | None) -> None:
+    def __init__(self, lean: Pool, scientific: Pool, concurrency: int | None = None) -> None:
         # A process costs more with each library loaded, so plain programs get one with none.
         self._lean, self._scientific = lean, scientific
-        self._slots = asyncio.Semaphore(concurrency or DEFAULT_CONCURRENCY)
+        self._slots = asyncio.Semaphore(concurrency or PROGRAMS_AT_ONCE)
         self._leased: dict[Guest, Pool] = {}
         self._closed = False
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from workings.core.errors import InputError, ToolError
 from workings.core.events import Emit, ToolCalled, ignore
-from workings.core.execution import ToolCall, Tools
+from workings.core.execution import DEFAULT_TOOL_CALLS, ToolCall, Tools
 from workings.core.loop import call_hook
 from workings.core.values import Value, plain_form
 from workings.guest import codec
@@ -24,7 +24,7 @@ class Toolbox:
         self,
         functions: Iterable[Callable[..., Any]],
         *,
-        max_calls: int = 100,
+        max_calls: int = DEFAULT_TOOL_CALLS,
         timeout: float = 60,
         emit: Emit = ignore,
     ) -> None:

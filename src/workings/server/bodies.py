@@ -1,7 +1,7 @@
 """All that a request may choose. No field here is a path, an address or an import."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
@@ -9,6 +9,7 @@ from workings.core.errors import InputError
 from workings.core.run import Language
 from workings.core.settings import Settings
 from workings.solver.plan import sample_limit
+from workings.store.runs import Decision
 from workings.strategies import BUILT_IN
 from workings.strategies.question import MAX_QUESTION_CHARACTERS
 from workings.tables.inputs import MAX_INPUTS
@@ -102,6 +103,10 @@ class ProgramOptions(Body):
         for name in ("min_confidence", "schema_only"):
             if name in chosen and chosen[name] < getattr(server, name):
                 raise InputError(f"This server sets {name} to {getattr(server, name)}. Keep to it.")
+        strategy = chosen.get("strategy", server.strategy)
+        # Another strategy may take more samples by default than the server's does.
+        if sample_limit(server.but(strategy=strategy)) > sample_limit(server):
+            chosen.setdefault("samples", sample_limit(server))
         return chosen
 
 
@@ -153,7 +158,7 @@ class ReplayBody(WithData):
 
 
 class ReviewBody(Body):
-    decision: Literal["approve", "correct", "reject"]
+    decision: Decision
     answer: str | None = Field(None, max_length=10_000)
     """The right answer, for a correction."""
     note: str | None = Field(None, max_length=10_000)

@@ -18,14 +18,13 @@ from workings.server.failures import EXPECTED, RETRY_LATER, failed_run
 from workings.server.metrics import CLIENT_LEFT
 from workings.server.public import PublicResponse, public_json
 from workings.server.service import Service
-from workings.solver import Replay
 
 EVENT_STREAM = "text/event-stream"
 # Proxies close a connection that is silent for a minute or so.
 KEEP_ALIVE_SECONDS = 15
 
 T = TypeVar("T")
-Work = Callable[[Emit], Awaitable[Run | Replay]]
+Work = Callable[[Emit], Awaitable[Run]]
 
 _log = logging.getLogger("workings.server")
 
@@ -76,7 +75,7 @@ class Delivery(Response):
         self._has_begun = True
         await response(scope, receive, send)
 
-    async def _result(self, emit: Emit) -> Run | Replay:
+    async def _result(self, emit: Emit) -> Run:
         metrics = self._service.metrics
         try:
             async with self._service.admission.turn():
@@ -85,7 +84,7 @@ class Delivery(Response):
             if error.run:
                 metrics.count(error.run)
             raise
-        metrics.count(_run_in(result))
+        metrics.count(result)
         return result
 
 
@@ -138,17 +137,13 @@ def _chunk(body: bytes, *, is_last: bool = False) -> Message:
     return {"type": "http.response.body", "body": body, "more_body": not is_last}
 
 
-def _ending(working: asyncio.Task[Run | Replay]) -> Run:
+def _ending(working: asyncio.Task[Run]) -> Run:
     try:
-        return _run_in(working.result())
+        return working.result()
     except Exception as error:
         if not isinstance(error, EXPECTED):
             _log.exception("A streamed run failed")
         return failed_run(error)
-
-
-def _run_in(result: Run | Replay) -> Run:
-    return result.run if isinstance(result, Replay) else result
 
 
 async def _disconnection(receive: Receive) -> None:

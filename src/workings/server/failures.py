@@ -7,13 +7,11 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from workings.core.errors import (
-    ErrorKind,
     InputError,
     ModelError,
     SandboxError,
     WorkingsError,
 )
-from workings.core.execution import Failure
 from workings.core.run import Run
 from workings.server.public import PublicResponse
 
@@ -33,12 +31,12 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 def failed_run(error: Exception) -> Run:
     match error:
         case WorkingsError():
-            return error.run or _failed(error.kind, str(error))
+            return error.run or Run.failed(error.kind, str(error))
         case HTTPException():
-            return _failed("budget" if error.headers == RETRY_LATER else "input", error.detail)
+            return Run.failed("budget" if error.headers == RETRY_LATER else "input", error.detail)
         case RequestValidationError():
-            return _failed("input", _first_fault(error))
-    return _failed("runtime", "The server met a fault of its own. Its log has the details.")
+            return Run.failed("input", _first_fault(error))
+    return Run.failed("runtime", "The server met a fault of its own. Its log has the details.")
 
 
 def failure_response(error: Exception) -> PublicResponse:
@@ -51,10 +49,6 @@ def failure_response(error: Exception) -> PublicResponse:
 
 async def handle_failure(request: Request, error: Exception) -> PublicResponse:
     return failure_response(error)
-
-
-def _failed(kind: ErrorKind, message: str) -> Run:
-    return Run(status="failed", error=Failure(kind=kind, message=message))
 
 
 def _first_fault(error: RequestValidationError) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, Self
 
-from workings.core.data import Dataset, ReadOptions, Source
+from workings.core.data import Dataset, Named, ReadOptions, Source
 from workings.core.errors import InputError, StoreError
-from workings.guest.tables.rules import format_of, unused_name
+from workings.guest.tables.rules import format_of
 from workings.solver import Solver
 
 MAX_NAME_CHARACTERS = 120
@@ -56,10 +56,8 @@ def data_options(uploads: Sequence[Upload]) -> dict[str, Any]:
     options = first.options.but(column_type=types)
     if any(upload.options.but(column_type=types) != options for upload in uploads):
         raise InputError("Files that are used together must be uploaded with the same options.")
-    paths: dict[str, Path] = {}
-    for upload in uploads:
-        paths[unused_name(upload.source.name, paths)] = upload.path
-    return {"data": paths if len(paths) > 1 else first.dataset, **_given(options)}
+    files = [Named(upload.source.name, upload.path) for upload in uploads]
+    return {"data": files if len(files) > 1 else first.dataset, **_given(options)}
 
 
 def _given(options: ReadOptions) -> dict[str, Any]:

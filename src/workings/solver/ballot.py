@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 
-from workings.core.errors import ErrorKind, InputError
+from workings.core.errors import ErrorKind
 from workings.core.execution import Runner
 from workings.core.run import Candidate, Status
 from workings.core.values import Symbolic
@@ -36,19 +36,15 @@ class Policy:
     early_stop: bool = True
     patience: int | None = None
     """After this many candidates any answer will do."""
-    min_confidence: float | None = None
+    min_confidence: float = 0
     calibration: Calibration | None = None
     """None for a model that has no fit."""
-
-    def __post_init__(self) -> None:
-        if self.samples < 1:
-            raise InputError(f"A question needs at least 1 sample, not {self.samples}.")
 
 
 @dataclass(frozen=True)
 class Verdict:
     status: Status
-    winner: Candidate | None
+    winner: Candidate
     """The candidate to show. On abstaining it is the best guess, or the one that needs a fact."""
     confidence: float | None = None
     calibrated: bool = False
@@ -105,7 +101,7 @@ class Ballot:
     def verdict(self) -> Verdict:
         calibrated = self._calibration.fitted
         if not self._sides:
-            return Verdict("failed", min(self.candidates, key=_vagueness, default=None))
+            return Verdict("failed", min(self.candidates, key=_vagueness))
         ranked = self._ranked()
         leader = ranked[0]
         winner = max(leader.backers, key=self._merit)
@@ -117,7 +113,7 @@ class Ballot:
         confidence = self._calibration.confidence(self._question, leader.backers, self.candidates)
         confidence = min(max(round(min(confidence, 1 / len(tied)), 3), 0.01), 0.99)
         notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
-        if confidence >= (threshold := self._policy.min_confidence or 0):
+        if confidence >= (threshold := self._policy.min_confidence):
             return Verdict("answered", winner, confidence, calibrated, notes=notes)
         cause = "The vote was a tie, and confidence" if notes else "Confidence"
         answers = "The competing answers were" if ranked[1:] else "The only answer was"

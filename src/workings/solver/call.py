@@ -10,8 +10,10 @@ from workings.core.events import Emit, ignore
 from workings.core.files import read_text
 from workings.core.protocols import Judge, Model
 from workings.core.settings import Settings
+from workings.prompts.pack import load_pack
 from workings.sandbox import Toolbox
 from workings.solver.parts import Data
+from workings.strategies import find_strategy
 from workings.strategies.executor import Approve
 
 Document = str | PathLike[str]
@@ -42,6 +44,13 @@ class Call:
             elif not isinstance(own[name], Judge):
                 given[name], own[name] = own[name], None
         return replace(self, settings=self.settings.updated(given), **own)
+
+    def check_names(self) -> None:
+        """Refuse a strategy or a pack that does not exist."""
+        if self.settings.strategy != "auto":
+            find_strategy(self.settings.strategy)
+        if self.settings.pack:
+            load_pack(self.settings.pack)
 
     def documents(self) -> dict[str, str]:
         given = [self.context] if isinstance(self.context, str | PathLike) else self.context

@@ -1,18 +1,18 @@
 """The solver's work, on the Workings event loop. `Solver` is its public face."""
 
 from dataclasses import replace
+from typing import get_args
 
 from workings.core.errors import InputError
 from workings.core.events import Executed
 from workings.core.protocols import Model
-from workings.core.run import Language, Run, Working
-from workings.prompts.pack import load_pack
+from workings.core.run import Language, Run
 from workings.solver.call import Call
 from workings.solver.inquiry import Inquiry
 from workings.solver.live import LiveState
 from workings.solver.parts import Parts, is_empty
 from workings.store import Trail
-from workings.strategies import Question, find_strategy
+from workings.strategies import Question
 from workings.strategies.execution import execute, working_from
 from workings.strategies.executor import make_job
 from workings.strategies.returns import Returns
@@ -23,7 +23,9 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
     returns = None if call.returns is None else Returns(call.returns)
     question = Question(text, call.documents(), returns=returns, check=call.check)
     model, fallback = _models(call, parts)
-    _check_choices(call, in_session=live is not None)
+    call.check_names()
+    if live and not is_empty(call.data):
+        raise InputError("A session's data is given once, to `Solver.session`.")
 
     settings, sandbox = call.settings, parts.sandbox(call.settings)
     trail = Trail(parts.store, settings, call.on_event)
@@ -44,6 +46,8 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
 
 async def run_program(program: str, language: Language, call: Call, parts: Parts) -> Run:
     """The user's own program, with no model and no static checks."""
+    if language not in get_args(Language):
+        raise InputError(f"There is no language {language!r}. Use python, expression or sql.")
     if not program.strip():
         raise InputError(f"The {'expression' if language == 'expression' else 'program'} is empty.")
     if language == "sql" and is_empty(call.data):
@@ -55,11 +59,7 @@ async def run_program(program: str, language: Language, call: Call, parts: Parts
             job = make_job(program, settings, call.toolbox(trail.emit), seed=settings.seed)
             outcome = await execute(parts.sandbox(settings), job, language, data)
         trail.emit(Executed(program=program, language=language, outcome=outcome))
-        return trail.finish(as_run(working_from(program, language, outcome)))
-
-
-def as_run(working: Working) -> Run:
-    return Run(**dict(working), status="failed" if working.error else "answered")
+        return trail.finish(Run.of(working_from(program, language, outcome)))
 
 
 def _models(call: Call, parts: Parts) -> tuple[Model, Model | None]:
@@ -67,12 +67,3 @@ def _models(call: Call, parts: Parts) -> tuple[Model, Model | None]:
     if fallback is None and settings.fallback_model:
         fallback = parts.model(settings.fallback_model, settings.fallback_base_url, settings)
     return call.model or parts.model(settings.model, settings.base_url, settings), fallback
-
-
-def _check_choices(call: Call, *, in_session: bool) -> None:
-    if call.settings.strategy != "auto":
-        find_strategy(call.settings.strategy)
-    if call.settings.pack:
-        load_pack(call.settings.pack)
-    if in_session and not is_empty(call.data):
-        raise InputError("A session's data is given once, to `Solver.session`.")

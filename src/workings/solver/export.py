@@ -1,19 +1,17 @@
 """Stored runs as files: a script, a notebook, JSON, a spreadsheet, or data to learn from."""
 
-import ast
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from workings.core.errors import InputError
 from workings.core.run import Answer
 from workings.core.settings import Settings
+from workings.core.syntax import parses
 from workings.core.values import Table
-from workings.guest.answers import ANSWER_NAMES, uncalled_solver
-from workings.prompts.names import bound_names, free_names, parse, parses
 from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.replay import Recording
+from workings.solver.standalone import calculation, printing_its_answer, set_up
 from workings.store import Store
 
 _FORMS = {".py": "script", ".ipynb": "notebook", ".jsonl": "sft", ".toml": "pack"}
@@ -104,7 +102,6 @@ def _cells(recording: Recording) -> list[str]:
     if recording.sources:
         from workings.tables import standalone_loader
 
-        recording.inputs()
         loader = standalone_loader(
             recording.sources, settings.read_options, sql=run.language == "sql"
         )
@@ -112,31 +109,10 @@ def _cells(recording: Recording) -> list[str]:
     if run.language == "sql":
         return [*cells, f"connection.sql({recording.program!r}).show()"]
     if run.language == "expression":
-        return [
-            "import workings",
-            f"print(workings.calc({recording.program!r}, store=False).answer.text)",
-        ]
+        opening, answer = calculation(recording.program)
+        return [opening, f"print({answer})"]
     if not parses(recording.program):
         return [*cells, recording.program]
     programs = [turn.program for turn in (*recording.earlier, recording)]
-    if any("today" in free_names(program) for program in programs):
-        cells.append(f"import datetime\n\ntoday = {settings.today!r}")
-    if any("random" in bound_names(program) for program in programs):
-        cells.append(f"import random\n\nrandom.seed({run.seed})")
-    if any(re.search(r"\b(np|numpy)\.random\b", program) for program in programs):
-        cells.append(f"import numpy\n\nnumpy.random.seed({(run.seed or 0) % 2**32})")
-    return [*cells, *programs[:-1], _printing_its_answer(recording.program)]
-
-
-def _printing_its_answer(program: str) -> str:
-    bound, tree = bound_names(program), parse(program)
-    answers = [name for name in ANSWER_NAMES if name in bound]
-    answers += [f"{solver}()"] if (solver := uncalled_solver(tree)) else []
-    if answers:
-        return f"{program.rstrip()}\nprint({answers[0]})"
-    match tree.body[-1:]:
-        case [ast.Expr(value) as last] if last.col_offset == 0:
-            before = program.split("\n")[: last.lineno - 1]
-            if not ast.unparse(value).startswith(("print(", "plt.")):
-                return "\n".join([*before, f"print({ast.unparse(value)})"])
-    return program
+    cells += set_up(programs, settings.today, run.seed)
+    return [*cells, *programs[:-1], printing_its_answer(recording.program)]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from workings.core.errors import BudgetError, DeclinedError, ModelError
 from workings.core.events import Notice, Proposed
-from workings.core.execution import Failure, Runner, SandboxBackend
+from workings.core.execution import Runner, SandboxBackend
 from workings.core.protocols import Judge, Model
-from workings.core.run import Candidate, Finding, Run, Working
+from workings.core.run import Candidate, Finding, Run
 from workings.core.settings import Settings
 from workings.core.values import is_number
 from workings.review import answer_unit, appraise, build_report
@@ -54,8 +54,7 @@ class Inquiry:
         try:
             verdict, caller = await self._vote_with_fallback(caller)
         except (BudgetError, DeclinedError) as error:
-            failure = Failure(kind=error.kind, message=str(error))
-            return Run(status="failed", error=failure, candidates=tuple(self._candidates))
+            return Run.failed(error.kind, str(error), candidates=tuple(self._candidates))
         return await self._conclude(verdict, caller)
 
     async def _vote_with_fallback(self, caller: Caller) -> tuple[Verdict, Caller]:
@@ -65,7 +64,7 @@ class Inquiry:
         first: Verdict | None = None
         try:
             first = await self._vote(caller)
-            if first.status == "answered" or (first.winner and first.winner.needs):
+            if first.status == "answered" or first.winner.needs:
                 return first, caller
             cause = first.reason or "No attempt gave an answer."
         except ModelError as error:
@@ -134,9 +133,9 @@ class Inquiry:
             return []
 
     async def _conclude(self, verdict: Verdict, caller: Caller) -> Run:
-        winner = verdict.winner or self._candidates[-1]
-        run = Run(
-            **{name: getattr(winner, name) for name in Working.model_fields},
+        winner = verdict.winner
+        run = Run.of(
+            winner,
             status=verdict.status,
             confidence=verdict.confidence,
             calibrated=verdict.calibrated,

@@ -9,7 +9,7 @@ from workings.core.execution import Job, Outcome, Runner, Tools
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.solver.parts import Data, Parts, is_empty, is_loaded
-from workings.strategies.executor import make_job
+from workings.strategies.executor import also_exactly, make_job
 
 
 class LiveState:
@@ -54,9 +54,8 @@ class LiveState:
         """Run an answered turn's program on the real variables."""
         if run.status != "answered" or run.program is None or run.language != "python":
             return
-        job = make_job(
-            run.program, settings, tools, seed=run.seed, exact=not (self._dataset or tools)
-        )
+        job = make_job(run.program, settings, tools, seed=run.seed)
+        job = also_exactly(job, has_data=bool(self._dataset))
         if error := (await self.run(job)).error:
             await self.aclose()
             self._emit(Notice(message=f"This turn's variables were not kept. {error.message}"))

@@ -1,33 +1,31 @@
 """Running a stored program again, with no model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
-from workings.core.data import ReadOptions, Source
+from workings.core.data import Named, ReadOptions, Source
 from workings.core.errors import InputError
 from workings.core.events import DataRead, Emit, Executed, Notice, Started, ToolCalled
 from workings.core.execution import Job, Outcome, Tools
-from workings.core.record import Record
 from workings.core.run import Answer, Run
 from workings.core.settings import Settings
 from workings.review import match_choice, same_answer_in
 from workings.sandbox import Toolbox
 from workings.solver.call import Call
-from workings.solver.engine import as_run
 from workings.solver.live import LiveState
 from workings.solver.parts import Data, Parts, is_empty, is_loaded
 from workings.store import Store, Trail
 from workings.strategies.execution import execute, working_from
-from workings.strategies.executor import make_job
+from workings.strategies.executor import also_exactly, make_job
 
 # What a program's result can depend on, beyond the options for reading its files.
 _REPLAYED_SETTINGS = ("today", "timeout", "memory")
 
 
-class Replay(Record):
-    run: Run
-    """The new run, which is stored like any other."""
+class Replay(Run):
+    """A new run, which is stored like any other, and how it compares with the original."""
+
     original_id: str
     original_answer: Answer | None
     matches: bool
@@ -78,7 +76,7 @@ class Recording:
             raise InputError(
                 f"Run {self.run.id} read {len(self.sources)} inputs. Pass as many, in order."
             )
-        return {source.name: item for source, item in zip(self.sources, new, strict=True)}
+        return [Named(source.name, item) for source, item in zip(self.sources, new, strict=True)]
 
 
 async def replay(run_id: str, program: str | None, call: Call, parts: Parts) -> Replay:
@@ -92,14 +90,19 @@ async def replay(run_id: str, program: str | None, call: Call, parts: Parts) -> 
     with trail.recording(original.question, summary=program):
         for event in recording.calls:
             trail.emit(event)
-        job = make_job(program, settings, recording.tools, seed=original.seed)
+        seed = original.seed if settings.seed is None else settings.seed
+        job = make_job(program, settings, recording.tools, seed=seed)
+        if original.question is not None:
+            job = also_exactly(job, has_data=not is_empty(data))
         outcome = await _execute(job, recording, data, settings, parts, trail.emit)
         trail.emit(Executed(program=program, language=original.language, outcome=outcome))
-        run = as_run(working_from(program, original.language, outcome))
-        run = trail.finish(run.but(follows=original.follows))
-    matches = await _matches(run.answer, original, parts, settings)
+        working = working_from(program, original.language, outcome)
+        run = trail.finish(Run.of(working, follows=original.follows))
     return Replay(
-        run=run, original_id=original.id, original_answer=original.leading_answer, matches=matches
+        **dict(run),
+        original_id=original.id,
+        original_answer=original.leading_answer,
+        matches=await _matches(run.answer, original, parts, settings),
     )
 
 
@@ -112,8 +115,6 @@ async def _execute(
             for source in dataset.sources:
                 if source.sha256 not in recorded:
                     emit(Notice(message=f"{source.name} is not the data that the run read."))
-        is_asked = recording.run.question is not None
-        job = replace(job, exact=is_asked and not (dataset or recording.tools))
         if not recording.earlier:
             return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
         live = LiveState(parts, settings, dataset)

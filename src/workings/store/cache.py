@@ -24,7 +24,7 @@ class ReplyCache:
             return None
         reply = Reply.model_validate_json(rows[0][0])
         self.put(model, request, reply)
-        return reply.but(cached=True, usage=reply.usage.but(cost=0.0))
+        return reply.reused()
 
     def put(self, model: str, request: Request, reply: Reply) -> None:
         # The trail reports a store that cannot be written, and the reply is still good.

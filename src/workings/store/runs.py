@@ -20,6 +20,8 @@ from workings.store.database import Database
 
 SUMMARY_CHARACTERS = 200
 
+Decision = Literal["approve", "correct", "reject"]
+
 
 class RunSummary(Record):
     id: str
@@ -33,7 +35,7 @@ class RunSummary(Record):
 class Review(Record):
     """A person's decision on a run."""
 
-    decision: Literal["approve", "correct", "reject"]
+    decision: Decision
     answer: str | None = None
     """The right answer: the one approved, or the correction."""
     note: str | None = None

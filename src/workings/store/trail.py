@@ -9,7 +9,7 @@ from pathlib import Path
 
 from workings.core.errors import StoreError, WorkingsError
 from workings.core.events import Emit, Event, Finished, Notice, Progress, Replied, Started, Token
-from workings.core.execution import Artifact, Failure
+from workings.core.execution import Artifact
 from workings.core.files import write_new
 from workings.core.model import Usage
 from workings.core.run import Run
@@ -40,8 +40,7 @@ class Trail:
         try:
             yield
         except WorkingsError as error:
-            failure = Failure(kind=error.kind, message=str(error))
-            error.run = self.finish(Run(status="failed", error=failure))
+            error.run = self.finish(Run.failed(error.kind, str(error)))
             raise
 
     def emit(self, event: Event) -> None:

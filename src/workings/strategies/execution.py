@@ -1,7 +1,6 @@
 """One program's run and what is made of it. Asking and replaying share this."""
 
 import math
-from dataclasses import replace
 
 from workings import arithmetic
 from workings.core.data import Dataset
@@ -20,7 +19,6 @@ async def execute(runner: Runner, job: Job, language: Language, data: Dataset | 
     if language == "expression":
         return arithmetic.evaluate(job.code)
     if data:
-        job = replace(job, exact=False)
         job = data.query(job) if language == "sql" else data.attach(job)
     return await runner.run(job)
 

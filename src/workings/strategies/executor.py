@@ -1,7 +1,7 @@
 """Every model-written program goes through here: static checks, approval, sandbox, events."""
 
 from collections.abc import Callable, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -11,7 +11,7 @@ from workings.core.execution import Failure, Job, Outcome, Runner, Tools
 from workings.core.loop import ask_caller
 from workings.core.run import Language, Working
 from workings.core.settings import Settings
-from workings.prompts.checks import DEFAULT_IMPORTS, check_program
+from workings.prompts.checks import DEFAULT_IMPORTS, check_clock, check_program
 from workings.prompts.mending import mend
 from workings.prompts.names import bound_names
 from workings.strategies.execution import execute, working_from
@@ -26,6 +26,11 @@ Approve = Callable[[str], Any]
 def make_job(code: str, settings: Settings, tools: Tools | None, **details: Any) -> Job:
     variables = {"today": settings.today or date.today()}
     return Job(code, settings.limits, variables=variables, tools=tools, trace=True, **details)
+
+
+def also_exactly(job: Job, *, has_data: bool) -> Job:
+    """The job, with a run over fractions unless its numbers come from outside the program."""
+    return replace(job, exact=not (has_data or job.tools or job.setup))
 
 
 @dataclass
@@ -68,6 +73,8 @@ class Executor:
             failure := check_program(program, imports=self.imports, defined=defined)
         ):
             return failure
+        if failure := self._reads_another_day(program, language):
+            return failure
         verdict = await ask_caller(self.approve, program) if self.approve else True
         if isinstance(verdict, str) and verdict:
             return Failure(kind="rejected", message=OBJECTION + verdict)
@@ -75,31 +82,37 @@ class Executor:
             raise DeclinedError("The program was not approved, so it did not run.")
         return None
 
+    def _reads_another_day(self, program: str, language: Language) -> Failure | None:
+        if self.question.states_today:
+            remedy = "The question says what day it is, so work today's date out from that."
+        elif self.settings.today:
+            remedy = f"Today's date is {self.settings.today}."
+        else:
+            return None
+        return check_clock(program, remedy, sql=language == "sql")
+
     async def _execute(self, program: str, language: Language, after: str) -> Outcome:
         question = self.question
         job = make_job(
-            program,
-            self.settings,
-            question.tools,
-            setup=after,
-            seed=self.seed,
-            exact=not (question.data or question.tools or after),
-            keep=False,
+            program, self.settings, question.tools, setup=after, seed=self.seed, keep=False
         )
+        job = also_exactly(job, has_data=bool(question.data))
         return await execute(self.runner, job, language, None if self.in_session else question.data)
 
     def _with_data_findings(self, program: str, language: Language, outcome: Outcome) -> Working:
         working = working_from(program, language, outcome)
         if not (self.question.data and outcome.ok):
             return working
-        found = self.question.data.review(program, outcome, sql=language == "sql")
+        found = self.question.data.review(program, sql=language == "sql")
         # A follow-up may rightly use only what an earlier turn read.
         found = [f for f in found if f.code != "data-not-read" or not self.question.earlier]
         return working.but(findings=(*working.findings, *found))
 
     def _defined_names(self, after: str) -> set[str]:
         question = self.question
-        names = {"today", *bound_names(after), *(question.tools.names if question.tools else ())}
+        names = {"today", *bound_names(after)}
+        if question.tools:
+            names |= {"ToolError", *question.tools.names}
         if question.data:
             names |= {"df", "tables"}
         return names.union(*(bound_names(run.program or "") for run in question.earlier))

@@ -7,9 +7,10 @@ from functools import partial
 from workings.core.execution import Failure, Step
 from workings.core.model import Reply
 from workings.core.run import Candidate, Working
+from workings.core.syntax import parse, parses
 from workings.guest.answers import ANSWER_NAMES, assigned_names, uncalled_solver
 from workings.prompts.advice import known_values
-from workings.prompts.names import bound_names, parse, parses
+from workings.prompts.names import bound_names
 from workings.prompts.replies import read_code, read_prose
 from workings.strategies.question import Question
 from workings.strategies.workbench import Workbench

@@ -25,6 +25,16 @@ _RELATIVE_DATE = re.compile(
     r"(?i)\b(today|yesterday|tomorrow|ago|now|to date|overdue|until|since)\b"
     r"|\b(this|last|next|past|current) (\d+ )?(day|week|month|quarter|year)"
 )
+_DAY = r"\d\d?(st|nd|rd|th)?"
+_DATE = (
+    rf"([a-z]+day,? )?(the )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}"
+    rf"|({_DAY} (of )?[a-z]{{3,9}}\.?|[a-z]{{3,9}}\.? {_DAY}),? \d{{4}})"
+)
+_TODAY_STATED = re.compile(
+    rf"(?i)\b(today|tomorrow|yesterday)(['’]s date)?(,| is| was| will be) {_DATE}"
+    rf"|\bit is {_DATE} (today|now)\b"
+)
+_COUNTED_FROM_TODAY = re.compile(r"(?i)\b(until|since)\b(?! then)")
 _YEAR = re.compile(r"\b\d{4}\b")
 
 
@@ -65,6 +75,10 @@ class Question:
         """Whether the facts come from somewhere that only a program can reach."""
         return bool(self.data or self.tools or self.earlier)
 
+    @property
+    def states_today(self) -> bool:
+        return bool(_TODAY_STATED.search(self.text))
+
     def prompt(self, pack: Pack, settings: Settings) -> str:
         """What stays the same between questions comes first, for the sake of prompt caches."""
         parts = [
@@ -92,10 +106,10 @@ class Question:
     def _is_relative_to_today(self, pack: Pack) -> bool:
         # A word problem's "yesterday", or one that gives its own dates, is not about our today.
         is_about_dates = self.has_inputs or (pack.name == "dates" and not self._sets_own_dates())
-        return is_about_dates and bool(_RELATIVE_DATE.search(self.text))
+        return is_about_dates and bool(_RELATIVE_DATE.search(self.text)) and not self.states_today
 
     def _sets_own_dates(self) -> bool:
-        return bool(_YEAR.search(self.text)) and not re.search(r"(?i)\b(until|since)\b", self.text)
+        return bool(_YEAR.search(self.text)) and not _COUNTED_FROM_TODAY.search(self.text)
 
     def _session_so_far(self, *, with_values: bool) -> str:
         turns = [

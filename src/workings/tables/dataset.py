@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from workings.core.data import Source, TableInfo
-from workings.core.execution import Failure, Job, Limits, Outcome
+from workings.core.execution import Failure, Job, Limits
 from workings.core.run import Finding
 from workings.tables.advice import advise
 from workings.tables.description import describe
@@ -56,13 +56,13 @@ class ParsedData:
     def query(self, job: Job) -> Job:
         setup = _CONNECTION.format(files=self._paths, memory_mb=job.limits.memory_mb)
         code = f"result = _run_query(_connection, {job.code!r})"
-        return self._given(replace(job, code=code, trace=False, exact=False), setup)
+        return self._given(replace(job, code=code, trace=False), setup)
 
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
         return advise(self._profiles, program, failure, schema_only=schema_only)
 
-    def review(self, program: str, outcome: Outcome, *, sql: bool) -> Sequence[Finding]:
-        return review(self._profiles, program, sql=sql) if outcome.ok else ()
+    def review(self, program: str, *, sql: bool) -> Sequence[Finding]:
+        return review(self._profiles, program, sql=sql)
 
     def close(self) -> None:
         self._cache.cleanup()

@@ -24,12 +24,16 @@ def export_table(table: Table, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".xlsx"):
         raise InputError(f"Cannot save a table as {path.name}. End its name with .csv or .xlsx.")
-    # Excel takes a CSV file for UTF-8 only if it starts with the byte-order mark.
-    content = csv_text(table).encode("utf-8-sig", "replace") if suffix == ".csv" else _xlsx(table)
+    content = csv_file(table) if suffix == ".csv" else _xlsx(table)
     try:
         path.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+
+
+def csv_file(table: Table) -> bytes:
+    # Excel takes a CSV file for UTF-8 only if it starts with the byte-order mark.
+    return csv_text(table).encode("utf-8-sig", "replace")
 
 
 def csv_text(table: Table, *, header: bool = True) -> str:

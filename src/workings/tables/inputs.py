@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from workings.core.data import Source
+from workings.core.data import Named, Source
 from workings.core.errors import InputError
 from workings.guest.convert import numbers_rows
 from workings.guest.tables.rules import FORMATS, format_of
@@ -42,7 +42,10 @@ class InputFile:
 
 def input_files(inputs: DataInputs, folder: Path) -> list[InputFile]:
     """Frames are saved in `folder`."""
-    named = list(inputs.items()) if isinstance(inputs, Mapping) else [("", i) for i in inputs]
+    if isinstance(inputs, Mapping):
+        named = list(inputs.items())
+    else:
+        named = [(one.name, one.given) if isinstance(one, Named) else ("", one) for one in inputs]
     if not 0 < len(named) <= MAX_INPUTS:
         raise InputError(f"Got {len(named)} data files. Pass between 1 and {MAX_INPUTS}.")
     return [

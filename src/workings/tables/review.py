@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from workings.core.run import Finding
+from workings.core.syntax import parse
 from workings.tables.advice import nearest
 from workings.tables.description import listed, literal
 from workings.tables.filters import Filter, python_filters, sql_filters, sql_text
@@ -25,8 +26,8 @@ def review(tables: Sequence[TableProfile], program: str, *, sql: bool) -> list[F
         is_read, filters = _query_reads(tables, program), sql_filters(program)
     else:
         try:
-            tree = ast.parse(program)
-        except (SyntaxError, ValueError, RecursionError):
+            tree = parse(program)
+        except SyntaxError:
             return []
         is_read, filters = _reads(tree.body, {"df", "tables"}), python_filters(tree)
     if not is_read:

@@ -13,6 +13,7 @@ from operator import mul, truediv
 from typing import Any
 
 from ..codec import MAX_FRACTION_BITS
+from ..roots import bits, exact_root
 
 _FIXED_POINT = re.compile(r"(?P<layout>.*?)(\.(?P<places>\d+))?(?P<style>[f%])")
 
@@ -98,27 +99,11 @@ def power(base: Any, exp: Any, mod: Any = None) -> Any:
         return pow(float(base) if isinstance(base, Exact) else base, exp, mod)
     if not isinstance(base, Exact) and isinstance(exp, int) and exp >= 0:
         return base**exp
-    root = _root(Fraction(base), exp.denominator)
-    if root is None or _bits(root) * abs(exp.numerator) > MAX_FRACTION_BITS // 2:
+    # Python's root of a negative number is complex.
+    root = None if base < 0 and exp.denominator > 1 else exact_root(Fraction(base), exp.denominator)
+    if root is None or bits(root) * abs(exp.numerator) > MAX_FRACTION_BITS // 2:
         return float(base) ** float(exp)
     return Exact(root**exp.numerator)
-
-
-def _bits(ratio: Fraction) -> int:
-    return max(ratio.numerator.bit_length(), ratio.denominator.bit_length())
-
-
-def _root(ratio: Fraction, degree: int) -> Fraction | None:
-    """The root, where it is rational."""
-    if degree == 1:
-        return ratio
-    if ratio < 0 or degree > 64 or _bits(ratio) > 1000:
-        return None
-    top, bottom = (
-        math.isqrt(term) if degree == 2 else round(term ** (1 / degree))
-        for term in ratio.as_integer_ratio()
-    )
-    return Fraction(top, bottom) if Fraction(top, bottom) ** degree == ratio else None
 
 
 def _as_exact(value: Any) -> Any:

@@ -9,10 +9,9 @@ from typing import Any
 from .. import wire
 from ..codec import encode
 from ..convert import typed
+from ..limits import MAX_STEP_ITEMS, MAX_STEP_TEXT
 from ..values import Opaque
 
-MAX_ITEMS = 30
-MAX_TEXT = 200
 MAX_STEP_BYTES = 2000
 
 NUMBERS = frozenset({int, float, bool, type(None)})
@@ -40,7 +39,7 @@ def snapshot(value: Any, depth: int = 0) -> Any:
     """A value as it is now. It never keeps a large object alive, or calls a program's own code."""
     kind = type(value)
     if kind is str or kind is bytes:
-        return value if len(value) <= MAX_TEXT else _Summary(kind, (len(value),))
+        return value if len(value) <= MAX_STEP_TEXT else _Summary(kind, (len(value),))
     if kind in NUMBERS or issubclass(kind, _UNCHANGING):
         return value
     library = kind.__module__.partition(".")[0]
@@ -49,12 +48,12 @@ def snapshot(value: Any, depth: int = 0) -> Any:
     if library == "sympy" or (library == "numpy" and isinstance(value, Hashable)):
         return value
     if library in ("numpy", "pandas") and hasattr(kind, "shape"):
-        return value.copy() if value.size <= MAX_ITEMS else _Summary(kind, value.shape)
+        return value.copy() if value.size <= MAX_STEP_ITEMS else _Summary(kind, value.shape)
     return _Summary(kind)
 
 
 def _snapshot_container(value: Any, depth: int) -> Any:
-    if len(value) > MAX_ITEMS >> depth or depth > 2:
+    if len(value) > MAX_STEP_ITEMS >> depth or depth > 2:
         return _Summary(type(value), (len(value),))
     if isinstance(value, dict):
         return {key: snapshot(item, depth + 1) for key, item in value.items()}

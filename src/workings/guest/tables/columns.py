@@ -166,7 +166,7 @@ def _as_date(
             f"Kept {{}} as text: no one date order fits {cells} "
             "(--date-order, with --column-type NAME=date).",
         )
-    spellings = [date_parts(shape) or {} for shape in column.date_shapes]
+    spellings = [date_parts(shape) or {} for shape in sorted(column.date_shapes)]
     is_dotted = any(parts.get("s") == "." for parts in spellings)
     guess = nearby or ("dmy" if is_continental or is_dotted else "mdy")
     order = orders[0] if len(orders) == 1 else guess

@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from .cells import Grid, Row, in_batches, quoted
 from .numerals import is_numeral
-from .rules import Options, ReadError, check_width
+from .rules import DELIMITERS, Options, ReadError, check_width
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -100,7 +100,7 @@ def _detect_dialect(sample: str, encoding: str, options: Options) -> Dialect:
     named = re.match(r"sep=(.)[\r\n]", sample)
     given = options.delimiter or (named[1] if named else None)
     found = clevercsv.Detector().detect(
-        sample.replace("\0", ""), delimiters=[given] if given else list(",;\t|")
+        sample.replace("\0", ""), delimiters=list(given or DELIMITERS)
     )
     if found is None and not given:
         raise ReadError("its separator is unclear; name it with --delimiter")

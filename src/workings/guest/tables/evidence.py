@@ -99,7 +99,7 @@ class Evidence:
     """The first cell of each sort."""
     numerals: dict[Numeral, str] = field(default_factory=dict)
     """Each form of number, with a cell that has it."""
-    date_shapes: dict[str, str] = field(default_factory=dict)
+    date_shapes: set[str] = field(default_factory=set)
     misfits: dict[str, str] = field(default_factory=dict)
     """For each date order that is ruled out, the cell that did it."""
     order_matters: str | None = None
@@ -154,8 +154,7 @@ class Evidence:
                 self.numerals[form] = cells.example(index)
             return "number"
         if date_parts(shape):
-            if shape not in self.date_shapes:
-                self.date_shapes[shape] = cells.example(index)
+            self.date_shapes.add(shape)
             return "date"
         if shape.lower() in BOOLEANS:
             return "boolean"

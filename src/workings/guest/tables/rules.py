@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 MAX_COLUMNS = 2_000
+DELIMITERS = ",;\t|"
 MAX_TABLES = 100
 MAX_UNPACKED_MB = 500
 

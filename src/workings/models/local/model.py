@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from workings.core.errors import ModelError
 from workings.core.events import Emit
-from workings.core.model import Reply, Request
+from workings.core.model import DEFAULT_CONCURRENCY, Reply, Request
 from workings.models.local.fetch import fetch
 from workings.models.local.sources import ModelFile, Source, find, recall
 
@@ -21,7 +21,9 @@ class LocalModel:
     `concurrency` replies are written at once.
     """
 
-    def __init__(self, source: str | None = None, *, concurrency: int = 8) -> None:
+    def __init__(
+        self, source: str | None = None, *, concurrency: int = DEFAULT_CONCURRENCY
+    ) -> None:
         self._concurrency = concurrency
         self._source = Source.parse(source) if source else None
         self._file: ModelFile | None = None

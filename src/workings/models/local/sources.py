@@ -3,12 +3,11 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from workings.core.errors import ModelError
+from workings.core.files import whole_or_nothing
 from workings.core.folders import cache_folder
 from workings.core.record import Record
 
@@ -108,14 +107,3 @@ def fingerprint(file: Path) -> str:
     """Changes when the file does, without reading its gigabytes."""
     status = file.stat()
     return f"{file}:{status.st_size}:{status.st_mtime_ns}"
-
-
-@contextmanager
-def whole_or_nothing(target: Path) -> Iterator[Path]:
-    """A path to write, which becomes `target` on success. Callers hold a lock on the target."""
-    draft = target.with_name(f"{target.name}.partial")
-    try:
-        yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

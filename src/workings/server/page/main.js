@@ -39,7 +39,7 @@ async function ask(body) {
 async function rerun(run, program) {
   if (app.info.store) {
     const replay = await withFiles(() => call(`runs/${run.id}/replay`, { json: { program } }));
-    show(replay.run, replay).focus();
+    show(replay, replay).focus();
   } else {
     show(await withFiles((data) => call("exec", { json: { program, language: run.language, data } }))).focus();
   }

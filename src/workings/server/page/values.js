@@ -5,7 +5,7 @@ import { button, count, h } from "./dom.js";
 
 const ROWS_SHOWN = 200;
 const PADDED_PLACES = 4;
-const CURRENCY = /^[$€£¥₹]$/;
+const CURRENCY = /^\p{Sc}$/u;
 const IMAGE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 
 export const isTable = (value) =>

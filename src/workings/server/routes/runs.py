@@ -20,7 +20,7 @@ from workings.server.service import Served, Service
 from workings.solver import Replay
 from workings.solver.replay import Recording
 from workings.store import Review, RunSummary
-from workings.tables import csv_text
+from workings.tables import csv_file
 
 router = APIRouter(tags=["runs"])
 
@@ -125,7 +125,7 @@ def get_table(run: FinishedRun) -> Response:
     if not (run.answer and isinstance(run.answer.value, Table)):
         raise HTTPException(404, "That run's answer is not a table.")
     return Response(
-        csv_text(run.answer.value).encode("utf-8-sig", "replace"),
+        csv_file(run.answer.value),
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="{run.id}.csv"'},
     )

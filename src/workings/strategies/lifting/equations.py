@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from workings.core.numerals import SCALES
 from workings.review.units import UNITS, Unit
-from workings.strategies.lifting.notation import NUMERAL, SCALES, plain_arithmetic
+from workings.strategies.lifting.notation import NUMERAL, plain_arithmetic
 from workings.strategies.lifting.unknowns import with_unknown_solved
 
 MAX_UNIT_WORDS = 6

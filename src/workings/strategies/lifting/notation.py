@@ -2,10 +2,11 @@
 
 import re
 
+from workings.core.numerals import CURRENCY_SIGNS
+
 NUMERAL = (
     r"(?:\d{1,3}(?:,\d{2,3}){0,20},\d{3}(?!\d)|\d{1,300})(?:\.\d{1,300})?|(?<![\w.])\.\d{1,300}"
 )
-SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 
 _GROUP = r"\s*\{([^{}]*)\}"
 # Each takes away the innermost braces, so they are applied until none is left.
@@ -24,8 +25,8 @@ _MARKUP = (
     (r"\\approx|≈|=>|⇒", "="),
     (r"\\\\", "; "),
     (r"\\q?quad|\\[,;: ]", " "),
-    (r"(?<=[$€£¥₹])(\d{1,9}(?:\.\d{1,9})?)k\b", r"\1 thousand"),
-    (r"\\?[$€£¥₹]|\\(?=%)|\bRs\.? ?(?=\d)", ""),
+    (rf"(?<=[{CURRENCY_SIGNS}])(\d{{1,9}}(?:\.\d{{1,9}})?)k\b", r"\1 thousand"),
+    (rf"\\?[{CURRENCY_SIGNS}]|\\(?=%)|\bRs\.? ?(?=\d)", ""),
     (r"[−–]", "-"),
     (r"(?<=[\d)])\*\*(?=[\d(])|(?<=[\d)] )\*\*(?= [\d(])", "^"),
     (r"\*\*|__", ""),

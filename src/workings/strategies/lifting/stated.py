@@ -6,9 +6,9 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 
-from workings.core.numerals import simplest
+from workings.core.numerals import SCALES, simplest
 from workings.core.values import Value
-from workings.strategies.lifting.notation import NUMERAL, SCALES, without_markup
+from workings.strategies.lifting.notation import NUMERAL, without_markup
 
 MAX_BARE_WORDS = 4
 _ANNOUNCEMENT = re.compile(

@@ -1,0 +1,44 @@
+"""The code around a program that lets it run by itself, in a script or a notebook's cell."""
+
+import ast
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from workings.core.syntax import parse
+from workings.guest.answers import ANSWER_NAMES, uncalled_solver
+from workings.prompts.names import bound_names, free_names
+
+
+def set_up(programs: Sequence[str], today: date | None, seed: int | None) -> list[str]:
+    """Code that gives programs, outside the sandbox, the date and the seed that they had in it."""
+    cells = []
+    if any("today" in free_names(program) for program in programs):
+        cells.append(f"import datetime\n\ntoday = {today!r}")
+    if any("random" in bound_names(program) for program in programs):
+        cells.append(f"import random\n\nrandom.seed({seed})")
+    if any(re.search(r"\b(np|numpy)\.random\b", program) for program in programs):
+        cells.append(f"import numpy\n\nnumpy.random.seed({(seed or 0) % 2**32})")
+    return cells
+
+
+def answer_expression(program: str) -> str | None:
+    """What holds the answer once the program has run, unless that is its last line."""
+    solver, bound = uncalled_solver(parse(program)), bound_names(program)
+    return next((name for name in ANSWER_NAMES if name in bound), solver and f"{solver}()")
+
+
+def calculation(expression: str) -> tuple[str, str]:
+    """An import, and Python that gives the value of the expression."""
+    return "import workings", f"workings.calc({expression!r}, store=False).answer.text"
+
+
+def printing_its_answer(program: str) -> str:
+    if answer := answer_expression(program):
+        return f"{program.rstrip()}\nprint({answer})"
+    match parse(program).body[-1:]:
+        case [ast.Expr(value) as last] if last.col_offset == 0:
+            before = program.split("\n")[: last.lineno - 1]
+            if not ast.unparse(value).startswith(("print(", "plt.")):
+                return "\n".join([*before, f"print({ast.unparse(value)})"])
+    return program
