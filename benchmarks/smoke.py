@@ -2,12 +2,14 @@
 
     python benchmarks/smoke.py [--model NAME] [--data FOLDER] [--limit N]
 
-The tasks run side by side on one model, so that it always has several replies to write. Replies
-are cached, so a stopped run resumes.
+The questions are from the second half, or from the top of a file that is too short for that. The
+tasks run side by side on one model, so that it always has several replies to write. Replies are
+cached, so a stopped run resumes.
 """
 
 import argparse
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from workings.core.loop import run_blocking
@@ -40,7 +42,10 @@ def main() -> None:
     model = open_model(arguments.model)
 
     def try_task(name: str) -> Summary:
-        task = load_task(name, data_dir=arguments.data, half="second", limit=arguments.limit)
+        load = partial(load_task, name, data_dir=arguments.data, limit=arguments.limit)
+        task = load(half="second")
+        if len(task.problems) < arguments.limit:
+            task = load()
         [summary] = evaluate(task, model=model, samples=1, repairs=0).summaries
         show(name, [summary])
         return summary
