@@ -81,6 +81,7 @@ LIFTED = [
         "step_1 = 2 * 3|result = step_1 + 1",
     ),
     ("2.5 lakh * 2 = 5 lakh. The answer is 5 lakh.", "result = 250000 * 2"),
+    ("3 crores + 4 crores = 8 crores. The answer is 8 crores.", "result = 30000000 + 40000000"),
     ("1.5 million * 2 = 3 million. The answer is 3 million.", "result = 1500000 * 2"),
 ]
 

@@ -29,7 +29,13 @@ def test_a_questions_own_date_stands_over_the_clock(solver, statement):
 
 
 @pytest.mark.parametrize(
-    "question", ["I was born on 5 May 1990. How old am I?", "Today, how old is a car from 1990?"]
+    "question",
+    [
+        "I was born on 5 May 1990. How old am I?",
+        "Today, how old is a car from 1990?",
+        "How many years before today was 5 May 1990?",
+        "Counting from today, 1990-05-05 is how many years back?",
+    ],
 )
 def test_a_question_that_only_mentions_a_date_may_use_the_clock(solver, question):
     run = solver.ask(question, model=ScriptedModel.writing("result = date.today().year - 1990"))
@@ -45,7 +51,7 @@ def test_a_question_that_only_mentions_a_date_may_use_the_clock(solver, question
     ],
 )
 def test_a_given_date_stands_over_the_clock(solver, clock):
-    model = ScriptedModel.writing(clock, "result = today + timedelta(days=3)")
+    model = ScriptedModel.writing(clock, "# Not date.today().\nresult = today + timedelta(days=3)")
     run = solver.ask("What date is it in 3 days?", model=model, today="2031-05-17")
     assert run.answer.value == date(2031, 5, 20)
 

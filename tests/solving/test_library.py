@@ -124,6 +124,8 @@ def test_an_address_does_not_pass_to_another_provider(monkeypatch):
     monkeypatch.setenv("WORKINGS_MODEL", "openai-compatible:a")
     assert workings.Solver("openai-compatible:b").settings.base_url == gateway
     assert workings.Solver("openai:a").settings.base_url is None
+    monkeypatch.setenv("WORKINGS_MODEL", "openai:a")
+    assert workings.Solver("openai-chat:a").settings.base_url == gateway
 
 
 def test_an_unknown_language_is_refused(solver):
@@ -134,10 +136,13 @@ def test_an_unknown_language_is_refused(solver):
 def test_a_replay_can_take_another_seed(solver):
     run = solver.execute("import random\nrandom.random()", seed=1)
     assert [solver.replay(run.id, seed=seed).matches for seed in (None, 2)] == [True, False]
+    with workings.Solver(seed=2) as seeded:
+        assert seeded.replay(run.id).matches
 
 
 def test_a_set_of_decimals_is_in_order(solver):
-    assert solver.execute("{9.5, 10.5, 2}").answer.text == "{2, 9.5, 10.5}"
+    run = solver.execute("from decimal import Decimal\n{Decimal('9.5'), Decimal('10.5'), 2}")
+    assert run.answer.text == "{2, 9.5, 10.5}"
 
 
 def test_a_program_can_catch_a_tools_error(solver):

@@ -44,8 +44,13 @@ def test_an_untidy_file_gives_the_clean_table(read, text, says):
     assert says in table.notes if says else not table.notes
 
 
-def test_a_word_in_a_single_column_of_numbers_is_not_its_header(read):
-    assert read("fee\n4\nTBD\n5\n").columns == {"fee": ["4", "TBD", "5"]}
+@pytest.mark.parametrize("first", ["4", "2000", "n/a"])
+def test_a_word_in_a_single_column_of_numbers_is_not_its_header(read, first):
+    assert read(f"fee\n{first}\nTBD\n5\n6\n").columns == {"fee": [first, "TBD", "5", "6"]}
+
+
+def test_a_single_column_may_have_a_dated_title(read):
+    assert list(read("Log\n2024-01-05\n\ndue\n2024-02-01\n2024-03-01\n").columns) == ["due"]
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ def replay(
     from workings.cli.history import show_replay
 
     with workings.Solver(**options) as solver:
-        replayed = solver.replay(run_id, program=program and read_source(program))
+        replayed = solver.replay(
+            run_id, program=program and read_source(program), seed=options["seed"]
+        )
     show_replay(replayed, as_json=as_json)
     raise typer.Exit(EXIT_CODES[replayed.status])
 

@@ -88,9 +88,8 @@ class Settings(ReadOptions):
         kept = {name: getattr(self, name) for name in self.model_fields_set}
         for model, address in _ADDRESSES.items():
             # Left in place, one provider's address would be sent another's key.
-            if kept.get(model) and _provider(given.get(model, kept[model])) != _provider(
-                kept[model]
-            ):
+            before = _provider(kept.get(model) or "local")
+            if before not in ("local", _provider(given.get(model, before))):
                 kept.pop(address, None)
         try:
             return self.model_validate(kept | given)
@@ -122,7 +121,8 @@ def settings_file() -> Path:
 
 
 def _provider(model: object) -> str:
-    return str(model).partition(":")[0]
+    # `openai-chat` is another API at the same address as `openai`, with the same key.
+    return str(model).partition(":")[0].removesuffix("-chat")
 
 
 def _from_file() -> dict[str, Any]:

@@ -19,10 +19,6 @@ DEFAULT_IMPORTS = frozenset(
     """.split()  # noqa: SIM905
 )
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
-_PYTHON_CLOCK = re.compile(
-    r"\.(today|now|utcnow)\(|(Timestamp|to_datetime|datetime64)\(['\"](today|now)['\"]"
-)
-_SQL_CLOCK = re.compile(r"(?i)\bcurrent_(date|timestamp)\b|\b(today|now)\(")
 
 
 def check_program(program: str, *, imports: Set[str], defined: Set[str]) -> Failure | None:
@@ -39,14 +35,6 @@ def check_program(program: str, *, imports: Set[str], defined: Set[str]) -> Fail
     except SyntaxError as error:
         return Failure(kind="syntax", message=f"SyntaxError: {error.msg}", line=error.lineno)
     return _check_imports(tree, imports) or _check_names(program, tree, imports, defined)
-
-
-def check_clock(program: str, remedy: str, *, sql: bool) -> Failure | None:
-    """A program that reads the real date, when it was given another."""
-    if not (read := (_SQL_CLOCK if sql else _PYTHON_CLOCK).search(program)):
-        return None
-    line = program.count("\n", 0, read.start()) + 1
-    return Failure(kind="rejected", message=f"Do not read the clock. {remedy}", line=line)
 
 
 def _check_imports(tree: ast.Module, allowed: Set[str]) -> Failure | None:

@@ -79,18 +79,20 @@ class Recording:
         return [Named(source.name, item) for source, item in zip(self.sources, new, strict=True)]
 
 
-async def replay(run_id: str, program: str | None, call: Call, parts: Parts) -> Replay:
+async def replay(
+    run_id: str, program: str | None, seed: int | None, call: Call, parts: Parts
+) -> Replay:
     recording = Recording.read(parts.store, run_id)
     original = recording.run
     chosen = {name: getattr(call.settings, name) for name in call.settings.model_fields_set}
     settings = Settings().updated(recording.settings).updated(chosen)
     data = recording.inputs(call.data)
     program = recording.program if program is None else program
+    seed = original.seed if seed is None else settings.seed
     trail = Trail(parts.store, settings, call.on_event)
     with trail.recording(original.question, summary=program):
         for event in recording.calls:
             trail.emit(event)
-        seed = original.seed if settings.seed is None else settings.seed
         job = make_job(program, settings, recording.tools, seed=seed)
         if original.question is not None:
             job = also_exactly(job, has_data=not is_empty(data))

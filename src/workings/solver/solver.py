@@ -90,12 +90,12 @@ class Solver(Closing):
 
     def replay(self, run_id: str, *, program: str | None = None, **options: Any) -> Replay:
         """Run a stored run's program again, or an edited one, on its own data or on new `data`."""
-        return run_blocking(replay(run_id, program, self._call(options), self._parts))
+        return run_blocking(self._replay(run_id, program, options))
 
     async def replay_async(
         self, run_id: str, *, program: str | None = None, **options: Any
     ) -> Replay:
-        return await run_async(replay(run_id, program, self._call(options), self._parts))
+        return await run_async(self._replay(run_id, program, options))
 
     def load(self, data: Data, **settings: Any) -> Dataset:
         """Read files once, to pass as `data` to many questions. Close the result when done."""
@@ -114,6 +114,12 @@ class Solver(Closing):
         self, question: str, options: dict[str, Any], live: LiveState | None = None
     ) -> Coroutine[Any, Any, Run]:
         return engine.ask(question, self._call(options), self._parts, live)
+
+    def _replay(
+        self, run_id: str, program: str | None, options: dict[str, Any]
+    ) -> Coroutine[Any, Any, Replay]:
+        # Only a seed given for this replay replaces the run's own; the solver's default does not.
+        return replay(run_id, program, options.get("seed"), self._call(options), self._parts)
 
     def _call(self, options: dict[str, Any]) -> Call:
         return self._defaults.updated(options)

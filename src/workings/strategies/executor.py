@@ -11,7 +11,8 @@ from workings.core.execution import Failure, Job, Outcome, Runner, Tools
 from workings.core.loop import ask_caller
 from workings.core.run import Language, Working
 from workings.core.settings import Settings
-from workings.prompts.checks import DEFAULT_IMPORTS, check_clock, check_program
+from workings.prompts.checks import DEFAULT_IMPORTS, check_program
+from workings.prompts.clock import clock_line
 from workings.prompts.mending import mend
 from workings.prompts.names import bound_names
 from workings.strategies.execution import execute, working_from
@@ -89,7 +90,9 @@ class Executor:
             remedy = f"Today's date is {self.settings.today}."
         else:
             return None
-        return check_clock(program, remedy, sql=language == "sql")
+        if language == "expression" or not (line := clock_line(program, sql=language == "sql")):
+            return None
+        return Failure(kind="rejected", message=f"Do not read the clock. {remedy}", line=line)
 
     async def _execute(self, program: str, language: Language, after: str) -> Outcome:
         question = self.question

@@ -26,12 +26,15 @@ _RELATIVE_DATE = re.compile(
     r"|\b(this|last|next|past|current) (\d+ )?(day|week|month|quarter|year)"
 )
 _DAY = r"\d\d?(st|nd|rd|th)?"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     rf"([a-z]+day,? )?(the )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}"
-    rf"|({_DAY} (of )?[a-z]{{3,9}}\.?|[a-z]{{3,9}}\.? {_DAY}),? \d{{4}})"
+    rf"|({_DAY} (of )?{_MONTH}|{_MONTH} {_DAY}),? \d{{4}})"
 )
+# "How many days from today is 5 May 2031?" does not say that today is 5 May.
 _TODAY_STATED = re.compile(
-    rf"(?i)\b(today|tomorrow|yesterday)(['’]s date)?(,| is| was| will be) {_DATE}"
+    r"(?i)(?<!from )(?<!before )(?<!after )(?<!since )(?<!until )"
+    rf"\b(today|tomorrow|yesterday)(['’]s date)?(,| is| was| will be) {_DATE}"
     rf"|\bit is {_DATE} (today|now)\b"
 )
 _COUNTED_FROM_TODAY = re.compile(r"(?i)\b(until|since)\b(?! then)")

@@ -115,9 +115,11 @@ class Sample:
 
     def _is_preamble(self, row: int, header: int) -> bool:
         cells = self.filled[row]
-        # In a table of one column, a lone value is a record.
-        if self.typical == 1 and self.kind(self.rows[row][cells[0]]) == self.value_kinds.get(
-            cells[0]
+        # In a table of one column, a value is a record unless an empty row sets it apart.
+        if (
+            self.typical == 1
+            and self.filled[header - 1]
+            and self.kind(self.rows[row][cells[0]]) != "text"
         ):
             return False
         if self._is_setting(row) or len(cells) == 1:

@@ -16,7 +16,7 @@ from workings.strategies.lifting.unknowns import with_unknown_solved
 MAX_UNIT_WORDS = 6
 MAX_TERMS = 200
 _TOKEN = re.compile(
-    rf"(?P<number>{NUMERAL})(?: (?P<scale>{'|'.join(SCALES)})\b)?(?P<percent> ?%)?"
+    rf"(?P<number>{NUMERAL})(?: (?P<scale>{'|'.join(SCALES)})s?\b)?(?P<percent> ?%)?"
     r"|(?P<equals>=|\b(?:is equal to|equals?|gives(?: us)?|is|are|makes)"
     r"(?: about| approximately)?(?= -?\d))"
     r"|(?P<word>[^\W\d][\w'’]*|°)|(?P<sign>[-+*/^√()])|(?P<stop>\S|\n)"
