@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from workings.core.events import Event as Event
     from workings.core.execution import Artifact as Artifact
     from workings.core.execution import Failure as Failure
+    from workings.core.execution import Job as Job
     from workings.core.execution import Outcome as Outcome
+    from workings.core.execution import SandboxBackend as SandboxBackend
     from workings.core.execution import Step as Step
     from workings.core.model import Message as Message
     from workings.core.model import Reply as Reply
@@ -46,7 +48,7 @@ _EXPORTS = {
     "core.data": ("Dataset",),
     "core.errors": ("InputError", "ModelError", "SandboxError", "StoreError", "WorkingsError"),
     "core.events": ("Event",),
-    "core.execution": ("Artifact", "Failure", "Outcome", "Step"),
+    "core.execution": ("Artifact", "Failure", "Job", "Outcome", "SandboxBackend", "Step"),
     "core.model": ("Message", "Reply", "Request", "Usage"),
     "core.protocols": ("Judge", "Model"),
     "core.run": ("Answer", "Candidate", "Check", "Finding", "Run"),
