@@ -73,6 +73,12 @@ def test_confirm_shows_the_program_and_runs_it_only_on_yes(workings, typed, out)
     assert ended.out == out
 
 
+def test_a_first_try_at_the_command_is_helped(workings):
+    bare = workings()
+    assert bare.code == 0 and bare.out.startswith("Usage:")
+    assert "single quotes" in workings("ask", "what", "is", "it").err
+
+
 def test_calc_takes_a_leading_minus(workings):
     assert workings("calc", "-2 ** 2 + 0.5").out == "-3.5\n"
 

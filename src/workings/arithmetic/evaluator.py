@@ -73,7 +73,8 @@ def _plan(expression: str) -> dict[ast.expr, Step]:
     """Each node's operation and operands, parents first. Nothing is computed until all pass."""
     if len(expression) > MAX_CHARACTERS:
         raise RefusedError(f"An expression is limited to {MAX_CHARACTERS:,} characters.")
-    source = _PERCENTAGE.sub(r"(\1/100)", " ".join(expression.translate(_SIGNS).split()))
+    plain = " ".join(expression.translate(_SIGNS).split()).replace("% of ", "% * ")
+    source = _PERCENTAGE.sub(r"(\1/100)", plain)
     try:
         with warnings.catch_warnings(action="ignore"):
             pending = [ast.parse(source, mode="eval").body]

@@ -15,7 +15,6 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command("ask")(ask.ask)
@@ -40,14 +39,16 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    pass
+    if not context.invoked_subcommand:
+        print(context.get_help())
 
 
 def main() -> NoReturn:
@@ -56,9 +57,15 @@ def main() -> NoReturn:
     except WorkingsError as error:
         _fail(error, WRONG_CALL if isinstance(error, InputError) else 1)
     except typer.TyperException as error:
-        _fail(InputError(f"{error.format_message()} See --help."), WRONG_CALL)
+        _fail(InputError(_with_remedy(error.format_message())), WRONG_CALL)
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
+
+
+def _with_remedy(message: str) -> str:
+    if message.startswith("Got unexpected extra argument"):
+        return f"{message}. Put text that has spaces in single quotes, or see --help."
+    return f"{message} See --help."
 
 
 def _fail(error: WorkingsError, exit_code: int) -> NoReturn:

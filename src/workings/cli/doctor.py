@@ -13,7 +13,7 @@ _EXTRAS = {"server": "fastapi", "mcp": "mcp", "notebook": "IPython", "ray": "ray
 
 @takes(BACKEND_FLAGS)
 def doctor(as_json: Json = False, **options: Any) -> None:
-    """Show which sandbox guarantees, models and extras this machine has."""
+    """Show this machine's sandbox guarantees, models and extras."""
     from workings.cli.terminal import print_json
     from workings.core.folders import cache_folder, home_folder
     from workings.core.loop import run_blocking

@@ -53,7 +53,7 @@ def evaluate(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Measure accuracy, cost and trust on questions whose answers are known."""
+    """Measure accuracy, cost and trust against known answers."""
     from workings.cli.terminal import print_json, say
     from workings.evaluation.page import PAGE_OPENING, render_page
 

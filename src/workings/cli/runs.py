@@ -14,9 +14,7 @@ from workings.cli.read_options import READ_FLAGS
 from workings.core.errors import InputError
 from workings.core.files import refuse_existing
 
-app = typer.Typer(
-    help="List, show, replay, review, export and delete stored runs.", no_args_is_help=True
-)
+app = typer.Typer(help="List, show, replay, review, export and delete stored runs.")
 
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or its first characters.")]
 RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
