@@ -171,3 +171,12 @@ def test_a_repeatable_option_takes_one_text(solver, tmp_path):
         solver.execute("df['fee'].sum()", data=tmp_path / "fees.csv", missing="TBD").answer.value
         == 9
     )
+
+
+@pytest.mark.parametrize(("order", "candidates"), [("DESC", 2), ("ASC", 3)])
+def test_a_row_with_its_figure_votes_for_the_name_in_it(solver, depots, order, candidates):
+    program = "```python\nresult = df.set_index('Depot')['Net Amt'].idxmax()\n```"
+    query = f'```sql\nSELECT * FROM df ORDER BY "Net Amt" {order} LIMIT 1\n```'
+    model = ScriptedModel(program, query, program)
+    run = solver.ask("Which depot took most?", model=model, data=depots, strategy="auto", samples=3)
+    assert (run.answer.value, len(run.candidates)) == ("SECRET-A", candidates)

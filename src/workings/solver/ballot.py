@@ -1,6 +1,7 @@
 """Gathers candidates until they settle a question, and decides what to say."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -9,7 +10,7 @@ from fractions import Fraction
 from workings.core.errors import ErrorKind
 from workings.core.execution import Runner
 from workings.core.run import Candidate, Status
-from workings.core.values import Symbolic
+from workings.core.values import Symbolic, Table, Value
 from workings.review import DEFAULT_CALIBRATION, Calibration, same_answer_in
 from workings.review.evidence import kind_evidence
 
@@ -22,6 +23,7 @@ REPEAT_VOTE = 0.8
 REQUEST_VOTE = 0.9
 SHOWN_ANSWERS = 5
 SHOWN_LENGTH = 60
+_ASKS_WHICH = re.compile(r"(?i)\b(which|who)\b")
 # From the failure that says most about what went wrong to the one that says least.
 _TELLING: tuple[ErrorKind, ...] = (
     *("sandbox", "input", "model", "timeout", "memory", "output-limit", "rejected", "runtime"),
@@ -123,7 +125,10 @@ class Ballot:
     async def _agree(self, a: Candidate, b: Candidate) -> bool:
         if a.answer is None or b.answer is None:
             return a.answer is b.answer
-        return await same_answer_in(self._runner, a.answer.value, b.answer.value)
+        values = a.answer.value, b.answer.value
+        if _ASKS_WHICH.search(self._question) and any(isinstance(one, str) for one in values):
+            values = _label_of(values[0]), _label_of(values[1])
+        return await same_answer_in(self._runner, *values)
 
     def _ranked(self) -> list[_Side]:
         """The most votes first. Between equals, the likelier kind, and then the earlier."""
@@ -173,3 +178,11 @@ def _listed(sides: list[_Side]) -> str:
     if more := len(sides) - len(labels):
         labels.append(f"{more} more")
     return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
+
+
+def _label_of(value: Value) -> Value:
+    """The name in a lone row such as (North, 86618.9), which is how a query says which."""
+    if not isinstance(value, Table) or len(value.rows) != 1:
+        return value
+    labels = [cell for cell in value.rows[0] if isinstance(cell, str)]
+    return labels[0] if len(labels) == 1 else value
