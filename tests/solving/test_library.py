@@ -1,6 +1,9 @@
 import asyncio
+import signal
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import Annotated, Literal
@@ -251,3 +254,15 @@ def test_a_check_written_for_floats_takes_any_answer(solver):
     model = ScriptedModel.writing("result = 'a lot'", "result = 60 * 1.08")
     run = solver.ask("60 plus 8%?", model=model, check=lambda value: abs(value - 64.8) < 0.01)
     assert (run.answer.text, run.usage.calls) == ("64.8", 2)
+
+
+def test_ctrl_c_that_another_thread_receives_still_interrupts(solver):
+    def interrupt(event):
+        if event.type == "prompted":
+            time.sleep(0.1)  # Until the caller is asleep.
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+
+    model = ScriptedModel("result = 6 * 7", delay=5)
+    with pytest.raises(KeyboardInterrupt):
+        solver.ask("What is 6 times 7?", model=model, samples=1, on_event=interrupt)
+    assert solver.store.summaries(1)[0].status == "unfinished"

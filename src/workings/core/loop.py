@@ -12,13 +12,15 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import ContextVar
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from workings.core.errors import InputError
 
 CLEAN_UP_SECONDS = 3
+SIGNAL_CHECK_SECONDS = 0.2
 _THREAD_NAME = "workings-loop"
 
 T = TypeVar("T")
@@ -48,13 +50,20 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     future = asyncio.run_coroutine_threadsafe(watched(), _loop())
     future.add_done_callback(lambda _: errands.put(None))
     try:
-        for errand in iter(errands.get, None):
+        while errand := _next_errand(errands):
             errand()
         return future.result()
     except BaseException:
         future.cancel()
         ended.wait(CLEAN_UP_SECONDS)
         raise
+
+
+def _next_errand(errands: Errands) -> Callable[[], None] | None:
+    # An endless wait sleeps through a Ctrl-C that came just before it, or went to another thread.
+    while True:
+        with suppress(Empty):
+            return errands.get(timeout=SIGNAL_CHECK_SECONDS)
 
 
 async def run_async(work: Coroutine[Any, Any, T]) -> T:
