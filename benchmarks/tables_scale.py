@@ -17,10 +17,10 @@ from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workings.core.data import ReadOptions
+from workings.core.dataset import ReadOptions
 from workings.core.execution import Job, Limits
+from workings.datasets import load_data
 from workings.sandbox import open_sandbox
-from workings.tables import load_data
 
 ROUNDS = 5
 HEADER = b"order,date,region,customer,product,units,price,revenue\n"

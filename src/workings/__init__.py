@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from workings.core.data import Dataset as Dataset
+    from workings.core.dataset import Dataset as Dataset
     from workings.core.errors import InputError as InputError
     from workings.core.errors import ModelError as ModelError
     from workings.core.errors import SandboxError as SandboxError

@@ -21,7 +21,7 @@ CONVERSATION = (
 )
 
 
-class Caller:
+class MeteredModel:
     def __init__(self, server, model):
         self.server, self.model, self.events = server, model, []
 
@@ -54,4 +54,4 @@ class Callers(AsyncExitStack):
             PROVIDERS[provider], model or server.model, base_url, **{"policy": QUICK} | options
         )
         self.push_async_callback(remote.aclose)
-        return Caller(server, remote)
+        return MeteredModel(server, remote)

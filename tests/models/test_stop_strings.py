@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.models.calls import every_provider
 from tests.models.turns import Says, Sends
-from workings.models.draft import Draft
+from workings.models.partial_reply import PartialReply
 from workings.models.secrets import Secrets
 
 STOP = ("\nQuestion:", "END")
@@ -54,7 +54,7 @@ async def test_a_server_that_stops_inside_a_thought_is_sent_no_more_stop_strings
 @given(st.lists(st.text("abc\n", max_size=4)), st.lists(st.text("abc\n", min_size=1, max_size=3)))
 def test_tokens_add_up_to_the_text_however_it_is_split(pieces, stop):
     tokens = []
-    draft = Draft(tuple(stop), Secrets(), tokens.append)
+    draft = PartialReply(tuple(stop), Secrets(), tokens.append)
     for piece in pieces:
         draft.write(piece)
     draft.close()

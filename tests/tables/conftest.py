@@ -4,13 +4,13 @@ from dataclasses import dataclass
 import pyarrow.parquet
 import pytest
 
-from workings.core.data import ReadOptions
+from workings.core.dataset import ReadOptions
 from workings.core.execution import Job, Limits
 from workings.core.loop import run_blocking
-from workings.guest.tables.convert import convert
-from workings.guest.tables.rules import Options, format_of
+from workings.datasets import load_data
+from workings.guest.readers.rules import Options, format_of
+from workings.guest.readers.to_parquet import convert
 from workings.sandbox import open_sandbox
-from workings.tables import load_data
 
 
 @dataclass

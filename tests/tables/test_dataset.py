@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from workings.cli.read_options import READ_FLAGS
-from workings.core.data import ReadOptions
+from workings.core.dataset import ReadOptions
 from workings.core.execution import Failure, Job, Limits
 from workings.core.loop import run_blocking
 from workings.core.values import Table
-from workings.guest.tables.rules import Options
-from workings.tables import load_data, standalone_loader
+from workings.datasets import load_data, standalone_loader
+from workings.guest.readers.rules import Options
 
 ORDERS = """\
 Day,Region,Net Amt,Code

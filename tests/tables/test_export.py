@@ -7,7 +7,7 @@ import pytest
 
 from workings.core.errors import InputError
 from workings.core.values import Table
-from workings.tables import csv_text, export_table
+from workings.spreadsheets import csv_text, export_table
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t1", "{=1+1}", "https://example.com"]
 

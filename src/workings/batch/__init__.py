@@ -1,5 +1,5 @@
 """Many questions, resumably: in this process, on a Ray cluster or through a vendor's batch API."""
 
-from workings.batch.runner import BatchSummary, run_batch
+from workings.batch.answering import BatchSummary, run_batch
 
 __all__ = ["BatchSummary", "run_batch"]

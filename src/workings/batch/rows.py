@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from workings.batch.lines import NOT_TEXT, json_lines, text_lines
 from workings.core.errors import InputError
 from workings.core.events import Emit, Notice
-from workings.guest.tables.rules import DELIMITERS, Options, ReadError, format_of
+from workings.guest.readers.rules import DELIMITERS, Options, ReadError, format_of
 
 # How far down a header is looked for, below titles and notes.
 HEAD_ROWS = 50
@@ -75,7 +75,7 @@ def _json_lines(path: Path) -> Iterator[_Entry]:
 
 
 def _guessed_encoding(path: Path, emit: Emit) -> str:
-    from workings.guest.tables.delimited import detect_encoding
+    from workings.guest.readers.delimited import detect_encoding
 
     encoding = detect_encoding(path)
     if not encoding.startswith(("utf", "ascii")):
@@ -118,8 +118,8 @@ def _records(
 def _workbook(path: Path) -> Iterator[_Entry]:
     from python_calamine import CalamineError
 
-    from workings.guest.tables.cells import shown
-    from workings.guest.tables.workbook import read_workbook
+    from workings.guest.readers.cells import shown
+    from workings.guest.readers.workbook import read_workbook
 
     try:
         sheets = read_workbook(path, Options())

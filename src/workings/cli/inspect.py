@@ -13,7 +13,7 @@ from workings.cli.flags import SANDBOX_FLAGS
 from workings.cli.read_options import READ_FLAGS
 
 if TYPE_CHECKING:
-    from workings.core.data import Dataset, TableInfo
+    from workings.core.dataset import Dataset, TableInfo
 
 PAGE_CELLS = 100_000
 
@@ -59,7 +59,7 @@ def _show(table: "TableInfo") -> None:
 
 def _print_csv(solver: "workings.Solver", dataset: "Dataset") -> None:
     from workings.cli.terminal import printable, say
-    from workings.tables import csv_text
+    from workings.spreadsheets import csv_text
 
     table = dataset.tables[0]
     name, page = table.name.replace('"', '""'), max(PAGE_CELLS // len(table.columns), 1)

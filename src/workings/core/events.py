@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, JsonValue
 
-from workings.core.data import Source
+from workings.core.dataset import Source
 from workings.core.execution import Outcome, ToolCall
 from workings.core.model import Reply, Request
 from workings.core.record import Record

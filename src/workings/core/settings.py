@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_serializer
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
-from workings.core.data import ReadOptions
+from workings.core.dataset import ReadOptions
 from workings.core.errors import InputError
 from workings.core.execution import DEFAULT_MEMORY_MB, DEFAULT_TIMEOUT, DEFAULT_TOOL_CALLS, Limits
 from workings.core.files import read_text

@@ -5,9 +5,9 @@ import pkgutil
 
 from workings.core.errors import InputError, ModelError
 from workings.core.model import Reply, Request, Usage
-from workings.models.draft import Draft
 from workings.models.faults import Cause, Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import PartialReply
 from workings.models.prices import price
 from workings.models.providers import PROVIDERS, Provider
 from workings.models.vendors.base import Vendor
@@ -64,24 +64,24 @@ class Connection:
                 f"use another --strategy, or a model from {hosts}"
             )
 
-    def reply(self, draft: Draft, sampling: Parameters) -> Reply:
-        draft.close()
-        model = self.endpoint.secrets.hide_keys(str(draft.model or self._model))
+    def reply(self, partial: PartialReply, sampling: Parameters) -> Reply:
+        partial.close()
+        model = self.endpoint.secrets.hide_keys(str(partial.model or self._model))
         return Reply(
-            text=draft.text,
-            finish=draft.finish or "stop",
+            text=partial.text,
+            finish=partial.finish or "stop",
             model=f"{self._provider.name}:{model}",
-            usage=self.usage(draft),
+            usage=self.usage(partial),
             parameters=sampling,
-            hosted_runs=tuple(draft.hosted_runs),
+            hosted_runs=tuple(partial.hosted_runs),
         )
 
-    def usage(self, draft: Draft) -> Usage:
-        if (tokens := draft.tokens) is None:
+    def usage(self, partial: PartialReply) -> Usage:
+        if (tokens := partial.tokens) is None:
             return Usage(calls=1)
         price_list, cost = self._provider.price_list, None
         if price_list or not self.endpoint.is_loopback:
-            cost = price(tokens, str(draft.model or self._model), price_list, self.endpoint.url)
+            cost = price(tokens, str(partial.model or self._model), price_list, self.endpoint.url)
         return Usage(calls=1, input_tokens=tokens.input, output_tokens=tokens.output, cost=cost)
 
     def describe(self, fault: Fault) -> str:

@@ -1,6 +1,6 @@
 """What a call cost, from the price list that ships in genai-prices. Nothing is fetched."""
 
-from workings.models.draft import TokenCounts
+from workings.models.partial_reply import TokenCounts
 
 
 def price(tokens: TokenCounts, model: str, price_list: str | None, url: str | None) -> float | None:

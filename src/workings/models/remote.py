@@ -8,9 +8,9 @@ from workings.core.errors import ModelError
 from workings.core.events import Emit, Notice, Retrying
 from workings.core.model import DEFAULT_CONCURRENCY, Reply, Request, Usage
 from workings.models.connection import Connection
-from workings.models.draft import Draft, Overrun
 from workings.models.faults import Fault
 from workings.models.parameters import TOKEN_CAPS, Parameters, Refusals
+from workings.models.partial_reply import Overrun, PartialReply
 from workings.models.providers import Provider
 from workings.models.retry import Retries, RetryPolicy
 from workings.models.vendors.base import Vendor
@@ -60,44 +60,44 @@ class RemoteModel:
                     await asyncio.sleep(pause)
                 sampling = self._refusals.apply(vendor.sampling(request))
                 sent = sampling | self._refusals.apply(vendor.options(request))
-                draft = self._draft(call, sent)
-                fault = await self._attempt(vendor, call, sent, draft)
+                partial = self._draft(call, sent)
+                fault = await self._attempt(vendor, call, sent, partial)
             if fault:
                 await self._recover(call, fault, sent)
-            elif "stop" in sent and draft.ended_in_thought:
+            elif "stop" in sent and partial.ended_in_thought:
                 self._refusals.names.add("stop")
-                call.discarded += self._connection.usage(draft)
+                call.discarded += self._connection.usage(partial)
                 self._adapted(call, "stopped while reasoning, so stop strings are applied here")
             else:
-                reply = self._connection.reply(draft, sampling)
+                reply = self._connection.reply(partial, sampling)
                 return reply.but(usage=call.discarded + reply.usage)
 
     async def aclose(self) -> None:
         await self._connection.aclose()
 
-    def _draft(self, call: _Call, sent: Parameters) -> Draft:
+    def _draft(self, call: _Call, sent: Parameters) -> PartialReply:
         capped = any(name in sent for name in TOKEN_CAPS)
         limit = None if capped else call.request.max_tokens * _CHARACTERS_PER_TOKEN
-        return Draft(call.request.stop, self._connection.endpoint.secrets, call.emit, limit)
+        return PartialReply(call.request.stop, self._connection.endpoint.secrets, call.emit, limit)
 
     async def _attempt(
-        self, vendor: Vendor, call: _Call, sent: Parameters, draft: Draft
+        self, vendor: Vendor, call: _Call, sent: Parameters, partial: PartialReply
     ) -> Fault | None:
         """The fault is returned, so that no error of ours is chained to text that holds a key."""
         started = time.monotonic()
         try:
             async with asyncio.timeout(self._policy.deadline - call.seconds):
                 with vendor.as_faults():
-                    await vendor.stream(call.request, sent, draft)
+                    await vendor.stream(call.request, sent, partial)
         except Overrun:
-            draft.finish = "length"
+            partial.finish = "length"
         except TimeoutError:
             return Fault("timed out")
         except Fault as fault:
-            return draft.settle(fault)
+            return partial.settle(fault)
         finally:
             call.seconds += time.monotonic() - started
-        return draft.settle()
+        return partial.settle()
 
     async def _recover(self, call: _Call, fault: Fault, sent: Parameters) -> None:
         """Return when another attempt is due, or raise."""

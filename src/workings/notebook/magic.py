@@ -9,12 +9,12 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class
 
+from workings.analysis.names import free_names
 from workings.core.errors import WorkingsError
 from workings.core.run import Run
 from workings.core.settings import Settings
-from workings.prompts.names import free_names
 from workings.solver import Solver
-from workings.solver.standalone import answer_expression, calculation, set_up
+from workings.solver.script_cells import answer_expression, calculation, set_up
 
 SOLVER_VARIABLE = "workings_solver"
 

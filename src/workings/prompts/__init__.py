@@ -1,1 +1,1 @@
-"""Words to and from a model: prompt packs, reading replies, and advice on programs."""
+"""Words to and from a model: prompt packs, reading replies, and advice on failures."""

@@ -9,12 +9,12 @@ from typing import Literal
 
 from pydantic import ConfigDict, ValidationError, ValidationInfo, field_validator
 
+from workings.analysis.syntax import parse
 from workings.core.errors import InputError
 from workings.core.files import read_text
 from workings.core.folders import config_folder
 from workings.core.model import Message
 from workings.core.record import Record
-from workings.core.syntax import parse
 from workings.prompts.fences import fenced
 
 BUILT_IN = Path(__file__).parent / "packs"

@@ -6,12 +6,12 @@ import re
 import textwrap
 from contextlib import suppress
 
+from workings.analysis.names import bound_names, free_names
+from workings.analysis.syntax import parse, parses
 from workings.core.execution import Failure
 from workings.core.model import Reply
-from workings.core.syntax import parse, parses
 from workings.guest.answers import ANSWER_NAMES, SOLVER_NAMES
 from workings.prompts.fences import Block, find_blocks
-from workings.prompts.names import bound_names, free_names
 
 MAX_REPLY_CHARACTERS = 100_000
 MAX_BLOCKS = 20

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from workings.analysis.flow import Assignment, Flow
 from workings.core.run import Finding
-from workings.review.flow import Assignment, Flow
 from workings.review.mentions import Mention, rounded
 from workings.review.words import stems
 

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from workings.analysis.flow import Flow, called_name, is_literal
+from workings.analysis.sums import cancelled, list_lengths
+from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, parse
 from workings.core.run import Candidate, Finding
-from workings.core.syntax import MAX_PROGRAM_CHARACTERS, parse
 from workings.review.asked import Asked, read_asked
 from workings.review.comparisons import reversed_comparisons
-from workings.review.flow import Flow, called_name, is_literal
 from workings.review.grounding import Grounding
 from workings.review.literals import python_literals, sql_literals
 from workings.review.mixed_units import missing_conversions, unlike_sums
 from workings.review.options import split_options
 from workings.review.plausibility import implausible_answer, negative_steps
 from workings.review.remainders import shares_of_the_whole
-from workings.review.sums import cancelled, list_lengths
 
 _CONSTANT_QUERY = re.compile(r"\s*select\s+(?:-?[\d.]+|'[^']*')(?:\s+as\s+\S+)?[\s;]*", re.I)
 _WRITTEN_IN = "The answer is written into the program, not computed by it."

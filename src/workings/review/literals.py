@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workings.review.flow import Flow, called_name
+from workings.analysis.flow import Flow, called_name
 from workings.review.mentions import find_mentions, rounded
 
 _SQL_COMMENT = re.compile(r"--.*")

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from workings.analysis.flow import Flow
+from workings.analysis.sums import sums, terms
 from workings.core.run import Finding
 from workings.review.asked import Asked
-from workings.review.flow import Flow
 from workings.review.mentions import Mention, rounded
-from workings.review.sums import sums, terms
 from workings.review.units import PERCENT, UNITS, Unit, unit_of
 
 _CALENDAR = {"days", "weeks", "months", "years"}

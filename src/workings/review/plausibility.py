@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from workings.analysis.flow import Flow, is_literal
 from workings.core.execution import Step
 from workings.core.run import Finding
 from workings.core.values import Value, is_number, text_form
 from workings.review.asked import Asked
-from workings.review.flow import Flow, is_literal
 from workings.review.reading import as_float
 from workings.review.words import stems
 

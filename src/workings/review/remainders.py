@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from workings.analysis.flow import Flow
 from workings.core.run import Finding
-from workings.review.flow import Flow
 from workings.review.mentions import Mention, rounded
 
 _OF_THE_REST = re.compile(

@@ -7,14 +7,14 @@ from typing import Any
 
 import pydantic_monty as monty
 
+from workings.analysis.syntax import parse
 from workings.core.errors import SandboxError, ToolError
 from workings.core.execution import Failure, Job, Outcome, Resources, Runner, Step
-from workings.core.syntax import parse
 from workings.core.values import Opaque, Value
 from workings.guest import codec, wire
 from workings.guest.answers import NO_RESULT, located, printed_answer, uncalled_solver
-from workings.guest.convert import TooLarge, typed
 from workings.guest.limits import Limit, breach
+from workings.guest.plain_values import TooLarge, typed
 from workings.sandbox import messages, monty_source
 from workings.sandbox.exchange import GRACE_SECONDS, call_tool, seed_of
 from workings.sandbox.processes import PROGRAMS_AT_ONCE

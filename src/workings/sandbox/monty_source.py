@@ -8,8 +8,8 @@ from typing import Any
 from workings.core.execution import Step
 from workings.guest import codec
 from workings.guest.answers import ANSWER_NAMES, assigned_names
-from workings.guest.convert import TooLarge, typed
 from workings.guest.limits import MAX_STEP_ITEMS, MAX_STEP_TEXT, MAX_STEPS
+from workings.guest.plain_values import TooLarge, typed
 
 _LOOK_UPS = "".join(
     f"""

@@ -11,8 +11,8 @@ from workings.core.execution import Job, Limits
 # A wrong guess costs only time: a program can import whatever was not loaded ahead of it.
 _SIGNS = {
     "numpy": ("numpy", "scipy", "sklearn"),
-    "pandas": ("pandas", "seaborn", "statsmodels", "guest.tables"),
-    "pyarrow": ("pyarrow", "guest.tables"),
+    "pandas": ("pandas", "seaborn", "statsmodels", "guest.readers", "guest.tables"),
+    "pyarrow": ("pyarrow", "guest.readers", "guest.tables"),
     "duckdb": ("duckdb",),
     "sympy": ("sympy", "guest.symbolic"),
     "matplotlib": ("matplotlib", "seaborn"),

@@ -12,7 +12,7 @@ from workings.core.execution import DEFAULT_TOOL_CALLS, ToolCall, Tools
 from workings.core.loop import call_hook
 from workings.core.values import Value, plain_form
 from workings.guest import codec
-from workings.guest.convert import typed
+from workings.guest.plain_values import typed
 from workings.guest.values import Opaque
 from workings.sandbox.tool import Tool, shape_stub
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from starlette.exceptions import HTTPException
 
-from workings.server.failures import RETRY_LATER
+from workings.server.error_responses import RETRY_LATER
 
 
 class Admission:

@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from workings.server.failures import DOCUMENTED, EXPECTED, handle_failure
+from workings.server.error_responses import DOCUMENTED, EXPECTED, handle_failure
 from workings.server.guard import Guard
 from workings.server.metrics import Meter
 from workings.server.options import ServerOptions

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 from workings.core.errors import InputError
 from workings.core.run import Language
 from workings.core.settings import Settings
+from workings.datasets.inputs import MAX_INPUTS
 from workings.solver.plan import sample_limit
 from workings.store.runs import Decision
 from workings.strategies import BUILT_IN
 from workings.strategies.question import MAX_QUESTION_CHARACTERS
-from workings.tables.inputs import MAX_INPUTS
 
 # `hosted` hands the user's work to a vendor's machine, which only the operator may decide.
 STRATEGIES = ("auto", *(strategy.name for strategy in BUILT_IN if strategy.name != "hosted"))

@@ -14,7 +14,7 @@ from starlette.types import Message, Receive, Scope, Send
 from workings.core.errors import WorkingsError
 from workings.core.events import Emit, Event, Finished, ignore
 from workings.core.run import Run
-from workings.server.failures import EXPECTED, RETRY_LATER, failed_run
+from workings.server.error_responses import EXPECTED, RETRY_LATER, failed_run
 from workings.server.metrics import CLIENT_LEFT
 from workings.server.public import PublicResponse, public_json
 from workings.server.service import Service

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import get_route_path  # type: ignore[attr-defined]
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from workings.server.failures import failure_response
+from workings.server.error_responses import failure_response
 from workings.server.options import MAX_BODY_BYTES, MB, ServerOptions
 
 _OPEN_PATHS = ("/", "/healthz", "/openapi.json")

@@ -10,7 +10,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse
 
-from workings.core.data import Source
+from workings.core.dataset import Source
 from workings.core.events import Started
 from workings.core.execution import Artifact
 from workings.core.folders import cache_folder, config_folder, home_folder

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from workings.server.admission import Admission
+from workings.server.expiring import ExpiringItems
 from workings.server.metrics import Metrics
 from workings.server.options import ServerOptions
-from workings.server.shelf import Shelf
 from workings.server.uploads import Upload
 from workings.solver import Session, Solver
 
@@ -20,8 +20,10 @@ class Service:
         self.solver = solver
         self.options = options
         self.admission = Admission(solver.settings.concurrency, options.max_queue)
-        self.uploads = Shelf[Upload]("upload", options.max_uploads, options.idle_seconds)
-        self.sessions = Shelf[Session]("session", options.max_sessions, options.idle_seconds)
+        self.uploads = ExpiringItems[Upload]("upload", options.max_uploads, options.idle_seconds)
+        self.sessions = ExpiringItems[Session](
+            "session", options.max_sessions, options.idle_seconds
+        )
         self.metrics = Metrics()
         self._responding: set[asyncio.Task[Any]] = set()
         held = self.metrics.held

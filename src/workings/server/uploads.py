@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, Self
 
-from workings.core.data import Dataset, Named, ReadOptions, Source
+from workings.core.dataset import Dataset, Named, ReadOptions, Source
 from workings.core.errors import InputError, StoreError
-from workings.guest.tables.rules import format_of
+from workings.guest.readers.rules import format_of
 from workings.solver import Solver
 
 MAX_NAME_CHARACTERS = 120

@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from workings.analysis.syntax import parses
 from workings.core.errors import InputError
 from workings.core.run import Answer
 from workings.core.settings import Settings
-from workings.core.syntax import parses
 from workings.core.values import Table
 from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.replay import Recording
-from workings.solver.standalone import calculation, printing_its_answer, set_up
+from workings.solver.script_cells import calculation, printing_its_answer, set_up
 from workings.store import Store
 
 _FORMS = {".py": "script", ".ipynb": "notebook", ".jsonl": "sft", ".toml": "pack"}
@@ -52,7 +52,7 @@ def _as_text(store: Store, run_ids: Sequence[str], form: str) -> str:
 
 def export_answer(answer: Answer | None, path: Path) -> None:
     """Save an answer's first table, or the answer itself as one cell."""
-    from workings.tables import export_table
+    from workings.spreadsheets import export_table
 
     if answer is None:
         raise InputError("The run has no answer to save.")
@@ -100,7 +100,7 @@ def _cells(recording: Recording) -> list[str]:
     run, settings = recording.run, Settings().updated(recording.settings)
     cells = []
     if recording.sources:
-        from workings.tables import standalone_loader
+        from workings.datasets import standalone_loader
 
         loader = standalone_loader(
             recording.sources, settings.read_options, sql=run.language == "sql"

@@ -15,10 +15,10 @@ from workings.solver.ballot import Ballot, Verdict
 from workings.solver.commentary import ModelJudge, explain
 from workings.solver.plan import next_strategy, voting_policy
 from workings.store import ReplyCache, Trail
-from workings.strategies import Question, Workbench
+from workings.strategies import Question, StrategyContext
 from workings.strategies.budget import Budget
-from workings.strategies.caller import Caller
 from workings.strategies.executor import Approve, Executor
+from workings.strategies.metered_model import MeteredModel
 
 
 @dataclass
@@ -50,62 +50,62 @@ class Inquiry:
 
     async def run(self) -> Run:
         self.sandbox.warm(scientific=bool(self.question.data))
-        caller = self._caller(self.model, self.settings.base_url)
+        model = self._metered(self.model, self.settings.base_url)
         try:
-            verdict, caller = await self._vote_with_fallback(caller)
+            verdict, model = await self._vote_with_fallback(model)
         except (BudgetError, DeclinedError) as error:
             return Run.failed(error.kind, str(error), candidates=tuple(self._candidates))
-        return await self._conclude(verdict, caller)
+        return await self._conclude(verdict, model)
 
-    async def _vote_with_fallback(self, caller: Caller) -> tuple[Verdict, Caller]:
+    async def _vote_with_fallback(self, model: MeteredModel) -> tuple[Verdict, MeteredModel]:
         if self.fallback_model is None:
-            return await self._vote(caller), caller
-        fallback = self._caller(self.fallback_model, self.settings.fallback_base_url)
+            return await self._vote(model), model
+        fallback = self._metered(self.fallback_model, self.settings.fallback_base_url)
         first: Verdict | None = None
         try:
-            first = await self._vote(caller)
+            first = await self._vote(model)
             if first.status == "answered" or first.winner.needs:
-                return first, caller
+                return first, model
             cause = first.reason or "No attempt gave an answer."
         except ModelError as error:
             cause = str(error)
-        self._note(f"{fallback.model.name} took over from {caller.model.name}. {cause}")
+        self._note(f"{fallback.name} took over from {model.name}. {cause}")
         try:
             second = await self._vote(fallback)
         except (BudgetError, ModelError) as error:
             if first is None:
                 raise
             self._note(f"The fallback model gave no answer. {error}")
-            return first, caller
-        return (first, caller) if first and second.status == "failed" else (second, fallback)
+            return first, model
+        return (first, model) if first and second.status == "failed" else (second, fallback)
 
-    async def _vote(self, caller: Caller) -> Verdict:
+    async def _vote(self, model: MeteredModel) -> Verdict:
         # The embedded model learns its own name as it loads, so the first candidate comes first.
-        first = await self._candidate(caller, [])
-        policy = voting_policy(self.settings, caller.model.name)
+        first = await self._candidate(model, [])
+        policy = voting_policy(self.settings, model.name)
         ballot = Ballot(self.question.text, policy, self.sandbox)
         await ballot.add(first)
         try:
             while ballot.wants_more():
-                await ballot.add(await self._candidate(caller, list(ballot.candidates)))
+                await ballot.add(await self._candidate(model, list(ballot.candidates)))
         except (BudgetError, ModelError) as error:
             if not any(candidate.answer for candidate in ballot.candidates):
                 raise
             self._note(f"Cross-checking stopped early. {error}")
         return ballot.verdict()
 
-    async def _candidate(self, caller: Caller, made: list[Candidate]) -> Candidate:
+    async def _candidate(self, model: MeteredModel, made: list[Candidate]) -> Candidate:
         question = self.question
         strategy = next_strategy(question, self.settings, made, in_session=self.session is not None)
         like_it = (strategy.name, "program") if strategy.name == "expression" else (strategy.name,)
         sample = sum(candidate.strategy in like_it for candidate in made)
-        bench = Workbench(question, self.settings, caller, self._executor, sample)
-        candidate = await self._reviewed(await strategy.attempt(question, bench), caller)
+        context = StrategyContext(question, self.settings, model, self._executor, sample)
+        candidate = await self._reviewed(await strategy.attempt(question, context), model)
         self._candidates.append(candidate)
         self.trail.emit(Proposed(candidate=candidate))
         return candidate
 
-    async def _reviewed(self, candidate: Candidate, caller: Caller) -> Candidate:
+    async def _reviewed(self, candidate: Candidate, model: MeteredModel) -> Candidate:
         question = self.question
         if candidate.answer is None:
             return candidate
@@ -118,11 +118,11 @@ class Inquiry:
         )
         # The caller asked for a value of their own type, and not for an option's letter.
         answer = candidate.answer if question.returns else made.answer
-        judged = await self._judgement(candidate, caller)
+        judged = await self._judgement(candidate, model)
         return made.but(answer=answer, findings=(*made.findings, *judged))
 
-    async def _judgement(self, candidate: Candidate, caller: Caller) -> list[Finding]:
-        judge = self.judge or (ModelJudge(caller) if self.settings.judge else None)
+    async def _judgement(self, candidate: Candidate, model: MeteredModel) -> list[Finding]:
+        judge = self.judge or (ModelJudge(model) if self.settings.judge else None)
         if judge is None or candidate.program is None:
             return []
         asked = f"{self.question.context}\n\n{self.question.text}".strip()
@@ -132,7 +132,7 @@ class Inquiry:
             self._note(f"A program was not judged. {error}")
             return []
 
-    async def _conclude(self, verdict: Verdict, caller: Caller) -> Run:
+    async def _conclude(self, verdict: Verdict, model: MeteredModel) -> Run:
         winner = verdict.winner
         run = Run.of(
             winner,
@@ -144,15 +144,15 @@ class Inquiry:
             candidates=tuple(self._candidates),
             leader=self._candidates.index(winner),
             notes=tuple(verdict.notes),
-            model=caller.model.name,
+            model=model.name,
         )
         if verdict.status != "answered" or winner.answer is None:
             return run.but(answer=None)
         unit = answer_unit(self.question.text) if is_number(winner.answer.value) else None
-        explanation = await self._explanation(winner, caller)
+        explanation = await self._explanation(winner, model)
         return run.but(answer=winner.answer.but(unit=unit), explanation=explanation)
 
-    async def _explanation(self, winner: Candidate, caller: Caller) -> str | None:
+    async def _explanation(self, winner: Candidate, model: MeteredModel) -> str | None:
         if winner.strategy == "agent":
             return winner.reasoning
         if not self.settings.explain:
@@ -161,15 +161,15 @@ class Inquiry:
             self._note("There is no explanation, since --schema-only keeps values from the model.")
             return None
         try:
-            return await explain(self.question, winner, caller)
+            return await explain(self.question, winner, model)
         except (BudgetError, ModelError) as error:
             self._note(f"There is no explanation. {error}")
             return None
 
-    def _caller(self, model: Model, base_url: str | None) -> Caller:
+    def _metered(self, model: Model, base_url: str | None) -> MeteredModel:
         store = self.trail.store if self.settings.cache else None
         cache = ReplyCache(store, self.trail.run_id, base_url) if store else None
-        return Caller(model, self.settings, self._budget, self.trail.emit, cache)
+        return MeteredModel(model, self.settings, self._budget, self.trail.emit, cache)
 
     def _note(self, message: str) -> None:
         self.trail.emit(Notice(message=message))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from workings.core.data import Dataset
+from workings.core.dataset import Dataset
 from workings.core.errors import SandboxError
 from workings.core.events import Emit, Notice, ignore
 from workings.core.execution import Job, Outcome, Runner, Tools

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from os import PathLike
 from typing import Any, TypeAlias, TypeGuard
 
-from workings.core.data import Dataset
+from workings.core.dataset import Dataset
 from workings.core.events import DataRead, Emit, Notice
 from workings.core.execution import SandboxBackend
 from workings.core.protocols import Model
@@ -37,7 +37,7 @@ class Parts:
         return self._sandboxes[key]
 
     async def load(self, data: Data, settings: Settings) -> Dataset:
-        from workings.tables import load_data
+        from workings.datasets import load_data
 
         inputs = data if isinstance(data, list | tuple | Mapping) else [data]
         sandbox = self.sandbox(settings)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from workings.core.data import Named, ReadOptions, Source
+from workings.core.dataset import Named, ReadOptions, Source
 from workings.core.errors import InputError
 from workings.core.events import DataRead, Emit, Executed, Notice, Started, ToolCalled
 from workings.core.execution import Job, Outcome, Tools

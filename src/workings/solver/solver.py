@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
-from workings.core.data import Dataset
+from workings.core.dataset import Dataset
 from workings.core.events import Emit
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.protocols import Judge, Model

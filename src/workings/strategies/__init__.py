@@ -4,14 +4,17 @@ from importlib.metadata import entry_points
 
 from workings.core.errors import InputError
 from workings.strategies.agent import Agent
+from workings.strategies.context import Strategy, StrategyContext
 from workings.strategies.hosted import Hosted
 from workings.strategies.least_to_most import LeastToMost
 from workings.strategies.programs import Expression, Program, Sql
 from workings.strategies.prose import Baseline, Lifted
 from workings.strategies.question import Question
-from workings.strategies.workbench import Strategy, Workbench
 
-__all__ = ["BUILT_IN", "Question", "Strategy", "Workbench", "find_strategy"]
+__all__ = ["BUILT_IN", "Question", "Strategy", "StrategyContext", "Workbench", "find_strategy"]
+
+# The name under which released strategies import it.
+Workbench = StrategyContext
 
 BUILT_IN: tuple[Strategy, ...] = (
     Expression(),

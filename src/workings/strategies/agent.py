@@ -10,8 +10,8 @@ from workings.prompts.advice import known_values
 from workings.prompts.fences import fenced, find_blocks
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
 from workings.review import supported_sentences
+from workings.strategies.context import StrategyContext, exchange
 from workings.strategies.question import Question
-from workings.strategies.workbench import Workbench, exchange
 
 OUTPUT_SHOWN = 2_000
 LAST_STEP = "\nThat was the last step. Write the report, with no code."
@@ -25,12 +25,12 @@ class Agent:
 
     name = "agent"
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        pack, steps = bench.pack("agent"), _Steps(bench)
-        turns, assumptions = bench.opening(pack), tuple[str, ...]()
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        pack, steps = context.pack("agent"), _Steps(context)
+        turns, assumptions = context.opening(pack), tuple[str, ...]()
         # One reply more than there are steps, for the report.
-        for steps_left in reversed(range(bench.settings.max_steps + 1)):
-            reply = await bench.caller.reply(pack, turns, sample=bench.sample)
+        for steps_left in reversed(range(context.settings.max_steps + 1)):
+            reply = await context.model.reply(pack, turns, sample=context.sample)
             assumptions += stated_assumptions(reply)
             if needs := needed_fact(reply):
                 return Candidate(strategy=self.name, model=reply.model, needs=needs)
@@ -39,7 +39,7 @@ class Agent:
                 response = await steps.take(reply)
             else:
                 whole = await steps.together()
-                response = bench.advice(whole) or ""
+                response = context.advice(whole) or ""
                 if not (steps_left and response):
                     break
             turns += exchange(reply, response + LAST_STEP * (steps_left == 1))
@@ -53,7 +53,7 @@ class Agent:
 
 @dataclass
 class _Steps:
-    bench: Workbench
+    context: StrategyContext
     worked: list[str] = field(default_factory=list)
     failed: int = 0
     _printed: str = ""
@@ -63,22 +63,22 @@ class _Steps:
         if isinstance(code := read_code(reply), Failure):
             step = Working(error=code)
         else:
-            step = await self.bench.executor.run(code, after="\n".join(self.worked))
+            step = await self.context.executor.run(code, after="\n".join(self.worked))
         # A step may only prepare the next.
         if step.program is None or (step.error and step.error.kind != "no-result"):
             self.failed += 1
-            return self.bench.advice(step) or "Try that step another way."
+            return self.context.advice(step) or "Try that step another way."
         self.worked.append(step.program)
         own_output, self._printed = step.output.removeprefix(self._printed), step.output
         return _observation(
-            step.but(output=own_output), hide_values=self.bench.settings.schema_only
+            step.but(output=own_output), hide_values=self.context.settings.schema_only
         )
 
     async def together(self) -> Working:
         if not self.worked:
-            message = f"No step worked within --max-steps {self.bench.settings.max_steps}."
+            message = f"No step worked within --max-steps {self.context.settings.max_steps}."
             return Working(error=Failure(kind="budget", message=message))
-        return await self.bench.checked(await self.bench.executor.run("\n".join(self.worked)))
+        return await self.context.checked(await self.context.executor.run("\n".join(self.worked)))
 
 
 def _observation(step: Working, *, hide_values: bool) -> str:

@@ -3,7 +3,7 @@
 import math
 
 from workings import arithmetic
-from workings.core.data import Dataset
+from workings.core.dataset import Dataset
 from workings.core.execution import Job, Outcome, Runner
 from workings.core.run import Answer, Finding, Language, Working
 from workings.core.values import Value, is_number, simplified, text_form

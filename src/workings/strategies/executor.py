@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
+from workings.analysis.clock import clock_line
+from workings.analysis.mending import mend
+from workings.analysis.names import bound_names
+from workings.analysis.static_checks import DEFAULT_IMPORTS, check_program
 from workings.core.errors import DeclinedError
 from workings.core.events import Emit, Executed
 from workings.core.execution import Failure, Job, Outcome, Runner, Tools
 from workings.core.loop import ask_caller
 from workings.core.run import Language, Working
 from workings.core.settings import Settings
-from workings.prompts.checks import DEFAULT_IMPORTS, check_program
-from workings.prompts.clock import clock_line
-from workings.prompts.mending import mend
-from workings.prompts.names import bound_names
 from workings.strategies.execution import execute, working_from
 from workings.strategies.question import Question
 

@@ -6,42 +6,44 @@ from workings.core.execution import Failure, Outcome
 from workings.core.model import Reply
 from workings.core.run import Candidate, Finding, Working
 from workings.review import same_answer
+from workings.strategies.context import StrategyContext
 from workings.strategies.lifting import stated_answer
 from workings.strategies.prose import stated
 from workings.strategies.question import Question
-from workings.strategies.workbench import Workbench
 
 
 class Hosted:
     name = "hosted"
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        if question.has_inputs or bench.executor.approve:
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        if question.has_inputs or context.executor.approve:
             raise InputError(
                 "The hosted strategy runs code at the vendor, out of reach of your files, tools, "
                 "session and --confirm. Use --strategy program."
             )
-        pack = bench.pack("hosted")
+        pack = context.pack("hosted")
 
         async def rerun(reply: Reply) -> Working:
-            return await bench.checked(await _rerun(reply, stated(self.name, reply, pack), bench))
+            return await context.checked(
+                await _rerun(reply, stated(self.name, reply, pack), context)
+            )
 
-        return await bench.converse(self.name, pack, rerun)
+        return await context.converse(self.name, pack, rerun)
 
 
-async def _rerun(reply: Reply, said: Candidate, bench: Workbench) -> Candidate:
+async def _rerun(reply: Reply, said: Candidate, context: StrategyContext) -> Candidate:
     for run in reply.hosted_runs:
         error = None if run.ok else Failure(kind="runtime", message="It failed at the vendor.")
         outcome = Outcome(stdout=run.output, error=error)
-        bench.executor.emit(Executed(program=run.program, outcome=outcome, hosted=True))
+        context.executor.emit(Executed(program=run.program, outcome=outcome, hosted=True))
     worked = [run for run in reply.hosted_runs if run.ok]
     if not worked:
         return said
     program, output = "\n".join(run.program for run in worked), worked[-1].output
-    ours = await bench.executor.run(program)
+    ours = await context.executor.run(program)
     if ours.answer is None:
         cause = ours.error.message if ours.error else ""
-        bench.executor.emit(
+        context.executor.emit(
             Notice(message=f"The vendor's program could not be rerun here. {cause}")
         )
         return said.but(program=program, output=output, computed=True)

@@ -4,16 +4,16 @@ import ast
 import re
 from functools import partial
 
+from workings.analysis.names import bound_names
+from workings.analysis.syntax import parse, parses
 from workings.core.execution import Failure, Step
 from workings.core.model import Reply
 from workings.core.run import Candidate, Working
-from workings.core.syntax import parse, parses
 from workings.guest.answers import ANSWER_NAMES, assigned_names, uncalled_solver
 from workings.prompts.advice import known_values
-from workings.prompts.names import bound_names
 from workings.prompts.replies import read_code, read_prose
+from workings.strategies.context import StrategyContext
 from workings.strategies.question import Question
-from workings.strategies.workbench import Workbench
 
 _LIST_ITEM = re.compile(r"(?m)^\s*(?:\d+[.)]|[-*])\s+(\S.*)$")
 
@@ -21,19 +21,19 @@ _LIST_ITEM = re.compile(r"(?m)^\s*(?:\d+[.)]|[-*])\s+(\S.*)$")
 class LeastToMost:
     name = "least-to-most"
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        plan = await bench.converse(self.name, bench.pack("decomposition"), self._read_plan)
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        plan = await context.converse(self.name, context.pack("decomposition"), self._read_plan)
         if plan.reasoning is None:
             return plan
         parts = _LIST_ITEM.findall(plan.reasoning) or [" ".join(question.text.split())]
-        parts = [*parts[:-1][: bench.settings.max_steps - 1], parts[-1]]
-        pack, so_far, repairs = bench.pack("sub-question"), plan, plan.repairs
+        parts = [*parts[:-1][: context.settings.max_steps - 1], parts[-1]]
+        pack, so_far, repairs = context.pack("sub-question"), plan, plan.repairs
         for number, part in enumerate(parts, 1):
-            turns = bench.opening(pack, f"{_known(so_far.steps, bench)}Now: {part}")
+            turns = context.opening(pack, f"{_known(so_far.steps, context)}Now: {part}")
             # Without its last line, which only names the previous part's answer.
             earlier = (so_far.program or "").rpartition("\n")[0]
-            extend = partial(_extend, bench, earlier, part, number == len(parts))
-            so_far = await bench.converse(self.name, pack, extend, turns)
+            extend = partial(_extend, context, earlier, part, number == len(parts))
+            so_far = await context.converse(self.name, pack, extend, turns)
             repairs += so_far.repairs
             if so_far.answer is None:
                 break
@@ -46,15 +46,15 @@ class LeastToMost:
 
 
 async def _extend(
-    bench: Workbench, earlier: str, part: str, is_last: bool, reply: Reply
+    context: StrategyContext, earlier: str, part: str, is_last: bool, reply: Reply
 ) -> Working:
     """Run the program so far with this part's code added."""
     if isinstance(code := read_code(reply), Failure):
         return Working(error=code)
     program = f"{earlier}\n# {part}\n{code}\nresult = {_answer_of(code)}".lstrip("\n")
-    working = await bench.executor.run(program)
+    working = await context.executor.run(program)
     if is_last:
-        return await bench.checked(working)
+        return await context.checked(working)
     # An early part need not touch the tables.
     return working.but(findings=())
 
@@ -83,10 +83,10 @@ def _answer_of(code: str) -> str:
     return "None"
 
 
-def _known(steps: tuple[Step, ...], bench: Workbench) -> str:
+def _known(steps: tuple[Step, ...], context: StrategyContext) -> str:
     named = [step for step in steps if step.name != "result"] or list(steps)
     if not named:
         return ""
-    if bench.settings.schema_only:
+    if context.settings.schema_only:
         return f"Known: {', '.join(step.name for step in named)}\n"
     return f"Known: {known_values(named)}\n"

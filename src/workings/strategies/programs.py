@@ -12,8 +12,8 @@ from workings.prompts.fences import find_blocks
 from workings.prompts.pack import load_pack
 from workings.prompts.replies import holds_program, read_code, read_prose
 from workings.prompts.routing import pick_pack
+from workings.strategies.context import StrategyContext
 from workings.strategies.question import Question
-from workings.strategies.workbench import Workbench
 
 _LABEL = re.compile(r"(?i)\A[a-z_][a-z_ ]*[:=] *")
 
@@ -26,12 +26,12 @@ class Program:
     pack: str | None = None
     """The pack to use. By default, the question's words pick one."""
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
         if self.pack:
-            pack = bench.pack("program", load_pack(self.pack))
+            pack = context.pack("program", load_pack(self.pack))
         else:
-            pack = bench.pack("program", pick_pack(question.text, has_tables=bool(question.data)))
-        return await bench.converse(self.name, pack, partial(bench.run_reply, pack=pack))
+            pack = context.pack("program", pick_pack(question.text, has_tables=bool(question.data)))
+        return await context.converse(self.name, pack, partial(context.run_reply, pack=pack))
 
 
 class Expression:
@@ -39,27 +39,27 @@ class Expression:
 
     name = "expression"
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        pack = bench.pack("expression")
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        pack = context.pack("expression")
         needs_program = Working()
 
         async def evaluate(reply: Reply) -> Working:
             if holds_program(reply) and "\n" in str(read_code(reply)):
-                return await bench.run_reply(reply, pack)
+                return await context.run_reply(reply, pack)
             if isinstance(text := read_prose(reply), Failure):
                 return Working(error=text, language="expression")
             if text.strip("\"'.*` ").upper() == "PROGRAM":
                 return needs_program
-            working = await bench.executor.run(_expression_in(text), "expression")
+            working = await context.executor.run(_expression_in(text), "expression")
             if working.error and working.error.kind in ("rejected", "syntax"):
                 return needs_program
-            return await bench.checked(working)
+            return await context.checked(working)
 
         if not question.has_inputs:
-            candidate = await bench.converse(self.name, pack, evaluate)
+            candidate = await context.converse(self.name, pack, evaluate)
             if candidate.answer or candidate.error or candidate.needs:
                 return candidate
-        return await Program().attempt(question, bench)
+        return await Program().attempt(question, context)
 
 
 class Sql:
@@ -67,12 +67,12 @@ class Sql:
 
     name = "sql"
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        if question.data is None or bench.executor.in_session:
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        if question.data is None or context.executor.in_session:
             raise InputError("The sql strategy needs --data, and does not work in a session.")
-        pack = bench.pack("sql")
-        return await bench.converse(
-            self.name, pack, partial(bench.run_reply, pack=pack, language="sql")
+        pack = context.pack("sql")
+        return await context.converse(
+            self.name, pack, partial(context.run_reply, pack=pack, language="sql")
         )
 
 

@@ -8,9 +8,9 @@ from workings.core.model import Reply
 from workings.core.run import Answer, Candidate, Working
 from workings.prompts.pack import Form, Pack
 from workings.prompts.replies import holds_program, read_prose
+from workings.strategies.context import StrategyContext
 from workings.strategies.lifting import lift, stated_answer
 from workings.strategies.question import Question
-from workings.strategies.workbench import Workbench
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class Baseline:
     name: str
     form: Form
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        pack = bench.pack(self.form)
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        pack = context.pack(self.form)
 
         async def take_its_word(reply: Reply) -> Working:
-            return await bench.checked(stated(self.name, reply, pack))
+            return await context.checked(stated(self.name, reply, pack))
 
-        return await bench.converse(self.name, pack, take_its_word)
+        return await context.converse(self.name, pack, take_its_word)
 
 
 class Lifted:
@@ -38,20 +38,20 @@ class Lifted:
 
     name = "lifted"
 
-    async def attempt(self, question: Question, bench: Workbench) -> Candidate:
-        pack = bench.pack("prose")
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        pack = context.pack("prose")
 
         async def compile_and_run(reply: Reply) -> Working:
             if holds_program(reply):
-                return await bench.run_reply(reply, pack)
+                return await context.run_reply(reply, pack)
             said = stated(self.name, reply, pack)
             if said.reasoning and (program := lift(said.reasoning, question.text)):
-                working = await bench.executor.run(program)
+                working = await context.executor.run(program)
                 if working.answer:
                     said = said.but(**dict(working), computed=True)
-            return await bench.checked(said)
+            return await context.checked(said)
 
-        return await bench.converse(self.name, pack, compile_and_run)
+        return await context.converse(self.name, pack, compile_and_run)
 
 
 def stated(strategy: str, reply: Reply, pack: Pack) -> Candidate:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from workings.core.data import Dataset
+from workings.core.dataset import Dataset
 from workings.core.errors import InputError
 from workings.core.execution import Tools
 from workings.core.run import Run

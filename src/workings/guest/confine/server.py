@@ -18,9 +18,9 @@ from .. import wire
 from ..runner import libraries
 from ..runner.channel import Channel
 from ..runner.worker import rehearse, serve
+from .filesystems import best_filesystem
 from .libc import drop_privileges
 from .quotas import Quotas
-from .rooms import best_rooms
 from .seccomp import compiled_filter, restrict_calls
 
 _CHANNEL = 3
@@ -31,7 +31,7 @@ class Server:
     def __init__(self, control: socket.socket, *, namespaces: bool) -> None:
         self._control = control
         self._filter = compiled_filter()
-        self._rooms = best_rooms(namespaces=namespaces)
+        self._filesystem = best_filesystem(namespaces=namespaces)
         self._children: dict[int, tuple[int, str | None]] = {}
         self._events = select.poll()
 
@@ -63,7 +63,7 @@ class Server:
         if libraries.preload(request["libraries"]):
             _settle()
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        folder = self._rooms.prepare()
+        folder = self._filesystem.prepare()
         if (pid := os.fork()) == 0:
             self._become_child(descriptors[0], folder, request)
         os.close(descriptors[0])
@@ -78,7 +78,7 @@ class Server:
         self._events.unregister(child)
         os.close(child)
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        self._rooms.clear(folder)
+        self._filesystem.clear(folder)
         return {"pid": pid, "status": status}
 
     def _become_child(self, line: int, folder: str | None, request: dict[str, Any]) -> NoReturn:
@@ -90,7 +90,7 @@ class Server:
             channel = Channel(_CHANNEL, _CHANNEL)
             try:
                 quotas = Quotas()
-                self._rooms.enter(folder, request["files"], request["disk_mb"])
+                self._filesystem.enter(folder, request["files"], request["disk_mb"])
                 drop_privileges()
                 restrict_calls(self._filter)
             except OSError as error:

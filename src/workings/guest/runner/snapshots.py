@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import wire
 from ..codec import encode
-from ..convert import typed
 from ..limits import MAX_STEP_ITEMS, MAX_STEP_TEXT
+from ..plain_values import typed
 from ..values import Opaque
 
 MAX_STEP_BYTES = 2000

@@ -12,16 +12,16 @@ from typing import Any, NoReturn
 from .. import wire
 from ..answers import NO_RESULT, printed_answer
 from ..codec import decode, encode
-from ..convert import TooLarge, typed
 from ..limits import EXACT_SECONDS, RESERVE_BYTES
+from ..plain_values import TooLarge, typed
 from . import libraries
 from .alarm import Alarm, LimitReached
 from .channel import Channel, Output
 from .exact import ExactRerun, NotPlain, copy_plain
-from .failures import describe
 from .figures import keep_open_figures
 from .program import run_program
 from .rationals import Exact, as_written
+from .tracebacks import describe
 from .tracing import Tracer
 from .workspace import Folder, borrowed, new_namespace
 

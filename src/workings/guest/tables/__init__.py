@@ -1,1 +1,1 @@
-"""Reading users' files into typed tables, and handing those to programs."""
+"""Tables as programs and queries see them. Exported scripts import these modules by name."""

@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .convert import convert
-from .rules import Options, format_of, table_names
+from ..readers.rules import Options, format_of, table_names
+from ..readers.to_parquet import convert
 
 
 def read_files(sources: Sequence[tuple[str, str]], **options: Any) -> dict[str, str]:

@@ -12,9 +12,9 @@ from workings.core.events import ignore
 from workings.core.model import Reply, Request
 from workings.models.batch.jobs import Jobs, JobStatus
 from workings.models.connection import Connection
-from workings.models.draft import Draft
 from workings.models.faults import Cause, Fault
 from workings.models.parameters import TOKEN_CAPS, Parameters, Refusals
+from workings.models.partial_reply import PartialReply
 from workings.models.providers import PROVIDERS, Provider
 from workings.models.retry import Retries, RetryPolicy
 from workings.models.vendors.base import Json, Vendor
@@ -141,12 +141,12 @@ class RemoteBatchModel:
         self, vendor: Vendor, request: Request, left_out: Refusals, outcome: Json | Fault
     ) -> Reply | ModelError:
         sent = _parameters(vendor, request, left_out)
-        draft = Draft(request.stop, self._connection.endpoint.secrets, ignore)
-        if fault := _read(vendor, outcome, draft):
+        partial = PartialReply(request.stop, self._connection.endpoint.secrets, ignore)
+        if fault := _read(vendor, outcome, partial):
             if change := self._refusals.learn(fault, sent, any_value=True):
                 return ModelError(f"{self.name} {change}; submit the request again")
             return self._connection.error(fault, request)
-        reply = self._connection.reply(draft, sent)
+        reply = self._connection.reply(partial, sent)
         cost = reply.usage.cost
         return reply.but(usage=reply.usage.but(cost=cost and cost * _DISCOUNT))
 
@@ -164,12 +164,12 @@ def _parameters(vendor: Vendor, request: Request, refusals: Refusals) -> Paramet
     return sent
 
 
-def _read(vendor: Vendor, outcome: Json | Fault, draft: Draft) -> Fault | None:
+def _read(vendor: Vendor, outcome: Json | Fault, partial: PartialReply) -> Fault | None:
     if isinstance(outcome, Fault):
-        return draft.settle(outcome)
+        return partial.settle(outcome)
     try:
         with vendor.as_faults():
-            vendor.read(outcome, draft)
+            vendor.read(outcome, partial)
     except Fault as fault:
-        return draft.settle(fault)
-    return draft.settle()
+        return partial.settle(fault)
+    return partial.settle()

@@ -11,7 +11,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Progress
-from workings.models.local.failures import require_space
+from workings.models.local.remedies import require_space
 
 _PATIENCE_SECONDS = 10
 

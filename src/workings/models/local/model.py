@@ -10,7 +10,7 @@ from workings.models.local.fetch import fetch
 from workings.models.local.sources import ModelFile, Source, find, recall
 
 if TYPE_CHECKING:
-    from workings.models.local.runner import Runner
+    from workings.models.local.loaded_model import LoadedModel
 
 
 class LocalModel:
@@ -27,7 +27,7 @@ class LocalModel:
         self._concurrency = concurrency
         self._source = Source.parse(source) if source else None
         self._file: ModelFile | None = None
-        self._runner: Runner | None = None
+        self._loaded: LoadedModel | None = None
         self._opening = asyncio.Lock()
 
     @property
@@ -55,15 +55,15 @@ class LocalModel:
     async def aclose(self) -> None:
         """Free the model's memory, once requests already made are done."""
         async with self._opening:
-            if self._runner:
-                await self._runner.aclose()
+            if self._loaded:
+                await self._loaded.aclose()
 
-    async def _open(self, emit: Emit) -> "Runner":
-        from workings.models.local.runner import Runner
+    async def _open(self, emit: Emit) -> "LoadedModel":
+        from workings.models.local.loaded_model import LoadedModel
 
         async with self._opening:
             # A file reported as damaged may have been deleted since, to be fetched again.
-            if not (self._runner and self._runner.file.exists()):
+            if not (self._loaded and self._loaded.file.exists()):
                 self._file = find(self._source) or await fetch(self._source, emit)
-                self._runner = Runner(self._file.path, self.name, self._concurrency)
-            return self._runner
+                self._loaded = LoadedModel(self._file.path, self.name, self._concurrency)
+            return self._loaded

@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Event, Notice, Progress
 from workings.models.local import sources
-from workings.models.local.convert import DEFAULT_QUANTISATION, check_convertible, convert
 from workings.models.local.hub import RefusedError, Repository, UnreachableError
 from workings.models.local.sources import FALLBACK, PREFERRED, ModelFile, Source
+from workings.models.local.to_gguf import DEFAULT_QUANTISATION, check_convertible, convert
 
 _GGUF_PREFERENCE = ("Q4_K_M", "Q4_0", "Q5_K_M", "Q8_0")
 _LATER_PART = re.compile(r"-(?!00001)\d{5}(-of-\d{5}\.gguf)$")

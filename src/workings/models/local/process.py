@@ -19,7 +19,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from workings.core.errors import ModelError
-from workings.models.local.failures import damaged
+from workings.models.local.remedies import damaged
 
 # By default OpenMP's threads spin for milliseconds, which on busy cores starves the one they await.
 _BRIEF_WAITS = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}

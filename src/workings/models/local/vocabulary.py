@@ -7,7 +7,7 @@ from typing import Any
 
 import gguf
 
-from workings.models.local.failures import unconvertible
+from workings.models.local.remedies import unconvertible
 
 _BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 _LLAMA_3_SPLIT = (

@@ -8,10 +8,10 @@ from typing import ClassVar
 import anthropic
 
 from workings.core.model import Request
-from workings.models.draft import Draft, Finish, TokenCounts
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import Finish, PartialReply, TokenCounts
 from workings.models.vendors.base import Json, Vendor, system_and_turns
 from workings.models.vendors.http import http_client, http_fault, response_fault
 from workings.models.vendors.shell import python_in
@@ -57,7 +57,7 @@ class Anthropic(Vendor):
             body["tools"] = [{"type": "code_execution_20250825", "name": "code_execution"}]
         return body
 
-    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+    async def stream(self, request: Request, parameters: Parameters, partial: PartialReply) -> None:
         body = self.body(request, parameters)
         # The SDK has no argument for temperature, which the newest models refuse and others take.
         events = await self.client.messages.create(
@@ -67,13 +67,13 @@ class Anthropic(Vendor):
             stream=True,
             extra_body=body,
         )
-        message = _Message(draft)
+        message = _Message(partial)
         async with events:
             async for event in events:
                 message.read_event(event.to_dict(warnings=False))
 
-    def read(self, response: Json, draft: Draft) -> None:
-        message = _Message(draft)
+    def read(self, response: Json, partial: PartialReply) -> None:
+        message = _Message(partial)
         for block in response["content"]:
             message.read_block(block)
         message.end(response)
@@ -101,8 +101,8 @@ def failure(body: object) -> Fault:
 class _Message:
     """Reads one message, and pairs each command that the vendor ran with its result."""
 
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, partial: PartialReply) -> None:
+        self._draft = partial
         self._head: Json = {"usage": {}}
         self._open_blocks: dict[int, Json] = {}
         self._arguments: defaultdict[int, str] = defaultdict(str)

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import Any, ClassVar, TypeAlias
 
 from workings.core.model import Request
-from workings.models.draft import Draft
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import PartialReply
 
 Json: TypeAlias = dict[str, Any]
 
@@ -41,12 +41,12 @@ class Vendor(ABC):
         """The request in its wire format."""
 
     @abstractmethod
-    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
-        """Make one attempt, and write what arrives to `draft`."""
+    async def stream(self, request: Request, parameters: Parameters, partial: PartialReply) -> None:
+        """Make one attempt, and write what arrives to `partial`."""
 
     @abstractmethod
-    def read(self, response: Json, draft: Draft) -> None:
-        """Write a response that came in one piece to `draft`."""
+    def read(self, response: Json, partial: PartialReply) -> None:
+        """Write a response that came in one piece to `partial`."""
 
     @abstractmethod
     def fault(self, error: Exception) -> Fault | None:

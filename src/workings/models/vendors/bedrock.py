@@ -6,10 +6,10 @@ from contextlib import aclosing, closing, suppress
 from typing import ClassVar
 
 from workings.core.model import Request
-from workings.models.draft import Draft, Finish, TokenCounts
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import Finish, PartialReply, TokenCounts
 from workings.models.vendors.aws import Account, aws_fault, in_thread
 from workings.models.vendors.base import Json, Vendor, system_and_turns
 
@@ -50,15 +50,15 @@ class Bedrock(Vendor):
             body["toolConfig"] = {"tools": [{"systemTool": {"name": "nova_code_interpreter"}}]}
         return body
 
-    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
-        runs = _CodeRuns(draft)
+    async def stream(self, request: Request, parameters: Parameters, partial: PartialReply) -> None:
+        runs = _CodeRuns(partial)
         async with aclosing(in_thread(self._events(self.body(request, parameters)))) as events:
             async for event in events:
                 match event:
                     case {"contentBlockDelta": {"delta": {"text": text}}}:
-                        draft.write(text)
+                        partial.write(text)
                     case {"messageStop": ending} | {"metadata": ending}:
-                        _read_ending(ending, draft)
+                        _read_ending(ending, partial)
                     case _:
                         runs.read_event(event)
 
@@ -66,10 +66,10 @@ class Bedrock(Vendor):
         with closing(self._client.converse_stream(modelId=self.model, **body)["stream"]) as events:
             yield from events
 
-    def read(self, response: Json, draft: Draft) -> None:
+    def read(self, response: Json, partial: PartialReply) -> None:
         for block in response["output"]["message"]["content"]:
-            draft.write(block.get("text"))
-        _read_ending(response, draft)
+            partial.write(block.get("text"))
+        _read_ending(response, partial)
 
     def fault(self, error: Exception) -> Fault | None:
         return aws_fault(error)
@@ -78,23 +78,23 @@ class Bedrock(Vendor):
         self.account.close()
 
 
-def _read_ending(ending: Json, draft: Draft) -> None:
+def _read_ending(ending: Json, partial: PartialReply) -> None:
     if usage := ending.get("usage"):
         read, written = usage.get("cacheReadInputTokens", 0), usage.get("cacheWriteInputTokens", 0)
-        draft.tokens = TokenCounts(
+        partial.tokens = TokenCounts(
             usage["inputTokens"] + read + written, usage["outputTokens"], read, written
         )
     if reason := ending.get("stopReason"):
         if reason.startswith("malformed"):
             raise Fault(f"the reply broke off ({reason})")
-        draft.finish = _FINISHES.get(reason, "stop")
+        partial.finish = _FINISHES.get(reason, "stop")
 
 
 class _CodeRuns:
     """Pairs each call of Nova's code interpreter with its result."""
 
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, partial: PartialReply) -> None:
+        self._draft = partial
         self._arguments: dict[str, str] = {}
         self._call = ""
         self._result: Json | None = None

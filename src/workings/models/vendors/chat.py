@@ -1,9 +1,9 @@
 """The Chat Completions wire format, which OpenAI and most self-hosted servers speak."""
 
 from workings.core.model import Request
-from workings.models.draft import Draft, Finish, TokenCounts
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import Finish, PartialReply, TokenCounts
 from workings.models.vendors.base import Json, Vendor
 
 _FINISHES: dict[str, Finish] = {
@@ -23,26 +23,26 @@ class ChatCompletions(Vendor):
         messages = [{"role": each.role, "content": each.content} for each in request.messages]
         return {"model": self.model, "messages": messages, **parameters}
 
-    def read(self, response: Json, draft: Draft) -> None:
-        self.read_chunk(response, draft)
+    def read(self, response: Json, partial: PartialReply) -> None:
+        self.read_chunk(response, partial)
         if "choices" not in response:
             raise Fault("the response is not a chat completion", status=200)
-        draft.finish = draft.finish or "stop"
+        partial.finish = partial.finish or "stop"
 
-    def read_chunk(self, chunk: Json, draft: Draft) -> None:
+    def read_chunk(self, chunk: Json, partial: PartialReply) -> None:
         if error := chunk.get("error"):
             raise error_in_stream(error)
-        draft.model = chunk.get("model") or draft.model
+        partial.model = chunk.get("model") or partial.model
         if usage := chunk.get("usage"):
             details = usage.get("prompt_tokens_details") or {}
-            draft.tokens = TokenCounts(
+            partial.tokens = TokenCounts(
                 input=int(usage.get("prompt_tokens") or 0),
                 output=int(usage.get("completion_tokens") or 0),
                 cache_read=details.get("cached_tokens") or 0,
                 cache_write=details.get("cache_write_tokens") or 0,
             )
         if choices := chunk.get("choices"):
-            _read_choice(choices[0], draft)
+            _read_choice(choices[0], partial)
 
 
 def error_in_stream(error: object) -> Fault:
@@ -51,16 +51,16 @@ def error_in_stream(error: object) -> Fault:
     return Fault.from_response(code if isinstance(code, int) and 400 <= code < 600 else None, error)
 
 
-def _read_choice(choice: Json, draft: Draft) -> None:
+def _read_choice(choice: Json, partial: PartialReply) -> None:
     message = choice.get("delta") or choice.get("message") or {}
     content = message.get("content")
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    draft.write(content)
-    draft.reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
+    partial.write(content)
+    partial.reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
     if message.get("refusal"):
-        draft.finish = "filtered"
+        partial.finish = "filtered"
     if (reason := choice.get("finish_reason")) in _BROKEN_OFF:
         raise Fault(f"the reply broke off ({reason})")
     if reason:
-        draft.finish = draft.finish or _FINISHES.get(reason, "stop")
+        partial.finish = partial.finish or _FINISHES.get(reason, "stop")

@@ -10,10 +10,10 @@ from typing import ClassVar
 import httpx2
 
 from workings.core.model import Request
-from workings.models.draft import Draft
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import PartialReply
 from workings.models.vendors.chat import ChatCompletions, error_in_stream
 from workings.models.vendors.http import http_client, http_fault, response_fault
 
@@ -32,27 +32,27 @@ class Compatible(ChatCompletions):
         if endpoint.key:
             self._client.headers["Authorization"] = f"Bearer {endpoint.key}"
 
-    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+    async def stream(self, request: Request, parameters: Parameters, partial: PartialReply) -> None:
         body = json.dumps(self.body(request, parameters))
         async with self._client.stream("POST", self._url, content=body) as response:
             content_type = response.headers.get("Content-Type", "").lower()
             if response.is_success and "text/event-stream" in content_type:
-                return await self._read_events(response, draft)
+                return await self._read_events(response, partial)
             await response.aread()
         if not response.is_success:
             raise response_fault(response)
         if "html" in content_type:
             raise Fault("the response is a web page", status=response.status_code)
-        return self.read(response.json(), draft)
+        return self.read(response.json(), partial)
 
-    async def _read_events(self, response: httpx2.Response, draft: Draft) -> None:
+    async def _read_events(self, response: httpx2.Response, partial: PartialReply) -> None:
         async for event in httpx2.EventSource(response):
             if event.data.strip() == "[DONE]":
-                draft.finish = draft.finish or "stop"
+                partial.finish = partial.finish or "stop"
             elif event.event == "error":
                 raise error_in_stream(event.json())
             elif event.data:
-                self.read_chunk(json.loads(event.data), draft)
+                self.read_chunk(json.loads(event.data), partial)
 
     def fault(self, error: Exception) -> Fault | None:
         return http_fault(error)

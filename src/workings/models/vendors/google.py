@@ -7,10 +7,10 @@ from google import genai
 from google.genai import errors, types
 
 from workings.core.model import Request
-from workings.models.draft import Draft, Finish, TokenCounts
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import Finish, PartialReply, TokenCounts
 from workings.models.vendors.base import Json, Vendor, system_and_turns
 from workings.models.vendors.http import http_client, http_fault
 
@@ -53,17 +53,17 @@ class Gemini(Vendor):
         ]
         return {"model": self.model, "contents": contents, "config": config}
 
-    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+    async def stream(self, request: Request, parameters: Parameters, partial: PartialReply) -> None:
         body = self.body(request, parameters)
         body["config"]["automatic_function_calling"] = {"disable": True}
         chunks: Any = await self.client.models.generate_content_stream(**body)
         programs: list[str] = []
         async with aclosing(chunks):
             async for chunk in chunks:
-                _read_chunk(as_json(chunk), programs, draft)
+                _read_chunk(as_json(chunk), programs, partial)
 
-    def read(self, response: Json, draft: Draft) -> None:
-        _read_chunk(response, [], draft)
+    def read(self, response: Json, partial: PartialReply) -> None:
+        _read_chunk(response, [], partial)
 
     def fault(self, error: Exception) -> Fault | None:
         if not isinstance(error, errors.APIError):
@@ -85,27 +85,27 @@ def as_json(response: types.GenerateContentResponse) -> Json:
     return response.model_dump(mode="json", exclude_none=True, warnings=False)
 
 
-def _read_chunk(chunk: Json, programs: list[str], draft: Draft) -> None:
+def _read_chunk(chunk: Json, programs: list[str], partial: PartialReply) -> None:
     """`programs` holds those whose results have yet to come."""
-    draft.model = chunk.get("model_version") or draft.model
+    partial.model = chunk.get("model_version") or partial.model
     if "prompt_token_count" in (usage := chunk.get("usage_metadata", {})):
-        draft.tokens = TokenCounts(
+        partial.tokens = TokenCounts(
             input=usage["prompt_token_count"] + usage.get("tool_use_prompt_token_count", 0),
             output=usage.get("candidates_token_count", 0) + usage.get("thoughts_token_count", 0),
             cache_read=usage.get("cached_content_token_count", 0),
         )
     if chunk.get("prompt_feedback", {}).get("block_reason"):
-        draft.finish = "filtered"
+        partial.finish = "filtered"
     for candidate in chunk.get("candidates", [])[:1]:
         for part in candidate.get("content", {}).get("parts", ()):
-            _read_part(part, programs, draft)
+            _read_part(part, programs, partial)
         if reason := candidate.get("finish_reason"):
             if reason not in _FINISHES:
                 raise Fault(f"the reply broke off ({reason})")
-            draft.finish = _FINISHES[reason]
+            partial.finish = _FINISHES[reason]
 
 
-def _read_part(part: Json, programs: list[str], draft: Draft) -> None:
+def _read_part(part: Json, programs: list[str], partial: PartialReply) -> None:
     match part:
         case {"thought": True}:
             pass
@@ -113,6 +113,6 @@ def _read_part(part: Json, programs: list[str], draft: Draft) -> None:
             programs.append(code)
         case {"code_execution_result": result} if programs:
             ok = result.get("outcome") == "OUTCOME_OK"
-            draft.ran(programs.pop(0), result.get("output", ""), ok=ok)
+            partial.ran(programs.pop(0), result.get("output", ""), ok=ok)
         case {"text": text}:
-            draft.write(text)
+            partial.write(text)

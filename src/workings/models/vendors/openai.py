@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 import openai
 
 from workings.core.model import Request
-from workings.models.draft import Draft, TokenCounts
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
+from workings.models.partial_reply import PartialReply, TokenCounts
 from workings.models.vendors.base import Json, Vendor
 from workings.models.vendors.chat import ChatCompletions, error_in_stream
 from workings.models.vendors.http import http_client, http_fault, response_fault
@@ -31,20 +31,20 @@ class OpenAIVendor(Vendor):
             max_retries=0,
         )
 
-    async def stream(self, request: Request, parameters: Parameters, draft: Draft) -> None:
+    async def stream(self, request: Request, parameters: Parameters, partial: PartialReply) -> None:
         response = await self._create(self.body(request, parameters))
         if not isinstance(response, openai.AsyncStream):
-            return self.read(response.to_dict(warnings=False), draft)
+            return self.read(response.to_dict(warnings=False), partial)
         async with response:
             async for event in response:
-                self.read_chunk(event.to_dict(warnings=False), draft)
+                self.read_chunk(event.to_dict(warnings=False), partial)
         return None
 
     @abstractmethod
     async def _create(self, body: Json) -> Any: ...
 
     @abstractmethod
-    def read_chunk(self, chunk: Json, draft: Draft) -> None: ...
+    def read_chunk(self, chunk: Json, partial: PartialReply) -> None: ...
 
     def fault(self, error: Exception) -> Fault | None:
         if isinstance(error, openai.APIStatusError):
@@ -94,23 +94,23 @@ class OpenAIResponses(OpenAIVendor):
     async def _create(self, body: Json) -> Any:
         return await self.client.responses.create(**body)
 
-    def read(self, response: Json, draft: Draft) -> None:
+    def read(self, response: Json, partial: PartialReply) -> None:
         for item in response["output"]:
             for part in item["content"] if item["type"] == "message" else ():
-                draft.write(part.get("text"))
-            _read_item(item, draft)
-        _read_ending(response, draft)
+                partial.write(part.get("text"))
+            _read_item(item, partial)
+        _read_ending(response, partial)
 
-    def read_chunk(self, chunk: Json, draft: Draft) -> None:
+    def read_chunk(self, chunk: Json, partial: PartialReply) -> None:
         match chunk["type"]:
             case "response.output_text.delta":
-                draft.write(chunk["delta"])
+                partial.write(chunk["delta"])
             case "response.output_item.done":
-                _read_item(chunk["item"], draft)
+                _read_item(chunk["item"], partial)
             case "error":
                 raise _failure(chunk)
             case kind if kind in _LAST_EVENTS:
-                _read_ending(chunk["response"], draft)
+                _read_ending(chunk["response"], partial)
 
 
 def _cache_key(request: Request) -> Parameters:
@@ -121,21 +121,21 @@ def _cache_key(request: Request) -> Parameters:
     return {"prompt_cache_key": hashlib.sha256(repr(prefix).encode()).hexdigest()[:32]}
 
 
-def _read_item(item: Json, draft: Draft) -> None:
+def _read_item(item: Json, partial: PartialReply) -> None:
     if item["type"] == "code_interpreter_call" and item.get("code"):
         logs = "".join(output.get("logs", "") for output in item.get("outputs") or ())
-        draft.ran(item["code"], logs, ok=item["status"] == "completed")
+        partial.ran(item["code"], logs, ok=item["status"] == "completed")
     elif item["type"] == "message":
-        draft.end_paragraph()
+        partial.end_paragraph()
         if any(part["type"] == "refusal" for part in item["content"]):
-            draft.finish = "filtered"
+            partial.finish = "filtered"
 
 
-def _read_ending(response: Json, draft: Draft) -> None:
-    draft.model = response.get("model")
+def _read_ending(response: Json, partial: PartialReply) -> None:
+    partial.model = response.get("model")
     if usage := response.get("usage"):
         details = usage.get("input_tokens_details") or {}
-        draft.tokens = TokenCounts(
+        partial.tokens = TokenCounts(
             input=usage["input_tokens"],
             output=usage["output_tokens"],
             cache_read=details.get("cached_tokens") or 0,
@@ -145,9 +145,9 @@ def _read_ending(response: Json, draft: Draft) -> None:
         raise _failure(error)
     if response["status"] == "incomplete":
         reason = (response.get("incomplete_details") or {}).get("reason")
-        draft.finish = "filtered" if reason == "content_filter" else "length"
+        partial.finish = "filtered" if reason == "content_filter" else "length"
     elif response["status"] == "completed":
-        draft.finish = draft.finish or "stop"
+        partial.finish = partial.finish or "stop"
 
 
 def _failure(error: Json) -> Fault:

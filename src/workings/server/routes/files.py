@@ -9,7 +9,7 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from workings.core.data import ReadOptions, TableInfo
+from workings.core.dataset import ReadOptions, TableInfo
 from workings.core.errors import InputError
 from workings.core.record import Record
 from workings.server.delivery import while_wanted

@@ -19,8 +19,8 @@ from workings.server.public import PublicResponse
 from workings.server.service import Served, Service
 from workings.solver import Replay
 from workings.solver.replay import Recording
+from workings.spreadsheets import csv_file
 from workings.store import Review, RunSummary
-from workings.tables import csv_file
 
 router = APIRouter(tags=["runs"])
 

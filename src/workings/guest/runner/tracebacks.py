@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..answers import located
-from ..convert import TooLarge
 from ..limits import Limit, breach
+from ..plain_values import TooLarge
 from .alarm import LimitReached
 
 MAX_MESSAGE = 1000

@@ -102,7 +102,7 @@ class Folders:
                 os.spawnvp(os.P_WAIT, command[0], command)
 
 
-def best_rooms(*, namespaces: bool) -> EmptyRoot | Folders:
+def best_filesystem(*, namespaces: bool) -> EmptyRoot | Folders:
     """Some systems refuse namespaces only at a late step, so a child tries all of them first."""
     if not namespaces:
         return Folders()

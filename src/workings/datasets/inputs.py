@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from workings.core.data import Named, Source
+from workings.core.dataset import Named, Source
 from workings.core.errors import InputError
-from workings.guest.convert import numbers_rows
-from workings.guest.tables.rules import FORMATS, format_of
+from workings.guest.plain_values import numbers_rows
+from workings.guest.readers.rules import FORMATS, format_of
 
 # A path, or a pandas or Polars frame, whose types cannot be named without importing them.
 DataInput: TypeAlias = str | os.PathLike[str] | Any

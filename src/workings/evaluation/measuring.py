@@ -12,7 +12,7 @@ from typing import Any
 
 from workings.batch.asking import OutageWatch, ask_alone, failed_run, with_cache
 from workings.batch.pool import for_each
-from workings.core.data import Dataset
+from workings.core.dataset import Dataset
 from workings.core.errors import InputError
 from workings.core.events import Emit, Event, Executed, Replied
 from workings.core.loop import run_blocking

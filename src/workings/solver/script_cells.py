@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from workings.core.syntax import parse
+from workings.analysis.names import bound_names, free_names
+from workings.analysis.syntax import parse
 from workings.guest.answers import ANSWER_NAMES, uncalled_solver
-from workings.prompts.names import bound_names, free_names
 
 
 def set_up(programs: Sequence[str], today: date | None, seed: int | None) -> list[str]:

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Set
 
+from workings.analysis.names import bound_names, free_names
+from workings.analysis.syntax import parse, parses
 from workings.core.numerals import CURRENCY_SIGNS
-from workings.core.syntax import parse, parses
-from workings.prompts.names import bound_names, free_names
 
 USUAL_IMPORTS = {
     "math": "import math",

@@ -35,7 +35,7 @@ class _Loaded:
     slots: Slots
 
 
-class Runner:
+class LoadedModel:
     """Starts with room for one reply, and makes room for `concurrency` once requests overlap."""
 
     def __init__(self, file: Path, name: str, concurrency: int) -> None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
-from workings.core.data import ColumnInfo, TableInfo
+from workings.core.dataset import ColumnInfo, TableInfo
 from workings.core.record import Record
 
 

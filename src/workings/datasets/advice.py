@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 from workings.core.execution import Failure
-from workings.tables.description import listed, literal
-from workings.tables.profile import TableProfile
+from workings.core.table_profile import TableProfile
+from workings.datasets.description import listed, literal
 
 MAX_MESSAGE = 600
 NAMES_BUDGET = 700

@@ -13,8 +13,8 @@ from workings.core.settings import Settings
 from workings.prompts.advice import repair_advice
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
-from workings.strategies.caller import Caller
 from workings.strategies.executor import OBJECTION, Executor
+from workings.strategies.metered_model import MeteredModel
 from workings.strategies.question import Question
 
 CUT_OFF_REPLY_SHOWN = 400
@@ -32,17 +32,22 @@ class Strategy(Protocol):
     @property
     def name(self) -> str: ...
 
-    async def attempt(self, question: Question, bench: "Workbench") -> Candidate: ...
+    async def attempt(self, question: Question, context: "StrategyContext", /) -> Candidate: ...
 
 
 @dataclass(frozen=True)
-class Workbench:
+class StrategyContext:
     question: Question
     settings: Settings
-    caller: Caller
+    model: MeteredModel
     executor: Executor
     sample: int = 0
     """How many candidates this strategy has made for this question already."""
+
+    @property
+    def caller(self) -> MeteredModel:
+        """The name under which released strategies know `model`."""
+        return self.model
 
     def pack(self, form: Form, default: Pack | None = None) -> Pack:
         """The user's `--pack` if it has this form, else the default, else the form's own."""
@@ -63,7 +68,7 @@ class Workbench:
         turns = turns or self.opening(pack)
         sample, failed = self.sample, set[str | None]()
         for repairs in range(self.settings.repairs + 1):
-            reply = await self.caller.reply(pack, turns, sample=sample)
+            reply = await self.model.reply(pack, turns, sample=sample)
             origin = {"strategy": strategy, "model": reply.model, "repairs": repairs}
             if needs := needed_fact(reply):
                 return Candidate.model_validate(origin | {"needs": needs})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workings.core.data import ReadOptions, Source
+from workings.core.dataset import ReadOptions, Source
 from workings.core.errors import InputError
 
 

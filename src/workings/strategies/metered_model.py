@@ -19,23 +19,27 @@ REMOTE_MAX_TOKENS = 4096
 
 
 @dataclass(frozen=True)
-class Caller:
-    model: Model
+class MeteredModel:
+    unmetered: Model
     settings: Settings
     budget: Budget
     emit: Emit
     cache: ReplyCache | None = None
+
+    @property
+    def name(self) -> str:
+        return self.unmetered.name
 
     async def reply(self, pack: Pack, turns: Sequence[Message], *, sample: int = 0) -> Reply:
         """Sample 0 is the model's likeliest reply, and each later one is drawn at random."""
         self.budget.check()
         request = self._request(pack, turns, sample)
         self.emit(Prompted(request=request, pack=pack.name, pack_hash=pack.hash))
-        reply = self.cache.get(self.model.name, request) if self.cache else None
+        reply = self.cache.get(self.name, request) if self.cache else None
         if reply is None:
             reply = await self._complete(request)
             if self.cache:
-                self.cache.put(self.model.name, request, reply)
+                self.cache.put(self.name, request, reply)
         self.budget.usage += reply.usage
         self.emit(Replied(reply=reply))
         return reply
@@ -44,7 +48,7 @@ class Caller:
         deadline = asyncio.timeout(self.budget.seconds_left)
         try:
             async with deadline:
-                reply = await self.model.complete(request, self.emit)
+                reply = await self.unmetered.complete(request, self.emit)
         except TimeoutError:
             if deadline.expired():
                 raise spent_error("--max-seconds", self.settings.max_seconds) from None
@@ -54,7 +58,7 @@ class Caller:
 
     def _request(self, pack: Pack, turns: Sequence[Message], sample: int) -> Request:
         settings = self.settings
-        longest = LOCAL_MAX_TOKENS if is_embedded(self.model.name) else REMOTE_MAX_TOKENS
+        longest = LOCAL_MAX_TOKENS if is_embedded(self.name) else REMOTE_MAX_TOKENS
         temperature = SAMPLING_TEMPERATURE if sample else 0
         return Request(
             messages=(*pack.prefix, *turns),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet
 
-from .access import identifier, open_duckdb
+from ..tables.access import identifier, open_duckdb
 from .cells import BATCH_CELLS, TextTable, TypedTable, cell_text, in_batches
 from .rules import Options, ReadError
 

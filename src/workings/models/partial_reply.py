@@ -30,7 +30,7 @@ class Overrun(Exception):
     """The reply has passed a limit that the server would not apply."""
 
 
-class Draft:
+class PartialReply:
     """A vendor writes to it. It shows what is sure to be part of the reply."""
 
     def __init__(

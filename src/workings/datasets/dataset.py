@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workings.core.data import Source, TableInfo
+from workings.core.dataset import Source, TableInfo
 from workings.core.execution import Failure, Job, Limits
 from workings.core.run import Finding
-from workings.tables.advice import advise
-from workings.tables.description import describe
-from workings.tables.profile import TableProfile
-from workings.tables.review import review
+from workings.core.table_profile import TableProfile
+from workings.datasets.advice import advise
+from workings.datasets.description import describe
+from workings.datasets.review import review
 
 # Loading a frame takes up to twice its size, and a program then makes copies.
 WORKING_ROOM = 3

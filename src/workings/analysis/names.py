@@ -6,7 +6,7 @@ import symtable
 import warnings
 from collections.abc import Iterator
 
-from workings.core.syntax import parse
+from workings.analysis.syntax import parse
 
 _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__builtins__", "__annotations__"}
 

@@ -7,16 +7,16 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from workings.core.data import Dataset, ReadOptions
+from workings.core.dataset import Dataset, ReadOptions
 from workings.core.errors import InputError
 from workings.core.execution import Job, Limits, Outcome, Runner
-from workings.guest.tables.rules import table_names
-from workings.tables.dataset import ParsedData
-from workings.tables.inputs import DataInputs, InputFile, input_files
-from workings.tables.profile import Report, TableProfile
+from workings.core.table_profile import Report, TableProfile
+from workings.datasets.dataset import ParsedData
+from workings.datasets.inputs import DataInputs, InputFile, input_files
+from workings.guest.readers.rules import table_names
 
 _READ = """
-from workings.guest.tables.convert import report_on
+from workings.guest.readers.to_parquet import report_on
 result = report_on(path, form, stem, options)
 """
 # A reader's limits grow with its file, since the caller's are meant for programs.

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from workings.tables.profile import ColumnProfile, TableProfile
+from workings.core.table_profile import ColumnProfile, TableProfile
 
 # In UTF-8 bytes, which track tokens across scripts better than characters do: about 1,500 tokens.
 BUDGET = 4_500

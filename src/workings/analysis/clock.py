@@ -3,7 +3,7 @@
 import ast
 import re
 
-from workings.core.syntax import parse
+from workings.analysis.syntax import parse
 
 _SQL_COMMENT = re.compile(r"--.*")
 _SQL_CLOCK = re.compile(r"(?i)(?<!as )\bcurrent_(date|timestamp)\b|\b(today|now)\(")

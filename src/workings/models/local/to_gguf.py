@@ -18,7 +18,7 @@ from safetensors import SafetensorError, safe_open
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Progress
 from workings.core.files import whole_or_nothing
-from workings.models.local.failures import damaged, require_space, unconvertible
+from workings.models.local.remedies import damaged, require_space, unconvertible
 from workings.models.local.vocabulary import add_vocabulary
 
 # Half as fast as Q4_0, and nearer the original weights.

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from starlette.exceptions import HTTPException
 
-from workings.server.failures import RETRY_LATER
+from workings.server.error_responses import RETRY_LATER
 
 T = TypeVar("T")
 
@@ -18,12 +18,12 @@ T = TypeVar("T")
 class _Entry(Generic[T]):
     item: T
     cleanup: AsyncExitStack
-    # The shelf is one of the holders, until the item is removed.
+    # The collection is one of the holders, until the item is removed.
     holders: int = 1
     last_used: float = field(default_factory=time.monotonic)
 
 
-class Shelf(Generic[T]):
+class ExpiringItems(Generic[T]):
     """An item that is removed while in use stays whole until its last user is done."""
 
     def __init__(self, noun: str, capacity: int, idle_seconds: float) -> None:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Set
 from difflib import get_close_matches
 
+from workings.analysis.mending import USUAL_IMPORTS
+from workings.analysis.names import bound_names, free_names
+from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, parse
 from workings.core.execution import Failure
-from workings.core.syntax import MAX_PROGRAM_CHARACTERS, parse
-from workings.prompts.mending import USUAL_IMPORTS
-from workings.prompts.names import bound_names, free_names
 
 DEFAULT_IMPORTS = frozenset(
     """

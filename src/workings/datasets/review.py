@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from workings.analysis.filters import Filter, python_filters, sql_filters, sql_text
+from workings.analysis.syntax import parse
 from workings.core.run import Finding
-from workings.core.syntax import parse
-from workings.tables.advice import nearest
-from workings.tables.description import listed, literal
-from workings.tables.filters import Filter, python_filters, sql_filters, sql_text
-from workings.tables.profile import ColumnProfile, TableProfile
+from workings.core.table_profile import ColumnProfile, TableProfile
+from workings.datasets.advice import nearest
+from workings.datasets.description import listed, literal
 
 MAX_FINDINGS = 3
 

@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from workings.review.flow import Flow, is_literal
+from workings.analysis.flow import Flow, is_literal
 
 # Each name that is used twice doubles the walk.
 MAX_TERMS = 200

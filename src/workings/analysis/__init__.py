@@ -1,0 +1,1 @@
+"""Static analysis: what a program's text shows without running it."""
