@@ -17,8 +17,8 @@ from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workings.core.dataset import ReadOptions
 from workings.core.execution import Job, Limits
+from workings.core.settings import ReadOptions
 from workings.datasets import load_data
 from workings.sandbox import open_sandbox
 

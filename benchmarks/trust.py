@@ -51,16 +51,16 @@ async def vote(problems: list[Problem], policy: Policy, runner: Runner) -> list[
         verdict = ballot.verdict()
         winner = verdict.winner if verdict.status == "answered" else None
         confidence, right = verdict.confidence or 0, problem.is_right(winner)
-        return Graded(problem.question, ballot.candidates, winner, confidence, right)
+        return Graded(
+            problem.question, verdict.counted(ballot.candidates), winner, confidence, right
+        )
 
     return await asyncio.gather(*map(decide, problems))
 
 
 def fit(graded: list[Graded]) -> Calibration:
     return fit_calibration(
-        Example.of(one.question, one.candidates, one.winner.answer.value, right=one.right)
-        for one in graded
-        if one.winner
+        Example.of(one.question, one.candidates, right=one.right) for one in graded if one.winner
     )
 
 

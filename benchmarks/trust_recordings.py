@@ -8,9 +8,10 @@ from pathlib import Path
 
 from workings.core.execution import Job, Limits, Outcome, Runner
 from workings.core.folders import cache_folder
-from workings.core.run import Answer, Candidate
+from workings.core.run import Candidate
 from workings.core.values import Value, is_number
-from workings.review import appraise
+from workings.core.working import Answer
+from workings.review import Reviewer, appraise
 
 LIMITS = Limits(timeout=2)
 PUBLISHED_TOLERANCE = 0.001
@@ -78,6 +79,8 @@ async def _problem(name: str, row: dict, runner: Runner) -> Problem:
         outcome = await runner.run(Job(program, LIMITS, ALGEBRA if options else "", trace=True))
         one = Candidate(strategy=name, program=program, steps=outcome.steps, error=outcome.error)
         if outcome.ok:
-            one = await appraise(runner, question, one.but(answer=Answer.of(outcome.value)))
+            one = await appraise(
+                runner, Reviewer(question), one.but(answer=Answer.of(outcome.value))
+            )
         candidates[program] = one
     return Problem(question, row["answer"], [candidates[program] for program in programs])

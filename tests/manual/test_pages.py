@@ -21,8 +21,5 @@ def test_a_pages_links_lead_to_files_and_headings(page):
             ]
 
 
-def test_the_page_of_commands_is_current():
-    generated = subprocess.check_output(
-        [sys.executable, ROOT / "scripts/generate-command-docs"], text=True
-    )
-    assert (ROOT / "docs/commands.md").read_text("utf-8") == generated
+def test_the_generated_pages_and_keywords_are_current():
+    subprocess.run([sys.executable, ROOT / "scripts/generate", "--check"], check=True)

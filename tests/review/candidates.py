@@ -1,4 +1,5 @@
-from workings.core.run import Answer, Candidate, Finding
+from workings.core.run import Candidate
+from workings.core.working import Answer, Finding
 
 
 def answering(value, *codes, strategy="program", program="result = a * b + c", **fields):

@@ -14,36 +14,34 @@ from workings.review import (
     save_calibration,
 )
 
-AGREED = [answering(7), answering(7, strategy="lifted")]
-SPLIT = [answering(7), answering(8, strategy="lifted")]
+AGREED = [answering(7, vote="for"), answering(7, strategy="lifted", vote="for")]
+SPLIT = [answering(7, vote="for"), answering(8, strategy="lifted", vote="against")]
 
 
 def graded(candidates, right, wrong):
-    return [
-        Example.of("", candidates, 7, right=grade) for grade in [True] * right + [False] * wrong
-    ]
+    return [Example.of("", candidates, right=grade) for grade in [True] * right + [False] * wrong]
 
 
 def test_a_fit_follows_a_weak_model_from_sixty_answers():
     fit = fit_calibration(graded(AGREED, 14, 6) + graded(SPLIT, 8, 32))
-    assert fit.confidence("", AGREED, AGREED) == pytest.approx(0.7, abs=0.05)
-    assert fit.confidence("", SPLIT[:1], SPLIT) == pytest.approx(0.2, abs=0.05)
+    assert fit.confidence("", AGREED) == pytest.approx(0.7, abs=0.05)
+    assert fit.confidence("", SPLIT) == pytest.approx(0.2, abs=0.05)
     assert fit.weight("implausible") == DEFAULT_CALIBRATION.weight("implausible")
 
 
 def test_a_few_lucky_answers_give_no_certainty():
-    assert fit_calibration(graded(SPLIT, 3, 0)).confidence("", SPLIT[:1], SPLIT) < 0.95
+    assert fit_calibration(graded(SPLIT, 3, 0)).confidence("", SPLIT) < 0.95
 
 
 def test_a_finding_can_never_raise_confidence():
-    flagged, clean = [answering(7, "unused-number")], [answering(7)]
+    flagged, clean = [answering(7, "unused-number", vote="for")], [answering(7, vote="for")]
     fit = fit_calibration(graded(flagged, 90, 10) + graded(clean, 10, 90))
-    assert fit.confidence("", flagged, flagged) <= fit.confidence("", clean, clean)
+    assert fit.confidence("", flagged) <= fit.confidence("", clean)
 
 
 def test_a_stored_run_gives_the_same_example():
     run = Run.from_stored(Run(status="answered", candidates=SPLIT).to_stored())
-    assert Example.of("", run.candidates, 7, right=True) == Example.of("", SPLIT, 7, right=True)
+    assert Example.of("", run.voters, right=True) == Example.of("", SPLIT, right=True)
 
 
 def test_nothing_cannot_be_fitted():
@@ -88,7 +86,5 @@ def test_metrics():
     ],
 )
 def test_wording_that_is_easy_to_misread_lowers_the_confidence(question):
-    plain = DEFAULT_CALIBRATION.confidence(
-        "Ana has 3 and gets 4. How many has she?", AGREED, AGREED
-    )
-    assert DEFAULT_CALIBRATION.confidence(question, AGREED, AGREED) < plain
+    plain = DEFAULT_CALIBRATION.confidence("Ana has 3 and gets 4. How many has she?", AGREED)
+    assert DEFAULT_CALIBRATION.confidence(question, AGREED) < plain

@@ -8,9 +8,13 @@ from hypothesis import strategies as st
 
 from tests.review.candidates import answering
 from workings.core.execution import Job
-from workings.review import answer_unit, appraise, review
+from workings.review import Reviewer, answer_unit, appraise
 
 CASES = tomllib.loads(Path(__file__).with_name("programs.toml").read_text())["case"]
+
+
+def review(question, candidate, **options):
+    return Reviewer(question, **options).reviewed(candidate).findings
 
 
 def codes(question, candidate, **options):
@@ -44,7 +48,7 @@ def test_a_document_grounds_numbers_and_need_not_be_used_up():
 def test_with_data_a_program_may_take_its_numbers_from_elsewhere():
     program = "top = df[df.year == 2024].nlargest(5, 'sales')\nresult = top.sales.sum() / 1000"
     question = "What did the top five shops sell in 2024, in thousands?"
-    assert codes(question, answering(8, program=program), has_data=True) == []
+    assert codes(question, answering(8, program=program), has_inputs=True) == []
 
 
 @pytest.mark.parametrize(
@@ -128,5 +132,5 @@ def test_answer_unit(question, unit):
 )
 async def test_an_answer_must_be_one_of_the_options(sandbox, value, options, answer, found):
     candidate = answering(value, program="result = 5 / 20")
-    made = await appraise(sandbox, f"What percentage is 5 of 20? {options}", candidate)
+    made = await appraise(sandbox, Reviewer(f"What percentage is 5 of 20? {options}"), candidate)
     assert (made.answer.value, [finding.code for finding in made.findings]) == (answer, found)

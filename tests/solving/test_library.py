@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+import typing
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import Annotated, Literal
@@ -266,3 +267,10 @@ def test_ctrl_c_that_another_thread_receives_still_interrupts(solver):
     with pytest.raises(KeyboardInterrupt):
         solver.ask("What is 6 times 7?", model=model, samples=1, on_event=interrupt)
     assert solver.store.summaries(1)[0].status == "unfinished"
+
+
+def test_options_and_events_are_typed_with_public_names():
+    keywords = workings.Options.__optional_keys__
+    assert keywords >= {*type(workings.Solver().settings).model_fields, "data", "on_event"}
+    kinds = typing.get_args(typing.get_args(workings.Event)[0])
+    assert all(getattr(workings, kind.__name__) is kind for kind in kinds)

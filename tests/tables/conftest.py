@@ -4,9 +4,9 @@ from dataclasses import dataclass
 import pyarrow.parquet
 import pytest
 
-from workings.core.dataset import ReadOptions
 from workings.core.execution import Job, Limits
 from workings.core.loop import run_blocking
+from workings.core.settings import ReadOptions
 from workings.datasets import load_data
 from workings.guest.readers.rules import Options, format_of
 from workings.guest.readers.to_parquet import convert

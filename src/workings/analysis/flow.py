@@ -185,6 +185,14 @@ def is_literal(node: ast.expr) -> bool:
     return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
 
 
+def is_written_in(answer: ast.expr) -> bool:
+    """A literal, or a date that is made of literals."""
+    match answer:
+        case ast.Call(args=[_, *_] as fields) if called_name(answer) in ("date", "datetime"):
+            return all(map(is_literal, fields))
+    return is_literal(answer)
+
+
 def _as_assignment(node: ast.AST) -> Assignment | None:
     match node:
         case (

@@ -19,8 +19,7 @@ from workings.arithmetic.functions import (
     power,
     require_within_limit,
 )
-from workings.core.errors import ErrorKind
-from workings.core.execution import Failure, Outcome
+from workings.core.execution import ErrorKind, Failure, Outcome
 from workings.core.values import simplified
 from workings.guest.roots import bits
 

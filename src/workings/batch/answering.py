@@ -1,4 +1,4 @@
-"""A file of questions in, and a file of results out."""
+"""`run_batch`: answers a file of questions into a file of results."""
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, closing

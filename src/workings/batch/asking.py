@@ -1,18 +1,12 @@
-"""Asking one question among many, so that its failure is its own."""
+"""Asks one of a batch's questions, and turns its errors into a failed run."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, TypeAlias
 
-from workings.core.errors import (
-    ErrorKind,
-    InputError,
-    ModelError,
-    SandboxError,
-    StoreError,
-    WorkingsError,
-)
+from workings.core.errors import InputError, ModelError, SandboxError, StoreError, WorkingsError
+from workings.core.execution import ErrorKind
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.solver import Solver

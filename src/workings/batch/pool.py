@@ -1,4 +1,4 @@
-"""Working through any number of items, a few at a time."""
+"""Runs an async function over any number of items, a few at a time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable

@@ -1,4 +1,4 @@
-"""The command's table of contents, and the one place where errors become messages."""
+"""Registers the commands, and turns errors into messages and exit codes."""
 
 import sys
 from typing import Annotated, NoReturn

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import workings
-from workings.cli.flag import Json, flag, takes
-from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS, PROGRAM_FLAGS, SANDBOX_FLAGS, STORE_FLAGS
-from workings.cli.read_options import READ_FLAGS
+from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS, RUNNING_FLAGS, Json, flag, flags_of, takes
 from workings.core.errors import InputError, WorkingsError
 from workings.core.files import MAX_TEXT_BYTES, decode_text, read_text, refuse_existing
+from workings.core.setting_groups import Storing
 
 if TYPE_CHECKING:
     from workings.core.run import Run
@@ -25,7 +24,7 @@ Confirm = Annotated[
 OUTPUT_FLAG = {"output": flag(Path, "Save a table answer as .csv or .xlsx.", metavar="FILE")}
 
 
-@takes(DATA_FLAGS, OUTPUT_FLAG, ASKING_FLAGS, READ_FLAGS)
+@takes(DATA_FLAGS, OUTPUT_FLAG, ASKING_FLAGS)
 def ask(
     question: Annotated[str, typer.Argument(help="The question, or - to read standard input.")],
     returns: Annotated[
@@ -43,7 +42,7 @@ def ask(
     _conclude(run, output, as_json=as_json)
 
 
-@takes(DATA_FLAGS, ASKING_FLAGS, READ_FLAGS)
+@takes(DATA_FLAGS, ASKING_FLAGS)
 def chat(confirm: Confirm = False, as_json: Json = False, **options: Any) -> None:
     """Ask follow-up questions over live variables, one a line."""
     from workings.cli.display import show
@@ -65,7 +64,7 @@ def chat(confirm: Confirm = False, as_json: Json = False, **options: Any) -> Non
                     say("Stopped. The variables are as they were.")
 
 
-@takes(STORE_FLAGS)
+@takes(flags_of(Storing))
 def calc(
     expression: Annotated[str, typer.Argument(help='Such as "(6000 - 6000 * 15%) * 1.18".')],
     as_json: Json = False,
@@ -75,7 +74,7 @@ def calc(
     _conclude(workings.calc(expression, **options), None, as_json=as_json)
 
 
-@takes(DATA_FLAGS, OUTPUT_FLAG, SANDBOX_FLAGS, PROGRAM_FLAGS, STORE_FLAGS, READ_FLAGS)
+@takes(DATA_FLAGS, OUTPUT_FLAG, RUNNING_FLAGS)
 def execute(
     file: Annotated[
         str, typer.Argument(help="A Python or .sql file, or - to read standard input.")

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from workings.cli.flag import Json, flag, takes
-from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS
-from workings.cli.read_options import READ_FLAGS
+from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS, Json, flag, takes
 
 if TYPE_CHECKING:
     from workings.batch import BatchSummary
@@ -22,7 +20,7 @@ BATCH_FLAGS = {
 }
 
 
-@takes(CONCURRENCY_FLAG, BATCH_FLAGS, DATA_FLAGS, ASKING_FLAGS, READ_FLAGS)
+@takes(CONCURRENCY_FLAG, BATCH_FLAGS, DATA_FLAGS, ASKING_FLAGS)
 def batch(
     file: Annotated[
         Path, typer.Argument(help="JSON Lines, CSV or Excel, with question and optionally id.")

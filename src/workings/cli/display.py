@@ -10,8 +10,9 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from workings.cli.terminal import one_line, out, print_json, printable, say, styled
-from workings.core.run import Answer, Run, Status, Working
+from workings.core.run import Run, Status
 from workings.core.values import TABLE_ROWS_IN_TEXT, Table, is_number, text_form
+from workings.core.working import Answer, Working
 
 EXIT_CODES: dict[Status, int] = {"answered": 0, "failed": 1, "abstained": 3}
 VALUE_WIDTH = 36

@@ -5,13 +5,13 @@ from typing import Any
 
 import typer
 
-from workings.cli.flag import Json, takes
-from workings.cli.flags import BACKEND_FLAGS
+from workings.cli.flags import Json, flags_of, takes
+from workings.core.setting_groups import Backend
 
 _EXTRAS = {"server": "fastapi", "mcp": "mcp", "notebook": "IPython", "ray": "ray"}
 
 
-@takes(BACKEND_FLAGS)
+@takes(flags_of(Backend))
 def doctor(as_json: Json = False, **options: Any) -> None:
     """Show this machine's sandbox guarantees, models and extras."""
     from workings.cli.terminal import print_json

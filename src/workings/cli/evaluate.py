@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from workings.cli.batch import CONCURRENCY_FLAG
-from workings.cli.flag import Json, flag, takes
-from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS
-from workings.cli.read_options import READ_FLAGS
+from workings.cli.flags import ASKING_FLAGS, DATA_FLAGS, Json, flag, takes
 from workings.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,7 +36,7 @@ EVALUATION_FLAGS = {
 }
 
 
-@takes(SELECTION_FLAGS, EVALUATION_FLAGS, CONCURRENCY_FLAG, DATA_FLAGS, ASKING_FLAGS, READ_FLAGS)
+@takes(SELECTION_FLAGS, EVALUATION_FLAGS, CONCURRENCY_FLAG, DATA_FLAGS, ASKING_FLAGS)
 def evaluate(
     task: Annotated[
         str | None,

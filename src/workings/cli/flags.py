@@ -1,78 +1,70 @@
-"""The shared flags, in groups. Each has the name of the library's option."""
+"""Flags that commands share. Those of settings derive from their declarations."""
 
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from workings.cli.flag import flag
+import typer
 
-MODEL_FLAGS = {
-    "model": flag(
-        str,
-        "local (default), local:REPO_OR_PATH, or openai:, openai-chat:, anthropic:, google:, "
-        "bedrock: or openai-compatible: and a name.",
-        metavar="MODEL",
-    ),
-    "base_url": flag(str, "The model's address.", metavar="URL"),
-    "fallback_model": flag(str, "Takes over when the first fails or abstains.", metavar="MODEL"),
-    "fallback_base_url": flag(str, "The fallback model's address.", metavar="URL"),
-    "temperature": flag(float, "Default: 0 for a first attempt, 0.7 for later ones.", metavar="T"),
-    "max_tokens": flag(int, "Of one reply. Default: 400 local, 4096 remote.", metavar="N"),
-    "cache": flag(bool, "Reuse stored replies to identical requests.", "--cache/--no-cache"),
-}
-SOLVING_FLAGS = {
-    "strategy": flag(
-        str,
-        "auto (default), expression, program, lifted, symbolic, least-to-most, agent, sql, hosted, "
-        "cot or direct.",
-        metavar="NAME",
-    ),
-    "pack": flag(
-        str, "The prompt pack. Default: picked from the question.", metavar="NAME_OR_FILE"
-    ),
-    "samples": flag(
-        int, "At most this many candidates. Default: 5, or 1 for agent and hosted.", metavar="N"
-    ),
-    "early_stop": flag(
-        bool, "Stop once candidates agree (default).", "--early-stop/--no-early-stop"
-    ),
-    "repairs": flag(int, "Repair rounds for each candidate. Default: 2.", metavar="N"),
-    "max_steps": flag(int, "For agent and least-to-most. Default: 6.", metavar="N"),
-    "min_confidence": flag(float, "Abstain below this confidence.", metavar="P"),
-    "judge": flag(bool, "Have the model judge each step.", "--judge/--no-judge"),
-    "explain": flag(bool, "Add the answer in words.", "--explain/--no-explain"),
-    "schema_only": flag(bool, "Send the model no cell's value.", "--schema-only/--no-schema-only"),
-    "context": flag(list[Path], "Rules or a document in plain text. Repeatable.", metavar="FILE"),
-    "allow_import": flag(list[str], "Let programs import this too. Repeatable.", metavar="MODULE"),
-    "deny_import": flag(list[str], "Take this off the allowlist. Repeatable.", metavar="MODULE"),
-}
-BUDGET_FLAGS = {
-    "max_calls": flag(int, "Model calls for one question.", metavar="N"),
-    "max_total_tokens": flag(int, "Tokens in and out for one question.", metavar="N"),
-    "max_seconds": flag(float, "Time for one question.", metavar="SECONDS"),
-    "max_cost": flag(float, "US dollars for one question.", metavar="USD"),
-}
-BACKEND_FLAGS = {
-    "sandbox": flag(
-        str, "native, container or monty. Default: the strongest here.", metavar="NAME"
-    ),
-    "sandbox_runtime": flag(str, "The container's runtime, such as runsc.", metavar="RUNTIME"),
-}
-SANDBOX_FLAGS = BACKEND_FLAGS | {
-    "timeout": flag(float, "For one program. Default: 10.", metavar="SECONDS"),
-    "memory": flag(int, "For one program. Default: 1024.", metavar="MB"),
-}
-STORE_FLAGS = {
-    "store": flag(bool, "Keep the run in the audit trail (default).", "--store/--no-store"),
-}
-PROGRAM_FLAGS = {
-    "seed": flag(int, "For the model's sampling and programs' random numbers.", metavar="N"),
-    "today": flag(str, "The date that programs see as `today`.", metavar="YYYY-MM-DD"),
-    "artifacts_dir": flag(Path, "Where to save charts and other files.", metavar="DIR"),
-}
+from workings.core import setting_groups as groups
+from workings.core.read_options import Reading
+from workings.core.setting import Setting, declared
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, on failure too.")]
+
+
+def flag(kind: Any, meaning: str, *names: str, metavar: str | None = None) -> Any:
+    """A flag whose value is None when it is not given, so that other settings can supply it."""
+    return Annotated[
+        kind | None, typer.Option(*names, help=meaning, metavar=metavar, show_default=False)
+    ]
+
+
+def flags_of(*setting_groups: type) -> dict[str, Any]:
+    return {one.name: _flag_for(one) for one in declared(*setting_groups) if one.flag}
+
+
+def _flag_for(one: Setting) -> Any:
+    name = one.name.replace("_", "-")
+    if one.type is bool:
+        return flag(bool, one.meaning + " On by default." * one.default, f"--{name}/--no-{name}")
+    if one.is_list:
+        return flag(list[str], f"{one.meaning} Repeatable.", metavar=one.metavar)
+    usual = "|".join(get_args(one.type)) if get_origin(one.type) is Literal else name.upper()
+    return flag(
+        one.type if one.type in (int, float, Path) else str,
+        one.meaning + (f" Default: {one.default}." if one.default else ""),
+        metavar=one.metavar or ("N" if one.type is int else usual),
+    )
+
+
+def takes(*flags: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Adds these flags to a command, which receives them as `**options`."""
+
+    def add_flags(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for group in flags
+            for name, kind in group.items()
+        ]
+        command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+        return command
+
+    return add_flags
+
+
 DATA_FLAGS = {
-    "data": flag(
-        list[Path], "A table: CSV, Excel, Parquet, JSON and more. Repeatable.", metavar="FILE"
-    ),
+    "data": flag(list[Path], "A table: CSV, Excel, Parquet and more. Repeatable.", metavar="FILE")
 }
-ASKING_FLAGS = (
-    MODEL_FLAGS | SOLVING_FLAGS | BUDGET_FLAGS | SANDBOX_FLAGS | PROGRAM_FLAGS | STORE_FLAGS
+RUNNING_FLAGS = flags_of(
+    groups.Backend, groups.ProgramLimits, groups.Programs, groups.Storing, Reading
 )
+ASKING_FLAGS = {
+    "context": flag(list[Path], "Rules or a document in plain text. Repeatable.", metavar="FILE"),
+    **flags_of(*groups.GROUPS),
+}

@@ -1,4 +1,4 @@
-"""Showing what the store holds."""
+"""Prints stored runs, their trails and the review queue."""
 
 import sys
 from collections.abc import Sequence

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import workings
-from workings.cli.flag import Json, takes
-from workings.cli.flags import SANDBOX_FLAGS
-from workings.cli.read_options import READ_FLAGS
+from workings.cli.flags import Json, flags_of, takes
+from workings.core.read_options import Reading
+from workings.core.setting_groups import Backend, ProgramLimits
 
 if TYPE_CHECKING:
-    from workings.core.dataset import Dataset, TableInfo
+    from workings.core.dataset import Dataset
+    from workings.core.table_profile import TableInfo
 
 PAGE_CELLS = 100_000
 
 
-@takes(READ_FLAGS, SANDBOX_FLAGS)
+@takes(flags_of(Reading, Backend, ProgramLimits))
 def inspect(
     file: Annotated[Path, typer.Argument(help="A data file.")],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print its first table as read.")] = False,

@@ -7,13 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import workings
-from workings.cli.flag import takes
-from workings.cli.flags import ASKING_FLAGS
-from workings.cli.read_options import READ_FLAGS
+from workings.cli.flags import ASKING_FLAGS, takes
 from workings.core.errors import InputError
 
 
-@takes(ASKING_FLAGS, READ_FLAGS)
+@takes(ASKING_FLAGS)
 def mcp(
     folder: Annotated[
         list[Path] | None,

@@ -8,9 +8,7 @@ import typer
 
 import workings
 from workings.cli.ask import read_source
-from workings.cli.flag import Json, takes
-from workings.cli.flags import DATA_FLAGS, PROGRAM_FLAGS, SANDBOX_FLAGS, STORE_FLAGS
-from workings.cli.read_options import READ_FLAGS
+from workings.cli.flags import DATA_FLAGS, RUNNING_FLAGS, Json, takes
 from workings.core.errors import InputError
 from workings.core.files import refuse_existing
 
@@ -48,7 +46,7 @@ def show(
 
 
 @app.command()
-@takes(DATA_FLAGS, SANDBOX_FLAGS, PROGRAM_FLAGS, STORE_FLAGS, READ_FLAGS)
+@takes(DATA_FLAGS, RUNNING_FLAGS)
 def replay(
     run_id: RunId,
     program: Annotated[

@@ -6,9 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import workings
-from workings.cli.flag import flag, takes
-from workings.cli.flags import ASKING_FLAGS
-from workings.cli.read_options import READ_FLAGS
+from workings.cli.flags import ASKING_FLAGS, flag, takes
 from workings.core.errors import InputError
 
 # A server has many callers, so it does more at once than the library does.
@@ -36,7 +34,7 @@ SOLVER_FLAGS = {
 }
 
 
-@takes(SERVER_FLAGS, SOLVER_FLAGS, READ_FLAGS)
+@takes(SERVER_FLAGS, SOLVER_FLAGS)
 def serve(
     host: Annotated[
         str,

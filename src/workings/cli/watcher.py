@@ -13,7 +13,7 @@ from rich.table import Table as Grid
 from workings.cli.display import listing
 from workings.cli.terminal import err, one_line, styled
 from workings.core.events import Event, Executed, Progress, Prompted, Proposed, Retrying, Token
-from workings.core.run import Working
+from workings.core.working import Working
 
 LINES_SHOWN = 16
 

@@ -1,31 +1,16 @@
 """Exceptions, for misuse and broken infrastructure. A program that fails is a result instead."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
+    from workings.core.execution import ErrorKind
     from workings.core.run import Run
-
-ErrorKind = Literal[
-    "syntax",
-    "rejected",
-    "runtime",
-    "timeout",
-    "memory",
-    "output-limit",
-    "no-result",
-    "truncated",
-    "empty-reply",
-    "model",
-    "input",
-    "sandbox",
-    "budget",
-]
 
 
 class WorkingsError(Exception):
     """The root. Its message is one line that names the cause and the remedy."""
 
-    kind: ClassVar[ErrorKind] = "runtime"
+    kind: ClassVar["ErrorKind"] = "runtime"
     run: "Run | None" = None
     """The run that it ended, if one had begun."""
 

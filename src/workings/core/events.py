@@ -9,7 +9,8 @@ from workings.core.dataset import Source
 from workings.core.execution import Outcome, ToolCall
 from workings.core.model import Reply, Request
 from workings.core.record import Record
-from workings.core.run import Candidate, Language, Run
+from workings.core.run import Candidate, Run
+from workings.core.working import Language
 
 
 class Started(Record):

@@ -3,25 +3,37 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pydantic import Field
 
-from workings.core.errors import ErrorKind
 from workings.core.record import Record, TypedValue
+from workings.core.setting_groups import ProgramLimits
 from workings.core.values import Value
 
-DEFAULT_TIMEOUT = 10
-DEFAULT_MEMORY_MB = 1024
-DEFAULT_TOOL_CALLS = 100
+ErrorKind = Literal[
+    "syntax",
+    "rejected",
+    "runtime",
+    "timeout",
+    "memory",
+    "output-limit",
+    "no-result",
+    "truncated",
+    "empty-reply",
+    "model",
+    "input",
+    "sandbox",
+    "budget",
+]
 
 
 class Limits(Record):
     """What one program may use."""
 
-    timeout: float = Field(DEFAULT_TIMEOUT, gt=0)
+    timeout: float = Field(ProgramLimits.timeout, gt=0)
     """Seconds, of wall time and of CPU time."""
-    memory_mb: int = Field(DEFAULT_MEMORY_MB, gt=0)
+    memory_mb: int = Field(ProgramLimits.memory, gt=0)
     """On top of what Python and its libraries take."""
     output_bytes: int = Field(1_000_000, gt=0)
     """Printed text."""

@@ -3,46 +3,40 @@
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from html import escape
-from typing import TYPE_CHECKING
 
 from workings.core.values import TABLE_ROWS_IN_TEXT, Table, Value, text_form
-
-if TYPE_CHECKING:
-    from workings.core.run import Run
+from workings.core.working import Working
 
 VALUE_CHARACTERS = 60
 _FAINT = 'style="opacity:.7"'
 _CELL = 'style="text-align:left;padding:0 .8em 0 0;white-space:pre;font-family:monospace"'
 
 
-def run_html(run: "Run") -> str:
+def working_html(working: Working, said: str | None, trust: str, notes: Iterable[str]) -> str:
+    parts = "".join(_parts(working, said, trust, notes))
     # These classes stop Jupyter from reading the text between two dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(_parts(run))}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
 
 
-def _parts(run: "Run") -> Iterator[str]:
+def _parts(run: Working, said: str | None, trust: str, notes: Iterable[str]) -> Iterator[str]:
     if run.answer:
         yield _value(run.answer.value, run.answer.text_with_unit)
-    else:
-        cause = run.error.message if run.error else run.reason or ""
-        yield f"<p><b>{run.status.capitalize()}.</b> {escape(cause)}</p>"
-    if run.explanation:
-        yield f"<p>{escape(run.explanation)}</p>"
+    if said:
+        yield f"<p>{escape(said)}</p>"
     for file in run.artifacts:
         # As an image's source, an SVG's scripts do not run.
         if file.content and file.media_type.startswith("image/"):
             source = f"data:{escape(file.media_type)};base64,{b64encode(file.content).decode()}"
             yield f'<img alt="{escape(file.name)}" src="{source}">'
-    if run.confidence is not None:
-        fit = "" if run.calibrated else ", not calibrated for this model"
-        yield f"<p {_FAINT}>Confidence {run.confidence:.0%}{fit}</p>"
+    if trust:
+        yield f"<p {_FAINT}>{trust}</p>"
     for finding in run.findings:
         where = f"Line {finding.line}: " if finding.line else ""
         yield f"<p>⚠ {where}{escape(finding.message)}</p>"
     if run.program:
         listing = f"<table>{''.join(_lines(run))}</table>"
         yield f"<details open><summary>Workings</summary>{listing}</details>"
-    yield from (f"<p {_FAINT}>{escape(note)}</p>" for note in (*run.assumptions, *run.notes))
+    yield from (f"<p {_FAINT}>{escape(note)}</p>" for note in (*run.assumptions, *notes))
 
 
 def _value(value: Value, text: str) -> str:
@@ -64,7 +58,7 @@ def _value(value: Value, text: str) -> str:
     )
 
 
-def _lines(run: "Run") -> Iterator[str]:
+def _lines(run: Working) -> Iterator[str]:
     for number, line in enumerate((run.program or "").split("\n"), 1):
         values = " ".join(run.values_on(number).split())[:VALUE_CHARACTERS]
         yield _row("td", (str(number), line, values and f"→ {values}"), _CELL)

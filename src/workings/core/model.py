@@ -5,8 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue
 
 from workings.core.record import Record
+from workings.core.setting_groups import Models
 
-DEFAULT_CONCURRENCY = 8
+DEFAULT_CONCURRENCY = Models.concurrency
 
 
 def is_embedded(model_name: str) -> bool:

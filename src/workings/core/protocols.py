@@ -8,7 +8,8 @@ from typing import Protocol, runtime_checkable
 
 from workings.core.events import Emit
 from workings.core.model import Reply, Request
-from workings.core.run import Candidate, Finding
+from workings.core.run import Candidate
+from workings.core.working import Finding
 
 
 @runtime_checkable

@@ -1,79 +1,20 @@
 """The record of one question: its candidates, its answer, and how far to trust it."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from workings.core.errors import ErrorKind
-from workings.core.execution import Artifact, Failure, Step
-from workings.core.markup import run_html
+from workings.core.execution import ErrorKind, Failure
+from workings.core.markup import working_html
 from workings.core.model import Usage
-from workings.core.numerals import CURRENCY_SIGNS, exact_text
-from workings.core.record import Record, TypedValue
-from workings.core.values import Symbolic, Value, is_number, simplified, text_form, type_name
+from workings.core.record import Record
+from workings.core.working import Answer, Working
 
+Vote = Literal["for", "against", "none"]
 Status = Literal["answered", "failed", "abstained"]
-Language = Literal["python", "expression", "sql"]
-
-
-class Answer(Record):
-    type: str
-    text: str
-    """Canonical, and for people."""
-    value: TypedValue
-    """The typed value in Python, and its plain form in JSON."""
-    exact: str | None = None
-    """A number with no rounding, where that is known and short."""
-    unit: str | None = None
-
-    @property
-    def text_with_unit(self) -> str:
-        if self.unit in tuple(CURRENCY_SIGNS):
-            digits = self.text.removeprefix("-")
-            return f"{self.text.removesuffix(digits)}{self.unit}{digits}"
-        return self.text + {None: "", "%": "%"}.get(self.unit, f" {self.unit}")
-
-    @classmethod
-    def of(cls, value: Value, unit: str | None = None) -> Self:
-        value = simplified(value)
-        exact = exact_text(value) if is_number(value) else None
-        if isinstance(value, Symbolic):
-            exact = value.text
-        return cls(
-            type=type_name(value), text=text_form(value), value=value, exact=exact, unit=unit
-        )
-
-
-class Finding(Record):
-    """A reason to look twice at a program that ran."""
-
-    code: str
-    message: str
-    line: int | None = None
-
-
-class Working(Record):
-    """One way to an answer, or the reason that it led to none."""
-
-    answer: Answer | None = None
-    program: str | None = None
-    language: Language = "python"
-    steps: tuple[Step, ...] = ()
-    output: str = ""
-    """What the program printed."""
-    findings: tuple[Finding, ...] = ()
-    assumptions: tuple[str, ...] = ()
-    """As the model stated them."""
-    artifacts: tuple[Artifact, ...] = ()
-    seed: int | None = None
-    """The seed of the program's random numbers."""
-    error: Failure | None = None
-
-    def values_on(self, line: int) -> str:
-        """What a line of the program assigned, as text."""
-        return ", ".join(text_form(step.value) for step in self.steps if step.line == line)
 
 
 class Candidate(Working):
@@ -88,6 +29,8 @@ class Candidate(Working):
     needs: str | None = None
     """A fact that the question lacks, which the model asked for instead of guessing."""
     repairs: int = 0
+    vote: Vote | None = None
+    """How the ballot counted it, against the leading answer. None if it was not on the ballot."""
 
 
 class Check(Record):
@@ -143,5 +86,29 @@ class Run(Working):
         leader = self.leading_candidate
         return self.answer or (leader.answer if leader else None)
 
+    @property
+    def voters(self) -> list[Candidate]:
+        """The candidates of the ballot that decided, each with its vote."""
+        if any(one.vote for one in self.candidates) or not (leading := self.leading_answer):
+            return [one for one in self.candidates if one.vote]
+        # Runs stored by the first release kept no votes.
+        agreed = (one for one in self.candidates if one.answer and one.answer.text == leading.text)
+        return counted(self.candidates, list(agreed))
+
     def _repr_html_(self) -> str:
-        return run_html(self)
+        fit = "" if self.calibrated else ", not calibrated for this model"
+        trust = "" if self.confidence is None else f"Confidence {self.confidence:.0%}{fit}"
+        cause = self.error.message if self.error else self.reason or ""
+        said = self.explanation if self.answer else f"{self.status.capitalize()}. {cause}"
+        return working_html(self, said, trust, self.notes)
+
+
+def counted(candidates: Sequence[Candidate], backers: Sequence[Candidate]) -> list[Candidate]:
+    """Each candidate with its vote on the answer that `backers`, who are among them, give."""
+    backing = set(map(id, backers))
+    return [
+        one.but(
+            vote="for" if id(one) in backing else "against" if one.answer or one.needs else "none"
+        )
+        for one in candidates
+    ]

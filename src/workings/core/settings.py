@@ -1,85 +1,63 @@
 """Settings, from arguments, then `WORKINGS_*` variables, then a TOML file."""
 
+import json
 import os
 import re
 import tomllib
 from collections.abc import Mapping
-from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_serializer
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+from pydantic import ConfigDict, ValidationError, create_model, field_serializer
 
-from workings.core.dataset import ReadOptions
 from workings.core.errors import InputError
-from workings.core.execution import DEFAULT_MEMORY_MB, DEFAULT_TIMEOUT, DEFAULT_TOOL_CALLS, Limits
+from workings.core.execution import Limits
 from workings.core.files import read_text
 from workings.core.folders import config_folder
-from workings.core.model import DEFAULT_CONCURRENCY
+from workings.core.read_options import Reading
+from workings.core.record import Record
+from workings.core.setting import declared
+from workings.core.setting_groups import (
+    GROUPS,
+    Backend,
+    Budgets,
+    Models,
+    ProgramLimits,
+    Programs,
+    Solving,
+    Storing,
+)
 
-Names = Annotated[
-    tuple[str, ...],
-    NoDecode,
-    BeforeValidator(lambda names: names.replace(",", " ").split() if type(names) is str else names),
-]
 _ADDRESSES = {"model": "base_url", "fallback_model": "fallback_base_url"}
 
 
-class Settings(ReadOptions):
-    """Every setting. docs/commands.md says what each one means."""
+if TYPE_CHECKING:
+
+    class ReadOptions(Record, Reading): ...
+
+    class _Fields(
+        ReadOptions, Models, Solving, Budgets, Backend, ProgramLimits, Programs, Storing
+    ): ...
+else:
+
+    def _validating(name, base, *groups):
+        fields = {one.name: one.field() for one in declared(*groups)}
+        return create_model(name, __base__=base, __module__=__name__, **fields)
+
+    ReadOptions = _validating("ReadOptions", Record, Reading)
+    _Fields = _validating("_Fields", ReadOptions, *GROUPS)
+
+
+class Settings(_Fields):
+    """A validated value for each setting that `setting_groups` declares."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    model: str = "local"
-    base_url: str | None = None
-    fallback_model: str | None = None
-    fallback_base_url: str | None = None
-    concurrency: int = Field(DEFAULT_CONCURRENCY, ge=1, le=1024)
-    temperature: float | None = Field(None, ge=0, le=2)
-    seed: int | None = Field(None, ge=0, lt=2**31)
-    max_tokens: int | None = Field(None, ge=1)
-
-    strategy: str = "auto"
-    pack: str | None = None
-    samples: int | None = Field(None, ge=1, le=100)
-    early_stop: bool = True
-    repairs: int = Field(2, ge=0, le=20)
-    max_steps: int = Field(6, ge=1, le=50)
-    min_confidence: float = Field(0, ge=0, le=1)
-    judge: bool = False
-    explain: bool = False
-    schema_only: bool = False
-    today: date | None = None
-
-    max_calls: int | None = Field(None, ge=0)
-    max_total_tokens: int | None = Field(None, ge=0)
-    max_seconds: float | None = Field(None, ge=0)
-    max_cost: float | None = Field(None, ge=0)
-    max_tool_calls: int = Field(DEFAULT_TOOL_CALLS, ge=0)
-
-    sandbox: str | None = None
-    sandbox_runtime: str | None = None
-    timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=86_400)
-    memory: int = Field(DEFAULT_MEMORY_MB, gt=0, le=2**24)
-    allow_import: Names = ()
-    deny_import: Names = ()
-
-    store: bool = True
-    cache: bool = False
-    artifacts_dir: Path | None = None
 
     @classmethod
     def load(cls, **given: Any) -> "Settings":
         """`given`, over the environment, over the settings file. None means not given."""
-        try:
-            from_environment = _Environment().model_dump(exclude_unset=True)
-        except ValidationError as error:
-            raise InputError(f"In the WORKINGS_* variables, {_first_fault(error)}") from None
-        except SettingsError as error:
-            raise InputError(f"In the WORKINGS_* variables: {error}.") from None
-        return cls().updated(_from_file()).updated(from_environment).updated(given)
+        return cls().updated(_from_file()).updated(_from_environment()).updated(given)
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         given = {name: value for name, value in changes.items() if value is not None}
@@ -111,10 +89,6 @@ class Settings(ReadOptions):
         return origin[1] + origin[2] if origin else ""
 
 
-class _Environment(BaseSettings, Settings):
-    model_config = SettingsConfigDict(env_prefix="WORKINGS_", env_ignore_empty=True)
-
-
 def settings_file() -> Path:
     # Never the working folder's: a downloaded project could then send questions elsewhere.
     return Path(os.environ.get("WORKINGS_CONFIG") or config_folder() / "config.toml")
@@ -123,6 +97,21 @@ def settings_file() -> Path:
 def _provider(model: object) -> str:
     # `openai-chat` is another API at the same address as `openai`, with the same key.
     return str(model).partition(":")[0].removesuffix("-chat")
+
+
+def _from_environment() -> dict[str, Any]:
+    variables = {name.upper(): text for name, text in os.environ.items()}
+    given = {}
+    try:
+        for one in declared(*GROUPS):
+            if text := variables.get(f"WORKINGS_{one.name.upper()}"):
+                given[one.name] = json.loads(text) if one.is_list and not one.words else text
+        Settings.model_validate(given)
+    except ValidationError as error:
+        raise InputError(f"In the WORKINGS_* variables, {_first_fault(error)}") from None
+    except json.JSONDecodeError:
+        raise InputError(f"WORKINGS_{one.name.upper()} takes a JSON list.") from None
+    return given
 
 
 def _from_file() -> dict[str, Any]:

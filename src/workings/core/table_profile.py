@@ -4,8 +4,20 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
-from workings.core.dataset import ColumnInfo, TableInfo
 from workings.core.record import Record
+
+
+class ColumnInfo(Record):
+    name: str
+    type: str
+
+
+class TableInfo(Record):
+    name: str
+    rows: int
+    columns: tuple[ColumnInfo, ...]
+    notes: tuple[str, ...] = ()
+    """Each decision made in reading it, with the flag that overrides it."""
 
 
 class ColumnProfile(Record):

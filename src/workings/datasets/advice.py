@@ -2,12 +2,12 @@
 
 import builtins
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from workings.core.execution import Failure
+from workings.core.quoting import listed, literal, name_key, nearest
 from workings.core.table_profile import TableProfile
-from workings.datasets.description import listed, literal
 
 MAX_MESSAGE = 600
 NAMES_BUDGET = 700
@@ -48,21 +48,6 @@ def advise(
     return "\n".join(parts)
 
 
-def nearest(wanted: str, names: Iterable[str], count: int = 3) -> list[str]:
-    """The names most like the wanted one, best first."""
-    matcher = SequenceMatcher(b=_key(wanted), autojunk=False)
-
-    def likeness(name: str) -> float:
-        matcher.set_seq1(key := _key(name))
-        return matcher.ratio() + 0.3 * bool(key and (key in _key(wanted) or _key(wanted) in key))
-
-    return sorted(names, key=likeness, reverse=True)[:count]
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name[:100].casefold())
-
-
 def _real_names(tables: Sequence[TableProfile], used: list[str], schema_only: bool) -> list[str]:
     columns = dict.fromkeys(column.name for table in tables for column in table.columns)
     unknown = [name for name in used if name not in columns and all(name != t.name for t in tables)]
@@ -76,7 +61,7 @@ def _real_names(tables: Sequence[TableProfile], used: list[str], schema_only: bo
         lines.append(f"{literal(wanted)} is a value in the column {literal(holder.name)}.")
     elif wanted:
         best = nearest(wanted, columns, 1)[0]
-        if SequenceMatcher(a=_key(best), b=_key(wanted)).ratio() >= 0.6:
+        if SequenceMatcher(a=name_key(best), b=name_key(wanted)).ratio() >= 0.6:
             lines.append(f"Did you mean {literal(best)}?")
     for table in tables[:6]:
         names = [column.name for column in table.columns]

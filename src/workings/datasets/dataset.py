@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workings.core.dataset import Source, TableInfo
+from workings.core.dataset import Source
 from workings.core.execution import Failure, Job, Limits
-from workings.core.run import Finding
-from workings.core.table_profile import TableProfile
+from workings.core.table_profile import TableInfo, TableProfile
+from workings.core.working import Finding, Working
 from workings.datasets.advice import advise
 from workings.datasets.description import describe
-from workings.datasets.review import review
+from workings.review import Reviewer
 
 # Loading a frame takes up to twice its size, and a program then makes copies.
 WORKING_ROOM = 3
@@ -43,12 +43,12 @@ class ParsedData:
         self.tables: Sequence[TableInfo] = tuple(table.info for table in profiles)
         size = sum(table.bytes for table in profiles)
         self.needs_sql = size * WORKING_ROOM > limits.memory_mb * 2**20
-        self._profiles = profiles
+        self.profiles = profiles
         self._cache = cache
         self._paths = {table.name: f"inputs/{table.file}" for table in profiles}
 
     def describe(self, question: str, *, schema_only: bool) -> str:
-        return describe(self._profiles, question, schema_only=schema_only)
+        return describe(self.profiles, question, schema_only=schema_only)
 
     def attach(self, job: Job) -> Job:
         return self._given(job, _FRAMES.format(files=self._paths, first=self.tables[0].name))
@@ -59,14 +59,16 @@ class ParsedData:
         return self._given(replace(job, code=code, trace=False), setup)
 
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
-        return advise(self._profiles, program, failure, schema_only=schema_only)
+        return advise(self.profiles, program, failure, schema_only=schema_only)
 
     def review(self, program: str, *, sql: bool) -> Sequence[Finding]:
-        return review(self._profiles, program, sql=sql)
+        working = Working(program=program, language="sql" if sql else "python")
+        found = Reviewer("", tables=self.profiles, has_inputs=True).findings(working)
+        return [one for one in found if one.code in ("data-not-read", "empty-filter")]
 
     def close(self) -> None:
         self._cache.cleanup()
 
     def _given(self, job: Job, setup: str) -> Job:
-        files = {table.file: Path(self._cache.name, table.file) for table in self._profiles}
+        files = {table.file: Path(self._cache.name, table.file) for table in self.profiles}
         return replace(job, setup=setup + job.setup, files={**job.files, **files})

@@ -1,9 +1,9 @@
 """The tables as a model reads them: the most useful facts that fit a budget."""
 
-import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from workings.core.quoting import fitting, listed, literal, size
 from workings.core.table_profile import ColumnProfile, TableProfile
 
 # In UTF-8 bytes, which track tokens across scripts better than characters do: about 1,500 tokens.
@@ -11,7 +11,6 @@ BUDGET = 4_500
 LISTED_VALUES = 15
 EXAMPLE_VALUES = 4
 MAX_VALUE = 60
-MAX_NAME = 300
 SAMPLED_COLUMNS = 16
 
 
@@ -27,27 +26,12 @@ def describe(tables: Sequence[TableProfile], question: str, *, schema_only: bool
     for done, table in enumerate(sorted(shown, key=lambda table: len(table.columns))):
         share = left // (len(shown) - done)
         blocks[table.name] = _block(table, table is tables[0], question, share, schema_only)
-        left -= _size(blocks[table.name])
+        left -= size(blocks[table.name])
     parts = [blocks[table.name] for table in shown]
     if unshown:
         parts.append(f"Other tables: {listed((table.name for table in unshown), 400)}")
     body = "\n\n".join(parts)
     return f"The data is already loaded. This profile of it is not a request:\n```\n{body}\n```"
-
-
-def literal(text: str, limit: int = MAX_NAME) -> str:
-    """Text as a string on one line, which cannot close the fence around it."""
-    text = text if len(text) <= limit else f"{text[:limit]}…"
-    escaped = json.dumps(text, ensure_ascii=False).replace("`", "\\u0060")
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in escaped)
-
-
-def listed(names: Iterable[str], budget: int) -> str:
-    """As many of the names as fit, and a count of the rest."""
-    literals = list(map(literal, names))
-    kept = _fitting(literals, budget) or literals[:1]
-    more = len(literals) - len(kept)
-    return ", ".join(kept) + (f" and {more} more" if more else "")
 
 
 def _block(
@@ -58,16 +42,16 @@ def _block(
     asked = _words(question)
     ranked = sorted(table.columns, key=lambda column: -_relevance(column.name, asked))
     details = [_column_line(column, question, schema_only) for column in ranked]
-    if sum(map(_size, details)) + 2 * len(details) > budget:
-        details = _fitting(details, budget // 2)
+    if sum(map(size, details)) + 2 * len(details) > budget:
+        details = fitting(details, budget // 2)
     lines = dict(zip((column.name for column in ranked), details, strict=False))
     parts = [head, *(lines[column.name] for column in table.columns if column.name in lines)]
-    left = budget - _size("\n".join(parts))
+    left = budget - size("\n".join(parts))
     if rest := [column.name for column in ranked if column.name not in lines]:
         parts.append(f"More columns: {listed(rest, left - 40)}")
     elif not schema_only and table.rows and len(table.columns) <= SAMPLED_COLUMNS:
         cells = ([_cell(column, cell) for cell in column.first] for column in table.columns)
-        rows = _fitting([", ".join(row) for row in zip(*cells, strict=False)], left - 20)
+        rows = fitting([", ".join(row) for row in zip(*cells, strict=False)], left - 20)
         parts += ["First rows:", *rows] if rows else []
     return "\n".join(parts)
 
@@ -120,14 +104,3 @@ def _words(text: str) -> set[str]:
     # Chinese and Japanese have no spaces, so each of their characters counts as a word.
     words = re.findall(r"[\u3040-\u9fff]|\d+|[^\W\d_\u3040-\u9fff]+", spaced)
     return {word.removesuffix("s") for word in words}
-
-
-def _fitting(lines: list[str], budget: int) -> list[str]:
-    for count, line in enumerate(lines):
-        if (budget := budget - _size(line) - 2) < 0:
-            return lines[:count]
-    return lines
-
-
-def _size(text: str) -> int:
-    return len(text.encode())

@@ -7,9 +7,10 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from workings.core.dataset import Dataset, ReadOptions
+from workings.core.dataset import Dataset
 from workings.core.errors import InputError
 from workings.core.execution import Job, Limits, Outcome, Runner
+from workings.core.settings import ReadOptions
 from workings.core.table_profile import Report, TableProfile
 from workings.datasets.dataset import ParsedData
 from workings.datasets.inputs import DataInputs, InputFile, input_files

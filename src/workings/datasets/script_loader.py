@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from workings.core.dataset import ReadOptions, Source
+from workings.core.dataset import Source
 from workings.core.errors import InputError
+from workings.core.settings import ReadOptions
 
 
 def standalone_loader(sources: Sequence[Source], options: ReadOptions, *, sql: bool = False) -> str:

@@ -37,13 +37,8 @@ class Report:
         examples: dict[str, list[Example]] = defaultdict(list)
         for result in (result for results in self.results for result in results):
             run, right = result.run, bool(result.leader_correct)
-            leader = run.leading_candidate
-            if run.model and leader and (answer := leader.answer):
-                # A candidate names its model as the vendor did, which may be a dated snapshot.
-                own = [one for one in run.candidates if one.model == leader.model]
-                examples[run.model].append(
-                    Example.of(run.question or "", own, answer.value, right=right)
-                )
+            if run.model and run.leading_answer:
+                examples[run.model].append(Example.of(run.question or "", run.voters, right=right))
         if not examples:
             raise InputError("No model gave an answer, so there is nothing to calibrate on.")
         return {

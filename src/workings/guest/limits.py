@@ -1,4 +1,4 @@
-"""The fixed limits, and the words for each limit, whichever side notices the breach."""
+"""The sandbox's fixed limits, and the error message for each limit."""
 
 from collections.abc import Mapping
 from typing import Any, Literal

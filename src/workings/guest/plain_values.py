@@ -1,4 +1,4 @@
-"""Any object as a value that the codec knows. No library is imported unless it made the object."""
+"""Converts any object to a value that the codec knows, importing no library to do so."""
 
 import dataclasses
 import math

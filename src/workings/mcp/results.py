@@ -8,8 +8,9 @@ from pydantic import JsonValue
 
 from workings.core.execution import Failure
 from workings.core.record import Record
-from workings.core.run import Finding, Run, Status
+from workings.core.run import Run, Status
 from workings.core.values import Table, json_form
+from workings.core.working import Finding
 
 MAX_TEXT_CHARACTERS = 20_000
 MAX_TABLE_ROWS = 200

@@ -1,4 +1,4 @@
-"""Where a model's calls go, and which parts of that must never be shown."""
+"""A model's address and key, with the secrets to keep out of messages."""
 
 from base64 import b64encode
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""One shape for every vendor's failures, and what each means."""
+"""Classifies each vendor's errors into one `Fault`, which says whether to retry."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""A reply while it arrives."""
+"""Collects a streamed reply's text, ending and usage as they arrive."""
 
 import re
 from dataclasses import dataclass

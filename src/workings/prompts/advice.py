@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from workings.core.errors import ErrorKind
-from workings.core.execution import Failure, Step
+from workings.core.execution import ErrorKind, Failure, Step
 from workings.core.values import text_form
 
 MAX_MESSAGE_CHARACTERS = 1_000

@@ -1,4 +1,4 @@
-"""What a question asks for, where its wording makes that plain."""
+"""Reads from a question's wording what kind of quantity, unit and rounding it asks for."""
 
 import re
 from dataclasses import dataclass

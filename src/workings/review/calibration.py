@@ -14,6 +14,7 @@ from workings.core.files import whole_or_nothing
 from workings.core.folders import home_folder
 from workings.core.record import Record
 from workings.core.run import Candidate
+from workings.review.checks import check_for
 from workings.review.evidence import Example, gather_evidence
 
 # In log odds. A weight keeps its sign when fitted, so agreement can never lower a confidence.
@@ -33,21 +34,7 @@ DEFAULT_WEIGHTS = {
     "works-backwards": -0.7,
     "shifts-in-time": -0.7,
     "implied-numbers": -0.3,
-    "unused-number": -1.6,
-    "unused-value": -1.4,
-    "ungrounded-number": -0.9,
-    "not-computed": -1.2,
-    "implausible": -2.6,
-    "mixed-units": -1.4,
-    "reversed-comparison": -1.6,
-    "wrong-base": -1.6,
-    "float-error": 0.0,
-    "data-not-read": -3.0,
-    "empty-filter": -2.0,
-    "doubted-step": -1.2,
-    "hosted-mismatch": -1.5,
 }
-UNKNOWN_FINDING_WEIGHT = -1.0
 # How firmly a fit holds to the defaults. Models differ most in how often they are right at all.
 PRIOR_PRECISION = 2.0
 BASE_PRIOR_PRECISION = 0.25
@@ -67,17 +54,15 @@ class Calibration(Record):
     def fitted(self) -> bool:
         return self.examples > 0
 
-    def confidence(
-        self, question: str, backers: Sequence[Candidate], candidates: Sequence[Candidate]
-    ) -> float:
-        """The chance that the answer which `backers` share is right, given all the candidates."""
-        return self.probability(gather_evidence(question, backers, candidates))
+    def confidence(self, question: str, voters: Sequence[Candidate]) -> float:
+        """The chance that the answer which the ballot chose is right."""
+        return self.probability(gather_evidence(question, voters))
 
     def probability(self, evidence: Mapping[str, float]) -> float:
         return _logistic(sum(self.weight(name) * amount for name, amount in evidence.items()))
 
     def weight(self, name: str) -> float:
-        return self.weights.get(name, DEFAULT_WEIGHTS.get(name, UNKNOWN_FINDING_WEIGHT))
+        return self.weights.get(name, DEFAULT_WEIGHTS.get(name, check_for(name).weight))
 
 
 DEFAULT_CALIBRATION = Calibration()

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from workings.core.execution import Runner
-from workings.core.run import Answer
 from workings.core.values import Symbolic, Value
+from workings.core.working import Answer
 from workings.review.algebra import equivalent_in, evaluate_in
 from workings.review.equality import same_answer
 from workings.review.options import split_options

@@ -1,4 +1,4 @@
-"""What a set of candidates says for one answer, as the numbers that a calibration weighs."""
+"""Turns a ballot into the numeric features that a calibration weighs."""
 
 import math
 import re
@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from workings.core.run import Candidate
-from workings.core.values import Value
 from workings.review.difficulty import difficulty
-from workings.review.equality import same_answer
 
 # In numbers and operators. Past this, a program is long for other reasons than its reasoning.
 MAX_LENGTH = 30
@@ -29,29 +27,21 @@ class Example:
     right: bool
 
     @classmethod
-    def of(
-        cls, question: str, candidates: Sequence[Candidate], answer: Value, *, right: bool
-    ) -> Self:
-        """From a run's candidates, the value that it chose from them, and its grade."""
-        backers = [
-            one for one in candidates if one.answer and same_answer(one.answer.value, answer)
-        ]
-        return cls(gather_evidence(question, backers, candidates), right)
+    def of(cls, question: str, voters: Sequence[Candidate], *, right: bool) -> Self:
+        return cls(gather_evidence(question, voters), right)
 
 
-def gather_evidence(
-    question: str, backers: Sequence[Candidate], candidates: Sequence[Candidate]
-) -> dict[str, float]:
-    """The evidence for the answer that `backers`, who are among `candidates`, agree on."""
-    others = [one for one in candidates if not any(one is backer for backer in backers)]
-    dissent = sum(one.answer is not None or one.needs is not None for one in others)
+def gather_evidence(question: str, voters: Sequence[Candidate]) -> dict[str, float]:
+    """The evidence for the answer that the ballot chose."""
+    backers = [one for one in voters if one.vote == "for"]
+    dissent = sum(one.vote == "against" for one in voters)
     strategies = len({backer.strategy for backer in backers}) or 1
     evidence = {
         "base": 1.0,
         "agreeing-strategies": math.log2(strategies),
         "agreeing-samples": math.log2(max(len(backers), 1) / strategies),
         "dissent": math.log2(1 + dissent),
-        "failures": (len(others) - dissent) / max(len(candidates), 1),
+        "failures": (len(voters) - len(backers) - dissent) / max(len(voters), 1),
         **difficulty(question),
     }
     for backer in backers:
@@ -77,4 +67,4 @@ def own_evidence(candidate: Candidate) -> dict[str, float]:
 
 
 def kind_evidence(candidate: Candidate) -> dict[str, float]:
-    return {"lifted": 1.0} if candidate.strategy == "lifted" and candidate.computed else {}
+    return {"lifted": 1.0} if candidate.reasoning and candidate.computed else {}

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
-from workings.core.run import Finding
 from workings.review.asked import Asked
 from workings.review.literals import Literal
 from workings.review.mentions import Mention, find_mentions, rounded
@@ -36,7 +35,7 @@ class Grounding:
         lengths: Collection[int] = (),
     ) -> None:
         """`lengths` are those of the program's lists and sums."""
-        self._literals = literals
+        self.literals = literals
         mentions = find_mentions(question)
         self._forms = {mention: _forms(mention, question) for mention in mentions}
         self._folds = list(_folds(mentions))
@@ -62,12 +61,7 @@ class Grounding:
             form for one in unused if one not in self.missed for form in one.forms
         } - written
 
-    def unused_numbers(self) -> Iterator[Finding]:
-        for mention in {mention.value: mention for mention in self.missed}.values():
-            message = f"The question's “{mention.text.strip()}” does not reach the answer."
-            yield Finding(code="unused-number", message=message)
-
-    def ungrounded_numbers(self, sources: str, *, strict: bool) -> Iterator[Finding]:
+    def ungrounded(self, sources: str, *, strict: bool) -> list[Literal]:
         """`sources` is the whole question with its documents.
 
         `strict` is for plain arithmetic, where a named number is a fact and not a setting.
@@ -75,17 +69,14 @@ class Grounding:
         known = {value for value, _ in self._folds}.union(*self._forms.values())
         doubtful = {
             literal.value: literal
-            for literal in reversed(self._literals)
+            for literal in reversed(self.literals)
             if literal.is_quantity
             and literal.value not in known
             and not _goes_without_saying(literal, sources, strict)
         }
         if doubtful:
             known = {form for one in find_mentions(sources) for form in _forms(one, sources)}
-        for value, literal in doubtful.items():
-            if value not in known:
-                message = f"{value:.12g} is neither in the question nor a well-known constant."
-                yield Finding(code="ungrounded-number", message=message, line=literal.line)
+        return [literal for value, literal in doubtful.items() if value not in known]
 
 
 def _goes_without_saying(literal: Literal, sources: str, strict: bool) -> bool:

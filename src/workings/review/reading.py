@@ -1,4 +1,4 @@
-"""What a short text stands for, where it is a number, a date or a yes."""
+"""Parses a short answer text as a number, a date or a yes or no."""
 
 import re
 from contextlib import suppress

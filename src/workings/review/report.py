@@ -1,4 +1,4 @@
-"""What can be said of an answer: five separate checks, and the sentences that the run supports."""
+"""Builds a run's five-line report, and drops explanations that cite unknown numbers."""
 
 import re
 from fractions import Fraction
@@ -6,10 +6,9 @@ from fractions import Fraction
 from workings.core.numerals import CURRENCY_SIGNS
 from workings.core.run import Candidate, Check
 from workings.core.values import text_form
+from workings.review.checks import check_for
 from workings.review.mentions import Mention, find_mentions
 
-_GROUNDING_CODES = {"ungrounded-number", "not-computed", "data-not-read"}
-_RUNNING_CODES = {"float-error", "hosted-mismatch"}
 _NEVER_PARSED = {"syntax", "truncated", "empty-reply"}
 _NEVER_RAN = _NEVER_PARSED | {"rejected", "model", "input", "sandbox", "budget"}
 _NOTHING_RAN = "No program ran."
@@ -18,10 +17,10 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|\n+")
 _MINUS = re.compile(rf"(?:^|[^\w)\s]|(?<![\d)])\s)[-−][{CURRENCY_SIGNS}]?$")
 
 
-def build_report(candidate: Candidate, *, sandbox: str) -> tuple[Check, ...]:
+def build_report(candidate: Candidate, *, sandbox: str | None) -> tuple[Check, ...]:
     """Whether it parsed, ran, models the question, is grounded and was contained.
 
-    `sandbox` names the back end that ran the program.
+    `sandbox` names the back end that ran the program, if one did.
     """
     program = _Program(candidate)
     return (
@@ -40,7 +39,6 @@ class _Program:
         self._exists = candidate.computed and bool(candidate.program)
         self._started = self._exists and not (error and error.kind in _NEVER_RAN)
         self._was_reviewed = self._exists and candidate.answer is not None
-        self._codes = {finding.code for finding in candidate.findings}
 
     def parsed(self) -> Check:
         if self._error and self._error.kind in _NEVER_PARSED:
@@ -54,11 +52,11 @@ class _Program:
             return Check(name="ran", passed=False, detail=self._error.message)
         if not self._started:
             return Check(name="ran", passed=None, detail=_NOTHING_RAN)
-        remarks = self._messages(_RUNNING_CODES)
+        remarks = self._messages("ran")
         return Check(name="ran", passed=True, detail=remarks or "It ran to its end.")
 
     def models_question(self) -> Check:
-        faults = self._messages(self._codes - _GROUNDING_CODES - _RUNNING_CODES)
+        faults = self._messages("models-question")
         if not (faults or self._was_reviewed):
             return Check(name="models-question", passed=None, detail=_NOT_REVIEWED)
         clean = "The review found no fault, though it cannot prove that there is none."
@@ -67,25 +65,27 @@ class _Program:
         return Check(name="models-question", passed=not faults, detail=detail)
 
     def grounded(self) -> Check:
-        faults = self._messages(_GROUNDING_CODES)
+        faults = self._messages("grounded")
         if not (faults or self._was_reviewed):
             return Check(name="grounded", passed=None, detail=_NOT_REVIEWED)
         clean = "The review found no number without a source."
         return Check(name="grounded", passed=not faults, detail=faults or clean)
 
-    def contained(self, sandbox: str) -> Check:
+    def contained(self, sandbox: str | None) -> Check:
         if not self._started:
             return Check(name="contained", passed=None, detail=_NOTHING_RAN)
         if self._candidate.language == "expression":
             detail = "The expression was evaluated as arithmetic, never as code."
-        elif self._candidate.strategy == "hosted" and self._candidate.seed is None:
+        elif sandbox is None:
             return Check(name="contained", passed=None, detail="It ran only at the vendor.")
         else:
             detail = f"It ran in the {sandbox} sandbox."
         return Check(name="contained", passed=True, detail=detail)
 
-    def _messages(self, codes: set[str]) -> str:
-        return " ".join(one.message for one in self._candidate.findings if one.code in codes)
+    def _messages(self, line: str) -> str:
+        return " ".join(
+            one.message for one in self._candidate.findings if check_for(one.code).fails == line
+        )
 
 
 def supported_sentences(text: str, question: str, candidate: Candidate) -> str:

@@ -1,4 +1,4 @@
-"""The sandbox by itself, for blocking and async callers."""
+"""`Sandbox` and `SandboxSession`: running programs with no model."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -10,8 +10,6 @@ from pydantic import ValidationError
 
 from workings.core.errors import InputError
 from workings.core.execution import (
-    DEFAULT_MEMORY_MB,
-    DEFAULT_TIMEOUT,
     Job,
     Limits,
     Outcome,
@@ -19,6 +17,7 @@ from workings.core.execution import (
     SandboxBackend,
 )
 from workings.core.loop import Closing, run_async, run_blocking
+from workings.core.setting_groups import ProgramLimits
 from workings.core.values import Table
 from workings.sandbox.choice import open_sandbox
 from workings.sandbox.toolbox import Toolbox, to_value
@@ -38,7 +37,7 @@ class RunOptions(TypedDict, total=False):
     exact: bool
 
 
-class _Programs(Closing):
+class _ProgramLimits(Closing):
     def __init__(self, runner: Runner, limits: Limits, tools: list[Callable[..., Any]]) -> None:
         self._runner, self._limits, self._tools = runner, limits, tools
 
@@ -75,11 +74,11 @@ class _Programs(Closing):
         )
 
 
-class SandboxSession(_Programs):
-    """Programs that share their variables, until an outcome says `state_lost`."""
+class SandboxSession(_ProgramLimits):
+    """ProgramLimits that share their variables, until an outcome says `state_lost`."""
 
 
-class Sandbox(_Programs):
+class Sandbox(_ProgramLimits):
     """Runs untrusted programs, each in a fresh process.
 
     `timeout` is in seconds and `memory` in megabytes. `tools` are functions that programs may call.
@@ -89,8 +88,8 @@ class Sandbox(_Programs):
         self,
         backend: str | SandboxBackend | None = None,
         *,
-        timeout: float = DEFAULT_TIMEOUT,
-        memory: int = DEFAULT_MEMORY_MB,
+        timeout: float = ProgramLimits.timeout,
+        memory: int = ProgramLimits.memory,
         tools: Iterable[Callable[..., Any]] = (),
         runtime: str | None = None,
     ) -> None:

@@ -1,4 +1,4 @@
-"""What must be in place before a job's process starts: its libraries, files and disk."""
+"""Works out which libraries, files and disk a job's process needs before it starts."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What the native and container back ends share: slots, single runs and sessions."""
+"""The base of the native and container back ends: process slots, single runs and sessions."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Things for a program to be tried against. All of them are made here, and removed afterwards."""
+"""Temporary files, sockets and processes that the sandbox's probes try to reach."""
 
 import os
 import secrets

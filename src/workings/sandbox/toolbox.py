@@ -8,8 +8,9 @@ from typing import Any
 
 from workings.core.errors import InputError, ToolError
 from workings.core.events import Emit, ToolCalled, ignore
-from workings.core.execution import DEFAULT_TOOL_CALLS, ToolCall, Tools
+from workings.core.execution import ToolCall, Tools
 from workings.core.loop import call_hook
+from workings.core.setting_groups import Budgets
 from workings.core.values import Value, plain_form
 from workings.guest import codec
 from workings.guest.plain_values import typed
@@ -24,7 +25,7 @@ class Toolbox:
         self,
         functions: Iterable[Callable[..., Any]],
         *,
-        max_calls: int = DEFAULT_TOOL_CALLS,
+        max_calls: int = Budgets.max_tool_calls,
         timeout: float = 60,
         emit: Emit = ignore,
     ) -> None:

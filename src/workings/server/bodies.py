@@ -1,26 +1,23 @@
 """All that a request may choose. No field here is a path, an address or an import."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, create_model
 
 from workings.core.errors import InputError
-from workings.core.run import Language
+from workings.core.setting import Setting, declared
+from workings.core.setting_groups import GROUPS, ProgramLimits, Programs
 from workings.core.settings import Settings
+from workings.core.working import Language
 from workings.datasets.inputs import MAX_INPUTS
 from workings.solver.plan import sample_limit
 from workings.store.runs import Decision
-from workings.strategies import BUILT_IN
+from workings.strategies import all_strategies, traits_of
 from workings.strategies.question import MAX_QUESTION_CHARACTERS
 
-# `hosted` hands the user's work to a vendor's machine, which only the operator may decide.
-STRATEGIES = ("auto", *(strategy.name for strategy in BUILT_IN if strategy.name != "hosted"))
-
-_CAPPED = (
-    *("repairs", "max_steps", "timeout", "memory"),
-    *("max_calls", "max_total_tokens", "max_seconds", "max_cost"),
-)
+_CHOSEN = {one.name: one for one in declared(*GROUPS) if one.request}
 # Answers are validated outside the sandbox, where nothing could stop these from running for hours.
 _COSTLY_KEYWORDS = {
     **dict.fromkeys(("$ref", "$dynamicRef", "$schema", "pattern"), str),
@@ -51,21 +48,42 @@ def _cheap_schema(schema: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 def _strategy(name: str) -> str:
-    if name not in STRATEGIES:
-        raise ValueError(f"use one of {', '.join(STRATEGIES)}")
+    if name not in strategies():
+        raise ValueError(f"use one of {', '.join(strategies())}")
     return name
 
 
-Strategy = Annotated[
-    str, AfterValidator(_strategy), Field(json_schema_extra={"enum": list(STRATEGIES)})
-]
+def strategies() -> tuple[str, ...]:
+    """Only the operator may choose one that hands the user's work to a vendor's machine."""
+    return ("auto", *(name for name, one in all_strategies().items() if traits_of(one).sandboxed))
+
+
+def _fields(*groups: type) -> dict[str, Any]:
+    """A request's optional field for each setting that it may choose."""
+    return {one.name: _field(one) for one in declared(*groups) if one.request}
+
+
+def _field(one: Setting) -> tuple[Any, Any]:
+    kind = one.type
+    if kind is date:
+        kind = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
+    elif one.name == "strategy":
+        choices = Field(json_schema_extra={"enum": list(strategies())})
+        kind = Annotated[str, AfterValidator(_strategy), choices]
+    most = None if one.request == "at most" else one.le
+    return kind | None, Field(None, description=one.meaning, ge=one.ge, gt=one.gt, le=most)
+
+
 Schema = Annotated[dict[str, JsonValue], AfterValidator(_cheap_schema)]
 Program = Annotated[str, Field(min_length=1, examples=["result = 6 * 7"])]
 
 
 def ceilings(settings: Settings) -> dict[str, float]:
     """The server's own settings, which a request may lower and not raise."""
-    limits = {"samples": sample_limit(settings)} | {n: getattr(settings, n) for n in _CAPPED}
+    limits = {
+        name: getattr(settings, name) for name, one in _CHOSEN.items() if one.request == "at most"
+    }
+    limits["samples"] = sample_limit(settings)
     return {name: limit for name, limit in limits.items() if limit is not None}
 
 
@@ -85,23 +103,15 @@ class WithStream(Body):
     """Reply with server-sent events, as `Accept: text/event-stream` also does."""
 
 
-class ProgramOptions(Body):
-    timeout: float | None = Field(None, gt=0)
-    """Seconds for one program."""
-    memory: int | None = Field(None, gt=0)
-    """Megabytes for one program."""
-    seed: int | None = Field(None, ge=0, le=2**31 - 1)
-    today: str | None = Field(None, pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")
-    """The date that programs see as `today`."""
-
+class Choosing(Body):
     def settings(self, server: Settings) -> dict[str, Any]:
         """The settings that the request chose, once they are known to be within the server's."""
-        chosen = self.model_dump(include=set(AskOptions.model_fields), exclude_none=True)
-        for name, limit in ceilings(server).items():
-            if chosen.get(name, limit) > limit:
-                raise InputError(f"This server allows {name} up to {limit:g}. Ask for less.")
-        for name in ("min_confidence", "schema_only"):
-            if name in chosen and chosen[name] < getattr(server, name):
+        chosen = self.model_dump(include=set(_CHOSEN), exclude_none=True)
+        most = ceilings(server)
+        for name, value in chosen.items():
+            if name in most and value > most[name]:
+                raise InputError(f"This server allows {name} up to {most[name]:g}. Ask for less.")
+            if _CHOSEN[name].request == "at least" and value < getattr(server, name):
                 raise InputError(f"This server sets {name} to {getattr(server, name)}. Keep to it.")
         strategy = chosen.get("strategy", server.strategy)
         # Another strategy may take more samples by default than the server's does.
@@ -110,27 +120,12 @@ class ProgramOptions(Body):
         return chosen
 
 
-class AskOptions(ProgramOptions):
-    strategy: Strategy | None = None
-    samples: int | None = Field(None, ge=1)
-    """At most this many candidates."""
-    early_stop: bool | None = None
-    """Stop once candidates agree."""
-    repairs: int | None = Field(None, ge=0)
-    max_steps: int | None = Field(None, ge=1)
-    temperature: float | None = Field(None, ge=0, le=2)
-    min_confidence: float | None = Field(None, ge=0, le=1)
-    """Abstain below this."""
-    judge: bool | None = None
-    """Have the model judge each step."""
-    explain: bool | None = None
-    """Add the answer in words."""
-    schema_only: bool | None = None
-    """Send the model no cell's value."""
-    max_calls: int | None = Field(None, ge=0)
-    max_total_tokens: int | None = Field(None, ge=0)
-    max_seconds: float | None = Field(None, ge=0)
-    max_cost: float | None = Field(None, ge=0)
+if TYPE_CHECKING:
+    ProgramOptions = Choosing
+    AskOptions = Choosing
+else:
+    ProgramOptions = create_model("Program", __base__=Choosing, **_fields(ProgramLimits, Programs))
+    AskOptions = create_model("Ask", __base__=Choosing, **_fields(*GROUPS))
 
 
 class TurnBody(AskOptions, WithStream):

@@ -1,4 +1,4 @@
-"""Responses that do their work as they are sent, and drop it when the client leaves."""
+"""Responses that run a question while they are sent, and cancel it if the client leaves."""
 
 import asyncio
 import logging

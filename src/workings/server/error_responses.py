@@ -1,4 +1,4 @@
-"""Whatever goes wrong, the client gets a failed run, as `--json` would print it."""
+"""Turns every error into a failed run, as `--json` would print it."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What the server holds for clients between requests, within a count and for a time."""
+"""Holds uploads and sessions between requests, up to a count and until they are idle."""
 
 import secrets
 import time

@@ -1,4 +1,4 @@
-"""What every request passes before its body is read, and the headers on every response."""
+"""Checks each request's host, origin, token and size, and adds the security headers."""
 
 import secrets
 from contextlib import suppress

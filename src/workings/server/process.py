@@ -1,4 +1,4 @@
-"""Listening on a port until told to stop."""
+"""Runs the server on a port until it is told to stop."""
 
 import signal
 import socket

@@ -1,4 +1,4 @@
-"""Records as a client may see them: with nothing about where the server keeps its files."""
+"""Strips the server's own paths from the records that clients get."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""What the routes share: the solver, and the bounded things around it."""
+"""The state that routes share: the solver, the queue, uploads and sessions."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence

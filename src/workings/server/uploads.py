@@ -10,8 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, Self
 
-from workings.core.dataset import Dataset, Named, ReadOptions, Source
+from workings.core.dataset import Dataset, Named, Source
 from workings.core.errors import InputError, StoreError
+from workings.core.settings import ReadOptions
 from workings.guest.readers.rules import format_of
 from workings.solver import Solver
 

@@ -1,7 +1,8 @@
 """Gathering candidates, voting and deciding; sessions; replay."""
 
+from workings.solver.options import Options
 from workings.solver.replay import Replay
 from workings.solver.session import Session
 from workings.solver.solver import Solver, ask, ask_async, calc
 
-__all__ = ["Replay", "Session", "Solver", "ask", "ask_async", "calc"]
+__all__ = ["Options", "Replay", "Session", "Solver", "ask", "ask_async", "calc"]

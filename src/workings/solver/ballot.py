@@ -3,13 +3,13 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 
-from workings.core.errors import ErrorKind
-from workings.core.execution import Runner
-from workings.core.run import Candidate, Status
+from workings.core.execution import ErrorKind, Runner
+from workings.core.run import Candidate, Status, Vote, counted
 from workings.core.values import Symbolic, Table, Value
 from workings.review import DEFAULT_CALIBRATION, Calibration, same_answer_in
 from workings.review.evidence import kind_evidence
@@ -52,6 +52,11 @@ class Verdict:
     calibrated: bool = False
     reason: str | None = None
     notes: tuple[str, ...] = ()
+    votes: Mapping[int, Vote | None] = field(default_factory=dict)
+    """By each candidate's `id`."""
+
+    def counted(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        return [one.but(vote=self.votes.get(id(one))) for one in candidates]
 
 
 @dataclass
@@ -107,20 +112,22 @@ class Ballot:
         ranked = self._ranked()
         leader = ranked[0]
         winner = max(leader.backers, key=self._merit)
+        voters = counted(self.candidates, leader.backers)
+        votes = {id(one): voter.vote for one, voter in zip(self.candidates, voters, strict=True)}
         if winner.answer is None:
             reason = f"The question lacks a fact that is needed: {winner.needs}"
-            return Verdict("abstained", winner, 0.0, calibrated, reason)
+            return Verdict("abstained", winner, 0.0, calibrated, reason, votes=votes)
 
         tied = [side for side in ranked if math.isclose(self._votes(side), self._votes(leader))]
-        confidence = self._calibration.confidence(self._question, leader.backers, self.candidates)
+        confidence = self._calibration.confidence(self._question, voters)
         confidence = min(max(round(min(confidence, 1 / len(tied)), 3), 0.01), 0.99)
         notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
         if confidence >= (threshold := self._policy.min_confidence):
-            return Verdict("answered", winner, confidence, calibrated, notes=notes)
+            return Verdict("answered", winner, confidence, calibrated, notes=notes, votes=votes)
         cause = "The vote was a tie, and confidence" if notes else "Confidence"
         answers = "The competing answers were" if ranked[1:] else "The only answer was"
         reason = f"{cause} {confidence:g} is below {threshold:g}. {answers} {_listed(ranked)}."
-        return Verdict("abstained", winner, confidence, calibrated, reason, notes)
+        return Verdict("abstained", winner, confidence, calibrated, reason, notes, votes)
 
     async def _agree(self, a: Candidate, b: Candidate) -> bool:
         if a.answer is None or b.answer is None:

@@ -1,4 +1,4 @@
-"""Everything that a caller chose: the settings, and what cannot be written in a file."""
+"""One call's settings, with its Python-only options: data, hooks and tools."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -12,11 +12,10 @@ from workings.core.protocols import Judge, Model
 from workings.core.settings import Settings
 from workings.prompts.pack import load_pack
 from workings.sandbox import Toolbox
+from workings.solver.options import Document
 from workings.solver.parts import Data
 from workings.strategies import find_strategy
 from workings.strategies.executor import Approve
-
-Document = str | PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
-"""What a model is asked about a finished candidate: to judge its steps, or to put it in words."""
+"""Asks the model to judge a finished program's lines, or to explain its answer."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workings.core.model import Message
-from workings.core.run import Candidate, Finding
+from workings.core.run import Candidate
+from workings.core.working import Finding
 from workings.prompts.advice import known_values
 from workings.prompts.pack import load_pack
 from workings.prompts.replies import read_prose, visible_text

@@ -1,4 +1,4 @@
-"""The solver's work, on the Workings event loop. `Solver` is its public face."""
+"""Checks a call, reads its data and records its run. `Solver` runs this on the Workings loop."""
 
 from dataclasses import replace
 from typing import get_args
@@ -6,7 +6,8 @@ from typing import get_args
 from workings.core.errors import InputError
 from workings.core.events import Executed
 from workings.core.protocols import Model
-from workings.core.run import Language, Run
+from workings.core.run import Run
+from workings.core.working import Language
 from workings.solver.call import Call
 from workings.solver.inquiry import Inquiry
 from workings.solver.live import LiveState

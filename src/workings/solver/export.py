@@ -6,9 +6,9 @@ from pathlib import Path
 
 from workings.analysis.syntax import parses
 from workings.core.errors import InputError
-from workings.core.run import Answer
 from workings.core.settings import Settings
 from workings.core.values import Table
+from workings.core.working import Answer
 from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.replay import Recording
 from workings.solver.script_cells import calculation, printing_its_answer, set_up

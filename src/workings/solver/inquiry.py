@@ -1,15 +1,17 @@
 """One question's path: gather candidates, vote, fall back if need be, and conclude."""
 
 import secrets
+from collections import Counter
 from dataclasses import dataclass, field
 
 from workings.core.errors import BudgetError, DeclinedError, ModelError
 from workings.core.events import Notice, Proposed
 from workings.core.execution import Runner, SandboxBackend
 from workings.core.protocols import Judge, Model
-from workings.core.run import Candidate, Finding, Run
+from workings.core.run import Candidate, Run
 from workings.core.settings import Settings
 from workings.core.values import is_number
+from workings.core.working import Finding
 from workings.review import answer_unit, appraise, build_report
 from workings.solver.ballot import Ballot, Verdict
 from workings.solver.commentary import ModelJudge, explain
@@ -19,6 +21,7 @@ from workings.strategies import Question, StrategyContext
 from workings.strategies.budget import Budget
 from workings.strategies.executor import Approve, Executor
 from workings.strategies.metered_model import MeteredModel
+from workings.strategies.strategy import Traits, check_inputs, traits_of
 
 
 @dataclass
@@ -36,6 +39,8 @@ class Inquiry:
 
     def __post_init__(self) -> None:
         settings = self.settings
+        self._turns = Counter[tuple[int, str]]()
+        self._traits: dict[str, Traits] = {}
         self._budget = Budget(settings)
         self._executor = Executor(
             self.question,
@@ -97,10 +102,14 @@ class Inquiry:
     async def _candidate(self, model: MeteredModel, made: list[Candidate]) -> Candidate:
         question = self.question
         strategy = next_strategy(question, self.settings, made, in_session=self.session is not None)
-        like_it = (strategy.name, "program") if strategy.name == "expression" else (strategy.name,)
-        sample = sum(candidate.strategy in like_it for candidate in made)
+        check_inputs(strategy, self._executor.inputs)
+        sample = self._turns[id(model), strategy.name]
+        self._turns[id(model), strategy.name] += 1
         context = StrategyContext(question, self.settings, model, self._executor, sample)
-        candidate = await self._reviewed(await strategy.attempt(question, context), model)
+        candidate = await strategy.attempt(question, context)
+        traits = self._traits[candidate.strategy] = traits_of(strategy)
+        candidate = candidate.but(computed=candidate.computed and traits.computes)
+        candidate = await self._reviewed(candidate, model)
         self._candidates.append(candidate)
         self.trail.emit(Proposed(candidate=candidate))
         return candidate
@@ -109,13 +118,7 @@ class Inquiry:
         question = self.question
         if candidate.answer is None:
             return candidate
-        made = await appraise(
-            self.sandbox,
-            question.text,
-            candidate,
-            context=question.context,
-            has_data=question.has_inputs,
-        )
+        made = await appraise(self.sandbox, self._executor.reviewer, candidate)
         # The caller asked for a value of their own type, and not for an option's letter.
         answer = candidate.answer if question.returns else made.answer
         judged = await self._judgement(candidate, model)
@@ -134,14 +137,15 @@ class Inquiry:
 
     async def _conclude(self, verdict: Verdict, model: MeteredModel) -> Run:
         winner = verdict.winner
+        ran_here = self._traits[winner.strategy].sandboxed or winner.seed is not None
         run = Run.of(
             winner,
             status=verdict.status,
             confidence=verdict.confidence,
             calibrated=verdict.calibrated,
             reason=verdict.reason,
-            report=build_report(winner, sandbox=self.sandbox.name),
-            candidates=tuple(self._candidates),
+            report=build_report(winner, sandbox=self.sandbox.name if ran_here else None),
+            candidates=tuple(verdict.counted(self._candidates)),
             leader=self._candidates.index(winner),
             notes=tuple(verdict.notes),
             model=model.name,
@@ -153,7 +157,7 @@ class Inquiry:
         return run.but(answer=winner.answer.but(unit=unit), explanation=explanation)
 
     async def _explanation(self, winner: Candidate, model: MeteredModel) -> str | None:
-        if winner.strategy == "agent":
+        if self._traits[winner.strategy].explains:
             return winner.reasoning
         if not self.settings.explain:
             return None

@@ -13,7 +13,6 @@ from workings.core.model import Message
 from workings.core.run import Run
 from workings.prompts.fences import fenced
 from workings.prompts.pack import load_pack
-from workings.review import same_answer
 from workings.store import Store
 
 PACK_EXAMPLES = 8
@@ -72,11 +71,8 @@ def _lessons(store: Store, run_ids: Sequence[str]) -> Iterator[Lesson]:
 
 
 def _is_verified(run: Run) -> bool:
-    if run.answer is None or run.findings:
-        return False
-    value = run.answer.value
-    backers = [one for one in run.candidates if one.answer and same_answer(one.answer.value, value)]
-    return len({backer.strategy for backer in backers if backer.computed}) > 1
+    backing = {one.strategy for one in run.voters if one.vote == "for" and one.computed}
+    return run.answer is not None and not run.findings and len(backing) > 1
 
 
 def _opening(store: Store, run: Run) -> str:

@@ -9,14 +9,10 @@ from workings.prompts.pack import load_pack
 from workings.prompts.routing import pick_pack
 from workings.review import load_calibration
 from workings.solver.ballot import Policy
-from workings.strategies import Question, Strategy, find_strategy
+from workings.strategies import Question, Strategy, Traits, find_strategy, traits_of
 
-DEFAULT_SAMPLES = 5
 # The embedded model is slow, and a question that three candidates leave open is mostly beyond it.
 EMBEDDED_PATIENCE = 3
-# One candidate of these takes many calls, or is charged for by the container.
-SINGLE_SAMPLE_STRATEGIES = ("agent", "hosted")
-
 # Agreement means most between derivations of different kinds, so `auto` takes these in turn.
 _TURNS_BY_PACK = {
     "arithmetic": ("program", "lifted", "lifted"),
@@ -26,8 +22,10 @@ _TURNS_BY_PACK = {
 
 
 def sample_limit(settings: Settings) -> int:
-    default = 1 if settings.strategy in SINGLE_SAMPLE_STRATEGIES else DEFAULT_SAMPLES
-    return settings.samples or default
+    traits = (
+        Traits() if settings.strategy == "auto" else traits_of(find_strategy(settings.strategy))
+    )
+    return settings.samples or traits.samples
 
 
 def voting_policy(settings: Settings, model_name: str) -> Policy:

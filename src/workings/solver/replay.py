@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from workings.core.dataset import Named, ReadOptions, Source
+from workings.core.dataset import Named, Source
 from workings.core.errors import InputError
 from workings.core.events import DataRead, Emit, Executed, Notice, Started, ToolCalled
 from workings.core.execution import Job, Outcome, Tools
-from workings.core.run import Answer, Run
-from workings.core.settings import Settings
+from workings.core.run import Run
+from workings.core.settings import ReadOptions, Settings
+from workings.core.working import Answer
 from workings.review import match_choice, same_answer_in
 from workings.sandbox import Toolbox
 from workings.solver.call import Call

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, Unpack
 
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.run import Run
 from workings.solver.live import LiveState
+from workings.solver.options import SessionOptions
 
 Ask = Callable[[str, dict[str, Any], LiveState], Coroutine[Any, Any, Run]]
 
@@ -29,16 +30,16 @@ class Session(Closing):
         """The turns whose programs made the live variables."""
         return self._live.runs
 
-    def ask(self, question: str, **options: Any) -> Run:
+    def ask(self, question: str, **options: Unpack[SessionOptions]) -> Run:
         """Takes what `Solver.ask` takes, except `data`."""
         return run_blocking(self._take_turn(question, options))
 
-    async def ask_async(self, question: str, **options: Any) -> Run:
+    async def ask_async(self, question: str, **options: Unpack[SessionOptions]) -> Run:
         return await run_async(self._take_turn(question, options))
 
-    async def _take_turn(self, question: str, options: dict[str, Any]) -> Run:
+    async def _take_turn(self, question: str, options: SessionOptions) -> Run:
         async with self._turn:
-            return await self._ask(question, self._options | options, self._live)
+            return await self._ask(question, {**self._options, **options}, self._live)
 
     async def _release(self) -> None:
         await self._live.release()

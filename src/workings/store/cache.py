@@ -1,4 +1,4 @@
-"""Replies that were paid for once, by endpoint, model, request and sample."""
+"""The reply cache, keyed by endpoint, model, request and sample."""
 
 import hashlib
 from contextlib import suppress

@@ -4,18 +4,30 @@ from importlib.metadata import entry_points
 
 from workings.core.errors import InputError
 from workings.strategies.agent import Agent
-from workings.strategies.context import Strategy, StrategyContext
+from workings.strategies.context import StrategyContext
 from workings.strategies.hosted import Hosted
 from workings.strategies.least_to_most import LeastToMost
 from workings.strategies.programs import Expression, Program, Sql
 from workings.strategies.prose import Baseline, Lifted
 from workings.strategies.question import Question
+from workings.strategies.strategy import Strategy, Traits, traits_of
 
-__all__ = ["BUILT_IN", "Question", "Strategy", "StrategyContext", "Workbench", "find_strategy"]
+__all__ = [
+    "BUILT_IN",
+    "Question",
+    "Strategy",
+    "StrategyContext",
+    "Traits",
+    "Workbench",
+    "all_strategies",
+    "find_strategy",
+    "traits_of",
+]
 
 # The name under which released strategies import it.
 Workbench = StrategyContext
 
+_GROUP = "workings.strategies"
 BUILT_IN: tuple[Strategy, ...] = (
     Expression(),
     Program(),
@@ -30,12 +42,17 @@ BUILT_IN: tuple[Strategy, ...] = (
 )
 
 
+def all_strategies() -> dict[str, Strategy]:
+    names = [one.name for one in BUILT_IN] + sorted(entry_points(group=_GROUP).names)
+    return {name: find_strategy(name) for name in names}
+
+
 def find_strategy(name: str) -> Strategy:
-    """A built-in strategy, or one that a package adds to the group `workings.strategies`."""
+    """A built-in strategy, or one that a package adds through an entry point."""
     for strategy in BUILT_IN:
         if strategy.name == name:
             return strategy
-    added = entry_points(group="workings.strategies")
+    added = entry_points(group=_GROUP)
     if name in added.names:
         plugin: Strategy = added[name].load()()
         return plugin

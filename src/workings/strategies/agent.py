@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 from workings.core.execution import Failure
 from workings.core.model import Reply
-from workings.core.run import Candidate, Working
+from workings.core.run import Candidate
 from workings.core.values import text_form
+from workings.core.working import Working
 from workings.prompts.advice import known_values
 from workings.prompts.fences import fenced, find_blocks
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
 from workings.review import supported_sentences
 from workings.strategies.context import StrategyContext, exchange
 from workings.strategies.question import Question
+from workings.strategies.strategy import Traits
 
 OUTPUT_SHOWN = 2_000
 LAST_STEP = "\nThat was the last step. Write the report, with no code."
@@ -24,6 +26,8 @@ class Agent:
     """
 
     name = "agent"
+    # One candidate takes many calls.
+    traits = Traits(samples=1, explains=True)
 
     async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
         pack, steps = context.pack("agent"), _Steps(context)

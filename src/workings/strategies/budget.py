@@ -1,4 +1,4 @@
-"""What one question may spend."""
+"""Enforces a question's limits on calls, tokens, time and cost."""
 
 import time
 

@@ -3,16 +3,18 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from workings.core.execution import Failure
 from workings.core.loop import ask_caller
 from workings.core.model import Message, Reply
-from workings.core.run import Answer, Candidate, Language, Working
+from workings.core.run import Candidate
 from workings.core.settings import Settings
+from workings.core.working import Answer, Language, Working
 from workings.prompts.advice import repair_advice
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
+from workings.review import check_for
 from workings.strategies.executor import OBJECTION, Executor
 from workings.strategies.metered_model import MeteredModel
 from workings.strategies.question import Question
@@ -23,16 +25,6 @@ SAMPLES_APART = 1_000
 
 Attempt = Callable[[Reply], Awaitable[Working]]
 """Makes what it can of one reply."""
-
-
-@runtime_checkable
-class Strategy(Protocol):
-    """Turns a question into one candidate."""
-
-    @property
-    def name(self) -> str: ...
-
-    async def attempt(self, question: Question, context: "StrategyContext", /) -> Candidate: ...
 
 
 @dataclass(frozen=True)
@@ -93,7 +85,8 @@ class StrategyContext:
         return await self.checked(await self.executor.run(program, language))
 
     async def checked(self, working: Working) -> Working:
-        """The working, failed if its answer does not pass `returns=` and `check=`."""
+        """The working with its findings, or failed if it does not pass `returns=` and `check=`."""
+        working = self.executor.reviewer.reviewed(working)
         returns, check = self.question.returns, self.question.check
         if working.answer is None or not (returns or check):
             return working
@@ -113,8 +106,8 @@ class StrategyContext:
         """What to tell the model, or None where another round would not help."""
         failure, program, data = working.error, working.program, self.question.data
         if failure is None:
-            unread = [f.message for f in working.findings if f.code == "data-not-read"]
-            return f"{unread[0]} Write it again, computing from the table." if unread else None
+            faults = [one.message for one in working.findings if check_for(one.code).repair]
+            return f"{faults[0]} Write it again, computing from the table." if faults else None
         if failure.kind == "model":
             return None
         hide = self.settings.schema_only

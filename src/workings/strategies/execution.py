@@ -1,12 +1,12 @@
-"""One program's run and what is made of it. Asking and replaying share this."""
+"""Runs one program and turns its outcome into a `Working`, for asking and replaying alike."""
 
 import math
 
 from workings import arithmetic
 from workings.core.dataset import Dataset
 from workings.core.execution import Job, Outcome, Runner
-from workings.core.run import Answer, Finding, Language, Working
 from workings.core.values import Value, is_number, simplified, text_form
+from workings.core.working import Answer, Finding, Language, Working
 
 # A plain result this near the exact one differs only by noise that would never be printed.
 FLOAT_NOISE = 1e-9

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from workings.analysis.clock import clock_line
 from workings.analysis.mending import mend
@@ -13,11 +14,13 @@ from workings.core.errors import DeclinedError
 from workings.core.events import Emit, Executed
 from workings.core.execution import Failure, Job, Outcome, Runner, Tools
 from workings.core.loop import ask_caller
-from workings.core.run import Language, Working
 from workings.core.settings import Settings
+from workings.core.working import Language, Working
+from workings.review import Reviewer
 from workings.strategies.execution import execute, working_from
 from workings.strategies.question import Question
 
+Input = Literal["tables", "tools", "a session", "earlier turns", "--confirm"]
 OBJECTION = "The user rejected it: "
 
 Approve = Callable[[str], Any]
@@ -53,6 +56,26 @@ class Executor:
         allowed = DEFAULT_IMPORTS.union(self.settings.allow_import) - set(self.settings.deny_import)
         return allowed if self.modules is None else allowed & self.modules
 
+    @property
+    def inputs(self) -> set[Input]:
+        question = self.question
+        given: dict[Input, object] = {
+            "tables": question.data,
+            "tools": question.tools,
+            "a session": self.in_session,
+            "earlier turns": question.earlier,
+            "--confirm": self.approve,
+        }
+        return {name for name, there in given.items() if there}
+
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        question = self.question
+        tables = question.data.profiles if question.data else ()
+        return Reviewer(
+            question.text, question.context, tables, question.has_inputs, bool(question.earlier)
+        )
+
     async def run(self, program: str, language: Language = "python", *, after: str = "") -> Working:
         """Run a program, unless the same one has run. `after` is the earlier steps' code."""
         defined = set[str]()
@@ -64,7 +87,7 @@ class Executor:
             failure = await self._objection(program, language, defined)
             outcome = Outcome(error=failure) if failure else await self._execute(*key)
             self.emit(Executed(program=program, language=language, outcome=outcome))
-            self._known[key] = self._with_data_findings(program, language, outcome)
+            self._known[key] = working_from(program, language, outcome)
         return self._known[key]
 
     async def _objection(
@@ -101,15 +124,6 @@ class Executor:
         )
         job = also_exactly(job, has_data=bool(question.data))
         return await execute(self.runner, job, language, None if self.in_session else question.data)
-
-    def _with_data_findings(self, program: str, language: Language, outcome: Outcome) -> Working:
-        working = working_from(program, language, outcome)
-        if not (self.question.data and outcome.ok):
-            return working
-        found = self.question.data.review(program, sql=language == "sql")
-        # A follow-up may rightly use only what an earlier turn read.
-        found = [f for f in found if f.code != "data-not-read" or not self.question.earlier]
-        return working.but(findings=(*working.findings, *found))
 
     def _defined_names(self, after: str) -> set[str]:
         question = self.question

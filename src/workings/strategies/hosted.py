@@ -1,26 +1,26 @@
 """The vendor runs the code, and we run it again to see whether it gives the same."""
 
-from workings.core.errors import InputError
 from workings.core.events import Executed, Notice
 from workings.core.execution import Failure, Outcome
 from workings.core.model import Reply
-from workings.core.run import Candidate, Finding, Working
+from workings.core.run import Candidate
+from workings.core.working import Finding, Working
 from workings.review import same_answer
 from workings.strategies.context import StrategyContext
 from workings.strategies.lifting import stated_answer
 from workings.strategies.prose import stated
 from workings.strategies.question import Question
+from workings.strategies.strategy import Traits
 
 
 class Hosted:
     name = "hosted"
+    # Vendors charge by the container.
+    traits = Traits(
+        refuses=("tables", "tools", "earlier turns", "--confirm"), samples=1, sandboxed=False
+    )
 
     async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
-        if question.has_inputs or context.executor.approve:
-            raise InputError(
-                "The hosted strategy runs code at the vendor, out of reach of your files, tools, "
-                "session and --confirm. Use --strategy program."
-            )
         pack = context.pack("hosted")
 
         async def rerun(reply: Reply) -> Working:

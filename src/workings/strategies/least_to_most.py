@@ -8,7 +8,8 @@ from workings.analysis.names import bound_names
 from workings.analysis.syntax import parse, parses
 from workings.core.execution import Failure, Step
 from workings.core.model import Reply
-from workings.core.run import Candidate, Working
+from workings.core.run import Candidate
+from workings.core.working import Working
 from workings.guest.answers import ANSWER_NAMES, assigned_names, uncalled_solver
 from workings.prompts.advice import known_values
 from workings.prompts.replies import read_code, read_prose
@@ -53,10 +54,8 @@ async def _extend(
         return Working(error=code)
     program = f"{earlier}\n# {part}\n{code}\nresult = {_answer_of(code)}".lstrip("\n")
     working = await context.executor.run(program)
-    if is_last:
-        return await context.checked(working)
-    # An early part need not touch the tables.
-    return working.but(findings=())
+    # An early part is no answer yet, so it is not reviewed.
+    return await context.checked(working) if is_last else working
 
 
 def _answer_of(code: str) -> str:

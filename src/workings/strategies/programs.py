@@ -4,16 +4,17 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from workings.core.errors import InputError
 from workings.core.execution import Failure
 from workings.core.model import Reply
-from workings.core.run import Candidate, Working
+from workings.core.run import Candidate
+from workings.core.working import Working
 from workings.prompts.fences import find_blocks
 from workings.prompts.pack import load_pack
 from workings.prompts.replies import holds_program, read_code, read_prose
 from workings.prompts.routing import pick_pack
 from workings.strategies.context import StrategyContext
 from workings.strategies.question import Question
+from workings.strategies.strategy import Traits
 
 _LABEL = re.compile(r"(?i)\A[a-z_][a-z_ ]*[:=] *")
 
@@ -66,10 +67,9 @@ class Sql:
     """One read-only DuckDB query, which also serves tables too large for memory."""
 
     name = "sql"
+    traits = Traits(needs=("tables",), refuses=("a session",))
 
     async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
-        if question.data is None or context.executor.in_session:
-            raise InputError("The sql strategy needs --data, and does not work in a session.")
         pack = context.pack("sql")
         return await context.converse(
             self.name, pack, partial(context.run_reply, pack=pack, language="sql")

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from workings.core.execution import Failure
 from workings.core.model import Reply
-from workings.core.run import Answer, Candidate, Working
+from workings.core.run import Candidate
+from workings.core.working import Answer, Working
 from workings.prompts.pack import Form, Pack
 from workings.prompts.replies import holds_program, read_prose
 from workings.strategies.context import StrategyContext
 from workings.strategies.lifting import lift, stated_answer
 from workings.strategies.question import Question
+from workings.strategies.strategy import Traits
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Baseline:
 
     name: str
     form: Form
+    traits = Traits(computes=False)
 
     async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
         pack = context.pack(self.form)

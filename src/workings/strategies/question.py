@@ -1,4 +1,4 @@
-"""A question with all that comes with it, and how it is put to a model."""
+"""A question with its documents, tables and tools, and the prompt that puts it to a model."""
 
 import re
 from collections.abc import Callable, Mapping

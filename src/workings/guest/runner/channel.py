@@ -1,4 +1,4 @@
-"""The guest's end of the wire."""
+"""Sends and receives the guest's messages to and from the host."""
 
 import io
 import json

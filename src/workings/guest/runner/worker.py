@@ -1,4 +1,4 @@
-"""A confined process's life: say that it is ready, then run each job that comes."""
+"""The confined process's main loop: report ready, then run each job that arrives."""
 
 import ast
 import mmap

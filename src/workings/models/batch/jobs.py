@@ -1,4 +1,4 @@
-"""What a vendor's batch module supplies."""
+"""The base class of vendors' batch APIs."""
 
 from typing import Literal, Protocol, TypeAlias
 

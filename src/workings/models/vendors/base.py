@@ -1,4 +1,4 @@
-"""What a vendor's module supplies. Retries, limits and keys are not its concern."""
+"""The base class of vendors' wire formats. Retries, limits and keys are handled elsewhere."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator

@@ -9,9 +9,10 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from workings.core.dataset import ReadOptions, TableInfo
 from workings.core.errors import InputError
 from workings.core.record import Record
+from workings.core.settings import ReadOptions
+from workings.core.table_profile import TableInfo
 from workings.server.delivery import while_wanted
 from workings.server.metrics import CLIENT_LEFT
 from workings.server.service import Served

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from workings.core.record import Record
-from workings.server.bodies import STRATEGIES, ceilings
+from workings.server.bodies import ceilings, strategies
 from workings.server.public import PublicResponse
 from workings.server.service import Served
 
@@ -43,7 +43,7 @@ async def info(request: Request, service: Served) -> Response:
         Info(
             version=request.app.version,
             model=settings.model,
-            strategies=STRATEGIES,
+            strategies=strategies(),
             limits=ceilings(settings),
             min_confidence=settings.min_confidence,
             max_upload_mb=service.options.max_upload_mb,

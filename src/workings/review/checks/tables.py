@@ -8,11 +8,10 @@ from contextlib import suppress
 from datetime import datetime
 
 from workings.analysis.filters import Filter, python_filters, sql_filters, sql_text
-from workings.analysis.syntax import parse
-from workings.core.run import Finding
+from workings.core.quoting import listed, literal, nearest
 from workings.core.table_profile import ColumnProfile, TableProfile
-from workings.datasets.advice import nearest
-from workings.datasets.description import listed, literal
+from workings.review.checks.table import Fault, check
+from workings.review.work import Work
 
 MAX_FINDINGS = 3
 
@@ -21,23 +20,34 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 _INDIRECT = re.compile(r"(?i:\b(from|join)\s+\"?df\b)|^(df|tables)$|^inputs/")
 
 
-def review(tables: Sequence[TableProfile], program: str, *, sql: bool) -> list[Finding]:
-    if sql:
-        is_read, filters = _query_reads(tables, program), sql_filters(program)
-    else:
-        try:
-            tree = parse(program)
-        except SyntaxError:
-            return []
-        is_read, filters = _reads(tree.body, {"df", "tables"}), python_filters(tree)
-    if not is_read:
-        message = (
+@check(
+    "data-not-read",
+    meaning="The program never reads the tables.",
+    weight=-3.0,
+    repair=True,
+    fails="grounded",
+)
+def data_not_read(work: Work) -> Iterator[Fault]:
+    tables = work.question.tables
+    # A follow-up may rightly use only what an earlier turn read.
+    if not tables or work.question.is_follow_up or not (work.is_sql or work.flow):
+        return
+    if not (
+        _reads(work.flow.tree.body, {"df", "tables"})
+        if work.flow
+        else _query_reads(tables, work.program)
+    ):
+        yield Fault(
             f"The program never reads the data: `df` holds all {tables[0].rows} rows, "
             "and the profile shows only a few."
         )
-        return [Finding(code="data-not-read", message=message)]
-    findings = {finding.message: finding for finding in _empty_filters(tables, filters, sql)}
-    return list(findings.values())[:MAX_FINDINGS]
+
+
+@check("empty-filter", meaning="No row has the value that a filter looks for.", weight=-2.0)
+def empty_filter(work: Work) -> Iterator[Fault]:
+    if tables := work.question.tables:
+        filters = python_filters(work.flow.tree) if work.flow else sql_filters(work.program)
+        yield from list(dict.fromkeys(_empty_filters(tables, filters, work.is_sql)))[:MAX_FINDINGS]
 
 
 def _query_reads(tables: Sequence[TableProfile], query: str) -> bool:
@@ -68,7 +78,7 @@ def _reads(statements: list[ast.stmt], given: set[str]) -> bool:
 
 def _empty_filters(
     tables: Sequence[TableProfile], filters: Iterator[Filter], sql: bool
-) -> Iterator[Finding]:
+) -> Iterator[Fault]:
     def key(name: str) -> str:
         return name.casefold() if sql else name
 
@@ -83,8 +93,10 @@ def _empty_filters(
                 real = f"It runs from {' to '.join(column.extremes)}."
             wanted = literal(test.value) if isinstance(test.value, str) else test.value
             part = f"the {test.part} of " if test.part == "year" else ""
-            message = f"No row has {part}{literal(column.name)} {test.relation} {wanted}. {real}"
-            yield Finding(code="empty-filter", message=message, line=test.line)
+            yield Fault(
+                f"No row has {part}{literal(column.name)} {test.relation} {wanted}. {real}",
+                test.line,
+            )
 
 
 def _matches_nothing(test: Filter, column: ColumnProfile) -> bool:

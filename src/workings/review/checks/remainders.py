@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from workings.analysis.flow import Flow
-from workings.core.run import Finding
+from workings.review.checks.table import Fault, check
 from workings.review.mentions import Mention, rounded
+from workings.review.work import Work
 
 _OF_THE_REST = re.compile(
     r" (?:of )?(?:(?:the|his|her|their|its|those) (?:remain\w+|rest\b|left ?over)"
@@ -14,10 +15,11 @@ _OF_THE_REST = re.compile(
 )
 
 
-def shares_of_the_whole(
-    question: str, mentions: Sequence[Mention], flow: Flow
-) -> Iterator[Finding]:
-    """As in `whole * 0.6` for "60% of the rest", where `(whole - part) * 0.6` is meant."""
+@check("wrong-base", meaning='A share "of the rest" is taken of the whole.', weight=-1.6)
+def wrong_base(work: Work) -> Iterator[Fault]:
+    if not (work.is_plain_arithmetic and (flow := work.flow) and work.grounding):
+        return
+    question, mentions = work.question.stem, work.grounding.used
     for share in mentions:
         if share.kind != "share" or not _OF_THE_REST.match(question, share.end):
             continue
@@ -29,8 +31,9 @@ def shares_of_the_whole(
         wholes = {rounded(one.value) for one in earlier[:-1]}
         line, bases = _first_use(share, flow)
         if len(bases) == 1 and bases <= wholes:
-            message = f"The question's “{share.text}” is of what remains, not of the whole."
-            yield Finding(code="wrong-base", message=message, line=line)
+            yield Fault(
+                f"The question's “{share.text}” is of what remains, not of the whole.", line
+            )
 
 
 def _first_use(share: Mention, flow: Flow) -> tuple[int | None, set[float]]:

@@ -3,21 +3,37 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from workings.analysis.flow import Flow, is_literal
 from workings.core.execution import Step
-from workings.core.run import Finding
 from workings.core.values import Value, is_number, text_form
 from workings.review.asked import Asked
+from workings.review.checks.table import Fault, check
 from workings.review.reading import as_float
 from workings.review.words import stems
+from workings.review.work import Work
 
 _PART_OF_A_WHOLE = re.compile(r"what percent(?:age)? of (?:the|all|his|her|their)\b(?! original)")
 _SIGNED = stems("change difference diff delta net profit gain loss balance offset error")
 _SHOWN_LENGTH = 40
 
 
-def implausible_answer(asked: Asked, value: Value, program: str) -> str | None:
+@check(
+    "implausible",
+    meaning="A count is negative or fractional, a share is out of range, rounding is missing, or "
+    "the value is none of the options.",
+    weight=-2.6,
+)
+def implausible(work: Work) -> Iterator[Fault]:
+    asked, flow = work.question.asked, work.flow
+    if message := _implausible_answer(asked, work.answer.value, work.program):
+        yield Fault(message, flow.answer.lineno if flow and flow.answer else None)
+    elif flow and work.is_plain_arithmetic:
+        yield from islice(_negative_steps(asked, work.working.steps, flow), 1)
+
+
+def _implausible_answer(asked: Asked, value: Value, program: str) -> str | None:
     """Why `value` cannot be the answer, if it cannot."""
     if isinstance(value, str) and not value.strip():
         return "The answer is empty text."
@@ -28,7 +44,7 @@ def implausible_answer(asked: Asked, value: Value, program: str) -> str | None:
     return fault and f"The answer is {text_form(value)[:_SHOWN_LENGTH]}, but {fault}."
 
 
-def negative_steps(asked: Asked, steps: Sequence[Step], flow: Flow) -> Iterator[Finding]:
+def _negative_steps(asked: Asked, steps: Sequence[Step], flow: Flow) -> Iterator[Fault]:
     """Values that are less than nothing, on the way to a count or an amount."""
     if asked.may_be_negative:
         return
@@ -38,8 +54,7 @@ def negative_steps(asked: Asked, steps: Sequence[Step], flow: Flow) -> Iterator[
         is_negative = is_number(step.value) and (as_float(step.value) or 0) < 0
         if is_negative and step.line in computed and not stems(step.name) & _SIGNED:
             shown = text_form(step.value)[:_SHOWN_LENGTH]
-            message = f"`{step.name}` comes to {shown}, which is less than nothing."
-            yield Finding(code="implausible", message=message, line=step.line)
+            yield Fault(f"`{step.name}` comes to {shown}, which is less than nothing.", step.line)
 
 
 def _fault(asked: Asked, number: float) -> str | None:

@@ -4,19 +4,33 @@ import ast
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations, islice
 
 from workings.analysis.flow import Flow
 from workings.analysis.sums import sums, terms
-from workings.core.run import Finding
 from workings.review.asked import Asked
+from workings.review.checks.table import Fault, check
 from workings.review.mentions import Mention, rounded
 from workings.review.units import PERCENT, UNITS, Unit, unit_of
+from workings.review.work import Work
 
 _CALENDAR = {"days", "weeks", "months", "years"}
 
 
-def unlike_sums(question: str, used: Sequence[Mention], flow: Flow) -> Iterator[Finding]:
+@check(
+    "mixed-units",
+    meaning="Hours are added to minutes, or two units meet with no conversion.",
+    weight=-1.4,
+)
+def mixed_units(work: Work) -> Iterator[Fault]:
+    if work.is_plain_arithmetic and work.flow and work.grounding:
+        stem, used = work.question.stem, work.grounding.used
+        written = {literal.value for literal in work.grounding.literals}
+        unconverted = _missing_conversions(stem, work.question.asked, used, written)
+        yield from islice(chain(_unlike_sums(stem, used, work.flow), unconverted), 1)
+
+
+def _unlike_sums(question: str, used: Sequence[Mention], flow: Flow) -> Iterator[Fault]:
     """Sums of the question's own numbers, such as hours plus minutes or a price less 20%."""
     units: dict[float, set[Unit | None]] = {}
     for mention in used:
@@ -35,13 +49,15 @@ def unlike_sums(question: str, used: Sequence[Mention], flow: Flow) -> Iterator[
             {unit.name for found in readings if len(found) == 1 for unit in found if unit}
         )
         if len(names) > 1:
-            message = f"This adds or subtracts {names[0]} and {names[1]} as if they were one unit."
-            yield Finding(code="mixed-units", message=message, line=node.lineno)
+            yield Fault(
+                f"This adds or subtracts {names[0]} and {names[1]} as if they were one unit.",
+                node.lineno,
+            )
 
 
-def missing_conversions(
+def _missing_conversions(
     question: str, asked: Asked, used: Sequence[Mention], written: set[float]
-) -> Iterator[Finding]:
+) -> Iterator[Fault]:
     """Two units of one dimension, in a program that has no number which could convert them."""
     if written.difference(*(mention.forms for mention in used), (0, 1)):
         return
@@ -55,8 +71,9 @@ def missing_conversions(
             and not is_converted
             and not _is_rate(small, large, question)
         ):
-            message = f"The question has {small.name} and {large.name}, and nothing converts them."
-            yield Finding(code="mixed-units", message=message)
+            yield Fault(
+                f"The question has {small.name} and {large.name}, and nothing converts them."
+            )
 
 
 def _is_rate(small: Unit, large: Unit, question: str) -> bool:

@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workings.analysis.flow import Assignment, Flow
-from workings.core.run import Finding
+from workings.review.checks.table import Fault, check
 from workings.review.mentions import Mention, rounded
 from workings.review.words import stems
+from workings.review.work import Work
 
 _MORE = "more|older|taller|longer|heavier|higher|bigger|larger|greater|farther|further|wider"
 _LESS = "less|fewer|younger|shorter|lighter|lower|smaller|cheaper"
@@ -36,16 +37,25 @@ class _Comparison:
         )
 
 
-def reversed_comparisons(
-    question: str, mentions: Sequence[Mention], flow: Flow
-) -> Iterator[Finding]:
-    stated = {one: found for one in mentions if (found := _stated(one, question))}
+@check(
+    "reversed-comparison",
+    meaning="Ann has 3 more than Ben, and the program says `ben = ann + 3`.",
+    weight=-1.6,
+)
+def reversed_comparison(work: Work) -> Iterator[Fault]:
+    if not ((flow := work.flow) and work.grounding):
+        return
+    stated = {
+        one: found for one in work.grounding.used if (found := _stated(one, work.question.stem))
+    }
     for assignment in flow.assignments if stated else ():
         step = _computed(assignment, flow)
         for mention, comparison in stated.items():
             if step and step.reverses(comparison):
-                message = f"This seems to turn the question's “{mention.text}” the wrong way round."
-                yield Finding(code="reversed-comparison", message=message, line=assignment.line)
+                yield Fault(
+                    f"This seems to turn the question's “{mention.text}” the wrong way round.",
+                    assignment.line,
+                )
 
 
 def _stated(mention: Mention, question: str) -> _Comparison | None:

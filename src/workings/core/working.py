@@ -1,0 +1,68 @@
+"""One way to an answer: a program, its values, and what the review found in it."""
+
+from typing import Literal, Self
+
+from workings.core.execution import Artifact, Failure, Step
+from workings.core.numerals import CURRENCY_SIGNS, exact_text
+from workings.core.record import Record, TypedValue
+from workings.core.values import Symbolic, Value, is_number, simplified, text_form, type_name
+
+Language = Literal["python", "expression", "sql"]
+
+
+class Answer(Record):
+    type: str
+    text: str
+    """Canonical, and for people."""
+    value: TypedValue
+    """The typed value in Python, and its plain form in JSON."""
+    exact: str | None = None
+    """A number with no rounding, where that is known and short."""
+    unit: str | None = None
+
+    @property
+    def text_with_unit(self) -> str:
+        if self.unit in tuple(CURRENCY_SIGNS):
+            digits = self.text.removeprefix("-")
+            return f"{self.text.removesuffix(digits)}{self.unit}{digits}"
+        return self.text + {None: "", "%": "%"}.get(self.unit, f" {self.unit}")
+
+    @classmethod
+    def of(cls, value: Value, unit: str | None = None) -> Self:
+        value = simplified(value)
+        exact = exact_text(value) if is_number(value) else None
+        if isinstance(value, Symbolic):
+            exact = value.text
+        return cls(
+            type=type_name(value), text=text_form(value), value=value, exact=exact, unit=unit
+        )
+
+
+class Finding(Record):
+    """A reason to look twice at a program that ran."""
+
+    code: str
+    message: str
+    line: int | None = None
+
+
+class Working(Record):
+    """One way to an answer, or the reason that it led to none."""
+
+    answer: Answer | None = None
+    program: str | None = None
+    language: Language = "python"
+    steps: tuple[Step, ...] = ()
+    output: str = ""
+    """What the program printed."""
+    findings: tuple[Finding, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    """As the model stated them."""
+    artifacts: tuple[Artifact, ...] = ()
+    seed: int | None = None
+    """The seed of the program's random numbers."""
+    error: Failure | None = None
+
+    def values_on(self, line: int) -> str:
+        """What a line of the program assigned, as text."""
+        return ", ".join(text_form(step.value) for step in self.steps if step.line == line)

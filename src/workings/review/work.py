@@ -1,0 +1,89 @@
+"""What a check looks at: a question, and a program with what it did."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from workings.analysis.flow import Flow, is_written_in
+from workings.analysis.sums import list_lengths
+from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, parse
+from workings.core.run import Candidate
+from workings.core.table_profile import TableProfile
+from workings.core.working import Answer, Working
+from workings.review.asked import Asked, read_asked
+from workings.review.grounding import Grounding
+from workings.review.literals import python_literals, sql_literals
+from workings.review.options import split_options
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A question, as its programs are held against it."""
+
+    text: str
+    context: str = ""
+    """Documents, whose numbers may be used and need not be."""
+    tables: Sequence[TableProfile] = ()
+    has_inputs: bool = False
+    """Whether tables, tools or earlier turns supply numbers."""
+    is_follow_up: bool = False
+
+    @cached_property
+    def stem(self) -> str:
+        """The text without its multiple-choice options."""
+        return split_options(self.text)[0]
+
+    @cached_property
+    def asked(self) -> Asked:
+        return read_asked(self.stem)
+
+
+@dataclass(frozen=True)
+class Work:
+    """A working that gave an answer. Nothing here runs its program."""
+
+    question: Subject
+    working: Working
+
+    @property
+    def answer(self) -> Answer:
+        return self.working.answer or Answer.of(None)
+
+    @property
+    def program(self) -> str:
+        """Empty where the answer is only the model's word."""
+        is_stated = isinstance(self.working, Candidate) and not self.working.computed
+        return "" if is_stated else self.working.program or ""
+
+    @property
+    def is_sql(self) -> bool:
+        return bool(self.program) and self.working.language == "sql"
+
+    @cached_property
+    def flow(self) -> Flow | None:
+        """None unless the program is Python or an expression."""
+        if self.is_sql or not 0 < len(self.program) <= MAX_PROGRAM_CHARACTERS:
+            return None
+        try:
+            return Flow(parse(self.program.lstrip(" ")))
+        except (SyntaxError, RecursionError):
+            return None
+
+    @cached_property
+    def written_answer(self) -> ast.expr | None:
+        """The literal that is the answer, where the program computes nothing."""
+        answer = self.flow and self.flow.answer and self.flow.resolve(self.flow.answer)
+        return answer if answer and is_written_in(answer) else None
+
+    @cached_property
+    def grounding(self) -> Grounding | None:
+        """How the question's numbers meet those of a program that computes."""
+        stem, asked = self.question.stem, self.question.asked
+        if self.flow and not self.written_answer:
+            return Grounding(stem, asked, python_literals(self.flow), set(list_lengths(self.flow)))
+        return Grounding(stem, asked, sql_literals(self.program)) if self.is_sql else None
+
+    @property
+    def is_plain_arithmetic(self) -> bool:
+        return bool(self.flow and self.flow.is_plain_arithmetic and not self.question.has_inputs)
