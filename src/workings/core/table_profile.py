@@ -33,6 +33,18 @@ class ColumnProfile(Record):
     """Every distinct text, commonest first, or None where there are too many."""
     remark: str = ""
     """Its unit or its group. It comes from the header and the signs, and holds no value."""
+    unit: str | None = None
+    """The currency or unit of all its values, as the file writes it: $, EUR, kg. With %, the
+    values are fractions."""
+
+
+class Doubt(Record):
+    """Something that the file leaves open, and that would change an answer."""
+
+    message: str
+    """For the user. It may quote a cell, so `schema_only` keeps it from the model."""
+    columns: tuple[str, ...] = ()
+    """Those that it bears on. Empty for the whole table."""
 
 
 class TableProfile(Record):
@@ -43,6 +55,8 @@ class TableProfile(Record):
     """Its size in memory."""
     columns: tuple[ColumnProfile, ...]
     notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...] = ()
+    """Each is among the notes too."""
 
     @property
     def info(self) -> TableInfo:
