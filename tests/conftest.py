@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,12 +7,34 @@ from hypothesis import settings
 
 import workings
 
-pytest_plugins = ["tests.network_guard"]
+pytest_plugins = ["tests.network_guard", "tests.warm_sandbox"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+# These take longest, so they go first, and no core is left to finish one of them alone.
+LONG_FILES = ("test_cluster.py", "test_examples.py", "test_page.py", "test_schema.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--large-model", action="store_true", help="also run a model of gigabytes")
+
+
+def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: not is_long(item))
+    for item in items:
+        if item.get_closest_marker("large_model") and not config.getoption("--large-model"):
+            item.add_marker(pytest.mark.skip(reason="downloads gigabytes: pass --large-model"))
+
+
+def is_long(item):
+    return item.path.name in LONG_FILES or item.path.parent.name == "local_model"
+
+
+def pytest_collection_finish():
+    # By now many large libraries are loaded, which each full collection would walk again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 import workings
+from tests.cli.command import Command
 from tests.manual.pages import blocks, with_examples
 from tests.server.test_command import started
 
-WORKINGS = [sys.executable, "-m", "workings"]
 # These need a cluster, a vendor, a download or a client, so only their flags are checked.
 NEEDS_MORE = re.compile(r"--ray|--provider-batch|eval gsm|workings mcp")
 
@@ -47,8 +47,20 @@ def run_id(model):
     return workings.ask("How many orders are there?", data="sales.xlsx").id
 
 
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, since starting it would take longer than most examples."""
+    run = Command(tmp_path, monkeypatch, capsys)
+
+    def command(*arguments):
+        ended = run(*arguments)
+        assert ended.code == 0, (arguments, ended)
+
+    return command
+
+
 @pytest.mark.parametrize("page", with_examples("sh"), ids=name)
-def test_commands(page, model, run_id):
+def test_commands(page, model, run_id, command):
     with ExitStack() as stack:
         address, reply = "", {}
         for line in blocks(page, "sh").replace("\\\n", " ").splitlines():
@@ -57,12 +69,12 @@ def test_commands(page, model, run_id):
                 case ["workings", "serve", *flags]:
                     address = stack.enter_context(started(*flags))[1].base_url.netloc.decode()
                 case ["workings" | "scripts/run", *arguments] if NEEDS_MORE.search(line):
-                    succeeds([*WORKINGS, *arguments, "--help"])
+                    command(*arguments, "--help")
                 case ["workings" | "scripts/run", *arguments]:
                     # The last value of a flag holds, so no vendor is ever called.
-                    succeeds([*WORKINGS, *arguments, *(model.flags * ("--model" in arguments))])
+                    command(*arguments, *(model.flags * ("--model" in arguments)))
                 case ["curl", *arguments]:
                     reply = json.loads(succeeds(["curl", "--fail", "--noproxy", "*", *arguments]))
                     assert reply.get("status", "answered") == "answered"
-                case command:
-                    assert command[:1] in ([], ["pip"], ["export"], ["scripts/test"])
+                case other:
+                    assert other[:1] in ([], ["pip"], ["export"], ["scripts/test"])

@@ -43,6 +43,7 @@ def test_each_upload_keeps_its_own_column_types(client):
     assert value(client, "tables['codes'].code[0]", upload(client), typed) == "7"
 
 
+@pytest.mark.own_sandbox
 def test_a_name_is_only_a_label_and_deleting_leaves_nothing(client, tmp_path, monkeypatch):
     (folder := tmp_path / "temporary").mkdir()
     client.post("/v1/exec", json={"program": "1"})

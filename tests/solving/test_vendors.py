@@ -13,6 +13,7 @@ QUESTION = "What is 387 times 46?"
 
 
 @pytest.mark.parametrize("provider", MODELS)
+@pytest.mark.own_sandbox
 def test_no_key_reaches_the_store_an_error_a_log_or_the_sandbox(
     solver, provider, home, monkeypatch, caplog
 ):
