@@ -47,6 +47,14 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(autouse=True)
+def one_thread_for_the_small_model(request, home, monkeypatch):
+    """Other tests have the other cores, and the model's threads would wait for each other."""
+    marked = request.node.get_closest_marker
+    if marked("real_model") and not marked("large_model"):
+        monkeypatch.setenv("WORKINGS_THREADS", "1")
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if not PUBLIC_DATA.is_dir():

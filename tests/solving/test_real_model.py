@@ -3,8 +3,30 @@
 import pytest
 
 import workings
+from tests.local_model.small_model import small_gguf
 
 pytestmark = pytest.mark.real_model
+
+# The smallest model can only follow a pattern, so it is given one.
+PRODUCTS = """
+instructions = "Write one line of Python that puts the answer in `result`."
+
+[[examples]]
+question = "What is 12 times 31?"
+reply = "result = 12 * 31"
+
+[[examples]]
+question = "What is 905 times 64?"
+reply = "result = 905 * 64"
+"""
+
+
+def test_the_smallest_model_writes_a_program_that_answers(tmp_path):
+    (pack := tmp_path / "products.toml").write_text(PRODUCTS)
+    options = {"model": f"local:{small_gguf()}", "strategy": "program", "samples": 1}
+    run = workings.ask("What is 48213 times 977?", pack=str(pack), **options)
+    assert run.answer.text == "47104101"
+    assert run.leading_candidate.computed
 
 
 @pytest.fixture(scope="module")
@@ -13,6 +35,7 @@ def solver():
         yield solver
 
 
+@pytest.mark.large_model
 @pytest.mark.parametrize(
     ("question", "strategy", "answer"),
     [
