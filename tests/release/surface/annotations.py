@@ -1,6 +1,7 @@
 """Types and defaults in words that a rename or a move inside the package does not change."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from types import NoneType, UnionType
@@ -17,8 +18,12 @@ class Annotations:
         self._classes = {thing: name for name, thing in public.items() if inspect.isclass(thing)}
 
     def of(self, owner):
-        """Its annotations. A public name may have been imported for type checkers only."""
-        return get_type_hints(owner, localns=self._scope)
+        """Its annotations, though a name in them may be imported for type checkers only."""
+        try:
+            return get_type_hints(owner, localns=self._scope)
+        except NameError as missing:
+            self._scope[missing.name] = _find(missing.name)
+            return self.of(owner)
 
     def facts(self, fact, annotation):
         if annotation is None:
@@ -45,6 +50,11 @@ class Annotations:
         if kind.__module__.startswith("workings"):
             return None
         return next((one for one in FAMILIES if issubclass(kind, one)), kind).__name__
+
+
+def _find(name):
+    ours = [vars(module) for path, module in sys.modules.items() if path.startswith("workings.")]
+    return next((names[name] for names in ours if name in names), Any)
 
 
 def _forms(annotation):
