@@ -4,6 +4,7 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from tests.local_model.loopback_hub import Hub
+from tests.local_model.random_llama import write_random_llama
 from tests.local_model.small_model import REPOSITORY, small_gguf
 from workings.core.folders import cache_folder
 
@@ -29,6 +30,11 @@ def cache(tmp_path, monkeypatch):
     for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     return cache_folder()
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return write_random_llama(tmp_path / "tiny")
 
 
 @pytest.fixture

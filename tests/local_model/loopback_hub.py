@@ -17,6 +17,7 @@ class Hub(ThreadingHTTPServer):
         self.repositories = {}
         self.status_of_others = 404
         self.gated = set()
+        self.live_token = None
         self.claimed_size = None
         self.stall = False
         self.requests = []
@@ -44,13 +45,16 @@ class Handler(BaseHTTPRequestHandler):
         hub.requests.append((self.command, path))
         name, _, revision_and_file = path.removeprefix("/api/models")[1:].partition("/resolve/")
         files = hub.repositories.get(name)
-        if files is None:
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ") or None
+        if token not in (None, hub.live_token):
+            self.begin(401, 0, {"X-Error-Message": "User Access Token is expired"})
+        elif files is None:
             self.begin(hub.status_of_others, 0)
         elif not revision_and_file:
             listing = json.dumps({"id": name, "siblings": [{"rfilename": f} for f in files]})
             self.begin(200, len(listing))
             self.wfile.write(listing.encode())
-        elif name in hub.gated:
+        elif name in hub.gated and token is None:
             self.begin(403, 0, {"X-Error-Code": "GatedRepo"})
         else:
             self.send_file(files[revision_and_file.partition("/")[2]])

@@ -6,11 +6,11 @@ import numpy as np
 from gguf.vocab import bytes_to_unicode
 from safetensors.numpy import save_file
 
-WIDTH, WORDS = 64, 288
+WIDTH, WORDS = 256, 288
 SPECIAL = ["<unk>", "<s>", "</s>"]
 
 
-def write_random_llama(folder, *, sentence_piece=False, **changes):
+def write_random_llama(folder, *, sentence_piece=False, template=None, **changes):
     folder.mkdir(exist_ok=True)
     config = {
         "model_type": "llama",
@@ -26,6 +26,8 @@ def write_random_llama(folder, *, sentence_piece=False, **changes):
     }
     (folder / "config.json").write_text(json.dumps(config | changes))
     (folder / "tokenizer.json").write_text(json.dumps(_tokenizer(sentence_piece)))
+    if template:
+        (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
 
     layer = "model.layers.0"
     square = [f"self_attn.{x}_proj" for x in "qkvo"] + [

@@ -5,7 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from functools import cache
 
-from workings.core.events import Progress, ignore
+import pytest
+
+from workings.core.errors import ModelError
+from workings.core.events import Notice, Progress, ignore
 from workings.core.model import Message, Request
 from workings.models.local import LocalModel
 from workings.models.local.fetch import fetch
@@ -37,3 +40,14 @@ async def ask_once(source, asked=None, events=None):
 
 def progress(events, task):
     return [each for each in events if isinstance(each, Progress) and each.task.startswith(task)]
+
+
+def notices(events):
+    return [event.message for event in events if isinstance(event, Notice)]
+
+
+async def refusal(source):
+    with pytest.raises(ModelError) as raised:
+        await ask_once(source)
+    assert "\n" not in str(raised.value)
+    return str(raised.value)

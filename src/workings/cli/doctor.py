@@ -19,12 +19,14 @@ def doctor(as_json: Json = False, **options: Any) -> None:
     from workings.core.loop import run_blocking
     from workings.core.settings import Settings, settings_file
     from workings.models import provider_status
-    from workings.models.local import describe_local_model
+    from workings.models.local import describe_engine, describe_local_model
 
     settings = Settings.load(**options)
+    starts, engine = describe_engine(gpu=settings.gpu)
     report: dict[str, Any] = {
         "sandbox": run_blocking(_probe(settings.sandbox, settings.sandbox_runtime)),
         "model": {"default": settings.model, "local": describe_local_model()},
+        "engine": {"starts": starts, "detail": engine},
         "providers": [status.to_json() for status in provider_status()],
         "extras": {extra: find_spec(module) is not None for extra, module in _EXTRAS.items()},
         "paths": {
@@ -56,14 +58,17 @@ def _show(report: dict[str, Any]) -> None:
 
     from workings.cli.terminal import out, styled
 
-    sandbox = report["sandbox"]
+    sandbox, engine = report["sandbox"], report["engine"]
     sections: dict[str, list[tuple[bool | None, str, str]]] = {
         f"Sandbox: {sandbox['name'] or 'none'}": [
             (guarantee["holds"], guarantee["name"], guarantee["detail"])
             for guarantee in sandbox["guarantees"]
         ]
         or [(False, "unavailable", sandbox["error"])],
-        f"Model: {report['model']['default']}": [(True, "local", report["model"]["local"])]
+        f"Model: {report['model']['default']}": [
+            (engine["starts"] or None, "local", report["model"]["local"]),
+            (engine["starts"], "engine", engine["detail"]),
+        ]
         + [(not p["remedy"] or None, p["name"], p["remedy"] or "") for p in report["providers"]],
         "Extras": [
             (has or None, extra, "" if has else f"pip install 'workings[{extra}]'")

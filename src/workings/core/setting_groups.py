@@ -25,6 +25,7 @@ class Models:
     )
     max_tokens: int | None = setting(None, "Of one reply. Default: 400 local, 4096 remote.", ge=1)
     cache: bool = setting(False, "Reuse stored replies to identical requests.")
+    gpu: bool = setting(True, "Run the embedded model on a GPU, if its engine finds one.")
 
 
 class Solving:

@@ -12,11 +12,16 @@ ENTRY_POINTS = "workings.models"
 
 
 def open_model(
-    spec: str, *, base_url: str | None = None, concurrency: int = DEFAULT_CONCURRENCY
+    spec: str,
+    *,
+    base_url: str | None = None,
+    concurrency: int = DEFAULT_CONCURRENCY,
+    gpu: bool = True,
 ) -> Model:
     """The model that `spec` names. Its SDK or weights are loaded by its first call.
 
     It has at most `concurrency` calls in flight. A remote one sends its key to `base_url`.
+    The embedded one stays on the processor if `gpu` is false.
     """
     prefix, _, name = spec.strip().partition(":")
     if concurrency < 1:
@@ -24,7 +29,7 @@ def open_model(
     if prefix == "local":
         from workings.models.local import LocalModel
 
-        return LocalModel(name or None, concurrency=concurrency)
+        return LocalModel(name or None, concurrency=concurrency, gpu=gpu)
     if provider := PROVIDERS.get(prefix):
         return RemoteModel(provider, name, base_url, concurrency=concurrency)
     return _open_plugin(prefix, name, base_url, concurrency)

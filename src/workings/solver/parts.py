@@ -26,7 +26,9 @@ class Parts:
 
     def model(self, name: str, base_url: str | None, settings: Settings) -> Model:
         if (name, base_url) not in self._models:
-            opened = open_model(name, base_url=base_url, concurrency=settings.concurrency)
+            opened = open_model(
+                name, base_url=base_url, concurrency=settings.concurrency, gpu=settings.gpu
+            )
             self._models[name, base_url] = opened
         return self._models[name, base_url]
 

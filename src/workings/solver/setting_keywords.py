@@ -16,6 +16,7 @@ class SettingKeywords(TypedDict, total=False):
     temperature: float | None
     max_tokens: int | None
     cache: bool | None
+    gpu: bool | None
     strategy: str | None
     pack: str | None
     samples: int | None

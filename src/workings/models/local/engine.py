@@ -21,11 +21,12 @@ class EngineRefusalError(ModelError):
 
 
 class Engine:
-    def __init__(self, file: Path, capacity: Capacity, states: Path) -> None:
+    def __init__(self, file: Path, capacity: Capacity, states: Path, *, gpu: bool) -> None:
         self.file = file
         self.capacity = capacity
+        self.gpu = gpu
         self.trained_context = capacity.context
-        self._process = EngineProcess(file, capacity, states)
+        self._process = EngineProcess(file, capacity, states, gpu=gpu)
         self._client = httpx2.AsyncClient(
             headers={
                 "Authorization": f"Bearer {self._process.key}",

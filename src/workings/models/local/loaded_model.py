@@ -38,10 +38,11 @@ class _Loaded:
 class LoadedModel:
     """Starts with room for one reply, and makes room for `concurrency` once requests overlap."""
 
-    def __init__(self, file: Path, name: str, concurrency: int) -> None:
+    def __init__(self, file: Path, name: str, concurrency: int, *, gpu: bool) -> None:
         self.file = file
         self._name = name
         self._concurrency = concurrency
+        self._gpu = gpu
         self._loaded: _Loaded | None = None
         self._admission = asyncio.Lock()
         self._unanswered = 0
@@ -84,7 +85,7 @@ class LoadedModel:
         await self._unload()
         emit(Progress(task="Loading the model"))
         folder = states_folder()
-        engine = Engine(self.file, capacity, folder)
+        engine = Engine(self.file, capacity, folder, gpu=self._gpu)
         try:
             await engine.load()
         except BaseException:

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 from workings.core.errors import ModelError
 from workings.core.events import Emit
 from workings.core.model import DEFAULT_CONCURRENCY, Reply, Request
+from workings.models.local.default import mention_better_model
 from workings.models.local.fetch import fetch
+from workings.models.local.hardware import NO_ENGINE, has_engine
 from workings.models.local.sources import ModelFile, Source, find, recall
 
 if TYPE_CHECKING:
@@ -17,14 +19,15 @@ class LocalModel:
     """A model that runs on this machine. Nothing is fetched or loaded until the first request.
 
     `source` is a hub repository, a GGUF file or a folder, and may end in a quantisation such as
-    `:Q8_0`. Without one, it is the best default model that the hub will give. Up to
-    `concurrency` replies are written at once.
+    `:Q8_0`. Without one, it is the default model. Up to `concurrency` replies are written at once,
+    on a GPU if the engine finds one and `gpu` allows it.
     """
 
     def __init__(
-        self, source: str | None = None, *, concurrency: int = DEFAULT_CONCURRENCY
+        self, source: str | None = None, *, concurrency: int = DEFAULT_CONCURRENCY, gpu: bool = True
     ) -> None:
         self._concurrency = concurrency
+        self._gpu = gpu
         self._source = Source.parse(source) if source else None
         self._file: ModelFile | None = None
         self._loaded: LoadedModel | None = None
@@ -64,6 +67,10 @@ class LocalModel:
         async with self._opening:
             # A file reported as damaged may have been deleted since, to be fetched again.
             if not (self._loaded and self._loaded.file.exists()):
-                self._file = find(self._source) or await fetch(self._source, emit)
-                self._loaded = LoadedModel(self._file.path, self.name, self._concurrency)
+                if not has_engine():
+                    raise ModelError(NO_ENGINE)
+                self._file = file = find(self._source) or await fetch(self._source, emit)
+                if self._source is None:
+                    mention_better_model(file, emit)
+                self._loaded = LoadedModel(file.path, self.name, self._concurrency, gpu=self._gpu)
             return self._loaded

@@ -26,8 +26,8 @@ class Prefixes:
     def __init__(self, engine: Engine, folder: Path) -> None:
         self._engine = engine
         self._folder = folder
-        # llama.cpp refuses a state that was saved with another number of slots.
-        self._identity = f"{fingerprint(engine.file)}:{engine.capacity.slots}"
+        # llama.cpp refuses a state that was saved with another number of slots, or layout.
+        self._identity = f"{fingerprint(engine.file)}:{engine.capacity.slots}:{engine.gpu}"
 
     async def enter(self, slot: Slot, prefix: list[int], emit: Emit) -> None:
         if prefix == slot.prefix:

@@ -12,11 +12,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from workings.core.errors import ModelError
-from workings.core.events import Emit, Event, Notice, Progress
+from workings.core.events import Emit, Event, Progress
 from workings.models.local import sources
-from workings.models.local.hub import RefusedError, Repository, UnreachableError
-from workings.models.local.sources import FALLBACK, PREFERRED, ModelFile, Source
-from workings.models.local.to_gguf import DEFAULT_QUANTISATION, check_convertible, convert
+from workings.models.local.default import ORIGINAL, READY_MADE
+from workings.models.local.hardware import require_memory, require_space
+from workings.models.local.hub import HUB_CACHE, RefusedError, Repository, UnreachableError
+from workings.models.local.quantise import likely_size, usual_quantisation
+from workings.models.local.sources import ModelFile, Source
+from workings.models.local.to_gguf import convert, count_parameters
 
 _GGUF_PREFERENCE = ("Q4_K_M", "Q4_0", "Q5_K_M", "Q8_0")
 _LATER_PART = re.compile(r"-(?!00001)\d{5}(-of-\d{5}\.gguf)$")
@@ -39,11 +42,9 @@ def _default(emit: Emit) -> ModelFile:
     if chosen := sources.recall(None):
         return prepare(Source(chosen.source), emit)
     try:
-        return prepare(Source(PREFERRED), emit)
+        return sources.find(ORIGINAL) or prepare(READY_MADE, emit)
     except RefusedError:
-        message = f"The hub refused {PREFERRED}, so local means {FALLBACK}, which is much weaker."
-        emit(Notice(message=message))
-        return prepare(Source(FALLBACK), emit)
+        return prepare(ORIGINAL, emit)
 
 
 def _obtain(source: Source, emit: Emit) -> Path:
@@ -58,10 +59,17 @@ def _obtain(source: Source, emit: Emit) -> Path:
                 return _from_folder(folder, source, emit)
         raise
     if parts := _choose_gguf(names, source):
-        return repository.download(parts)[0]
+        whole, missing = repository.sizes(parts)
+        require_space((HUB_CACHE, missing))
+        require_memory(whole, emit)
+        return repository.download(parts, missing)[0]
     [config] = repository.download(["config.json"])
-    check_convertible(config, source.quantisation)
-    repository.download([n for n in names if any(fnmatch(n, each) for each in _CONVERTER_READS)])
+    _, converted = _conversion(config.parent, source)
+    weights = [name for name in names if any(fnmatch(name, each) for each in _CONVERTER_READS)]
+    if missing := repository.sizes(weights)[1]:
+        require_space((HUB_CACHE, missing), (sources.models_folder(), converted))
+        require_memory(converted, emit)
+    repository.download(weights, missing)
     return _converted(config.parent, source, emit)
 
 
@@ -98,14 +106,21 @@ def _choose_gguf(names: list[str], source: Source) -> list[str]:
     )
 
 
+def _conversion(folder: Path, source: Source) -> tuple[str, int]:
+    """The quantisation to convert to, and about how many bytes that will take."""
+    parameters = count_parameters(folder / "config.json", source.quantisation)
+    quantisation = source.quantisation or usual_quantisation(parameters)
+    return quantisation, likely_size(parameters, quantisation)
+
+
 def _converted(folder: Path, source: Source, emit: Emit) -> Path:
+    quantisation, _ = _conversion(folder, source)
     # Named by the weights themselves, so that REPO and REPO:Q8_0 share one file.
-    weights = Source(folder, source.quantisation or DEFAULT_QUANTISATION)
-    label = Path(source.place).name
-    target = sources.models_folder() / f"{label}-{weights.quantisation}-{weights.key[-12:]}.gguf"
+    key = Source(folder, quantisation).key[-12:]
+    target = sources.models_folder() / f"{Path(source.place).name}-{quantisation}-{key}.gguf"
     with _exclusive(target, emit):
         if not target.exists():
-            convert(folder, target, weights.quantisation, emit)
+            convert(folder, target, quantisation, emit)
     return target
 
 

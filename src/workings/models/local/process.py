@@ -19,8 +19,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from workings.core.errors import ModelError
+from workings.models.local.hardware import has_engine, threads
 from workings.models.local.remedies import damaged
 
+_SERVE = (sys.executable, "-P", Path(__file__).with_name("serve.py"))
 # By default OpenMP's threads spin for milliseconds, which on busy cores starves the one they await.
 _BRIEF_WAITS = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
 # Attention reads a little from each of many pages, and the context is cleared faster too.
@@ -38,20 +40,21 @@ class Capacity:
 class EngineProcess:
     """A llama.cpp server on loopback. It ends when stopped, when dropped, or when we die."""
 
-    def __init__(self, file: Path, capacity: Capacity, states: Path) -> None:
+    def __init__(self, file: Path, capacity: Capacity, states: Path, *, gpu: bool) -> None:
         self.key = secrets.token_urlsafe(32)
         self._file = file
         self._settings = {
             "file": str(file),
             **asdict(capacity),
             "states": f"{states}{os.sep}",
-            "threads": _threads(),
+            "threads": threads(),
+            "gpu": gpu,
             "key": self.key,
         }
         held = ExitStack()
         self._log = held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._child = subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("serve.py")],
+            _SERVE,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -100,6 +103,10 @@ class EngineProcess:
             )
         if self._child.returncode == -signal.SIGILL:
             return ModelError("llama.cpp needs a newer processor than this. Name a remote model.")
+        if self._settings["gpu"] and re.search(r"CUDA|ROCm|ggml_(metal|vulkan)", log):
+            return ModelError(
+                f"llama.cpp could not load {self._file.name} with the GPU. Try --no-gpu."
+            )
         if re.search(r"failed to allocate|bad_alloc|Cannot allocate", log) or not log:
             return ModelError(
                 f"llama.cpp ran out of memory, or was killed, while loading {self._file.name}. "
@@ -108,11 +115,19 @@ class EngineProcess:
         return damaged(self._file)
 
 
-def _threads() -> int:
-    if given := os.environ.get("WORKINGS_THREADS"):
-        if not re.fullmatch(r"[1-9][0-9]{0,2}", given) or int(given) > 512:
-            raise ModelError(f"WORKINGS_THREADS is {given!r}. Give a whole number from 1 to 512.")
-        return int(given)
-    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    # On larger machines half are hyperthreads or efficiency cores, which only slow the rest.
-    return max(min(usable, 4), usable // 2)
+def describe_engine(*, gpu: bool = True) -> tuple[bool, str]:
+    """Whether llama.cpp starts here, and one line on what it would run on or why it does not."""
+    if not has_engine():
+        return False, "not installed"
+    probe = subprocess.run([*_SERVE, "--gpus"], capture_output=True, text=True, errors="replace")
+    if probe.returncode:
+        last_words = probe.stderr.strip().rpartition("\n")[2] or f"exit status {probe.returncode}"
+        return False, f"llama.cpp cannot start ({last_words[:200]})"
+    found = ", ".join(json.loads(probe.stdout))
+    if found and gpu:
+        return True, f"llama.cpp on {found}; --no-gpu keeps it on the processor"
+    reason = f"{found} is turned off" if found else "this build of it finds no GPU"
+    try:
+        return True, f"llama.cpp on the processor, threads: {threads()}; {reason}"
+    except ModelError as error:
+        return False, str(error)

@@ -7,6 +7,10 @@ from collections.abc import Sequence
 from workings.core.model import Message, Request
 from workings.models.local.engine import Engine
 
+# Some templates open with the clock's date, which would contradict a question's own, change the
+# replies from day to day, and outdate every saved prefix at midnight.
+_TEMPLATE_DATE = re.compile(r"^Today(?:'s)? Date: .*\n", re.MULTILINE)
+
 
 async def prompt_tokens(engine: Engine, messages: Sequence[Message]) -> list[int]:
     return await _tokens(engine, messages, until=None)
@@ -32,7 +36,7 @@ async def _tokens(engine: Engine, messages: Sequence[Message], until: str | None
                 hidden[marker := _marker()] = message.content
                 shown[index] = message.but(content=marker)
 
-    text = await engine.render(shown)
+    text = _undated(await engine.render(shown), shown)
     if until:
         text = text.partition(until)[0]
     pieces = re.split(f"({'|'.join(hidden)})", text) if hidden else [text]
@@ -42,6 +46,14 @@ async def _tokens(engine: Engine, messages: Sequence[Message], until: str | None
             hidden.get(piece, piece), special=piece not in hidden, first=index == 0
         )
     return tokens
+
+
+def _undated(text: str, messages: Sequence[Message]) -> str:
+    """Without the template's line for today. The messages keep any that they have."""
+    line = _TEMPLATE_DATE.search(text)
+    if line is None or any(line[0].strip() in message.content for message in messages):
+        return text
+    return text[: line.start()] + text[line.end() :]
 
 
 async def _names_special_token(engine: Engine, text: str) -> bool:

@@ -1,6 +1,5 @@
 """Errors that several steps of getting a model can meet, each with its remedy."""
 
-import shutil
 from pathlib import Path
 
 from workings.core.errors import ModelError
@@ -19,14 +18,3 @@ def damaged(file: Path, problem: str = "is damaged or incomplete") -> ModelError
         f"The model file {str(file.resolve())!r} {problem}. "
         "Replace it, or delete it if Workings fetched it, and ask again."
     )
-
-
-def require_space(folder: Path, size: int) -> None:
-    """Refuse at once what would fail after minutes of work."""
-    folder.mkdir(parents=True, exist_ok=True)
-    free = shutil.disk_usage(folder).free
-    if free < size:
-        raise ModelError(
-            f"The disk is too full for the model: {folder} needs {size / 1e9:,.2f} GB "
-            f"and has {free / 1e9:,.2f} GB. Free some space and ask again."
-        )

@@ -11,9 +11,6 @@ from workings.core.files import whole_or_nothing
 from workings.core.folders import cache_folder
 from workings.core.record import Record
 
-PREFERRED = "ibm-granite/granite-4.1-3b-GGUF"
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-
 _QUANTISED = re.compile(r"(?P<place>.+):(?P<quantisation>[A-Za-z]{1,3}\d\w*)")
 _REPOSITORY = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
@@ -86,21 +83,11 @@ def find(source: Source | None) -> ModelFile | None:
         if not source.place.is_file():
             raise ModelError(
                 f"There is no model at {str(source.place)!r}. After local: give a .gguf file, "
-                f"a model's folder, or a hub repository such as {FALLBACK}."
+                "a model's folder, or a hub repository as OWNER/NAME."
             )
         return ModelFile(source=str(source.place), path=source.place)
     file = recall(source)
     return file if file and file.path.is_file() else None
-
-
-def describe_local_model() -> str:
-    """One line on which model `local` means here, and whether it is on disk."""
-    chosen = recall(None)
-    if chosen is None:
-        return f"{PREFERRED} (or {FALLBACK} if the hub refuses it), downloaded on first use"
-    if not chosen.path.is_file():
-        return f"{chosen.source}, no longer on disk and fetched again on next use"
-    return f"{chosen.source}, on disk at {chosen.path} ({chosen.path.stat().st_size / 1e9:.1f} GB)"
 
 
 def fingerprint(file: Path) -> str:

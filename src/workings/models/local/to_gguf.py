@@ -18,13 +18,13 @@ from safetensors import SafetensorError, safe_open
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Progress
 from workings.core.files import whole_or_nothing
-from workings.models.local.remedies import damaged, require_space, unconvertible
+from workings.models.local.hardware import require_space
+from workings.models.local.quantise import QUANTISATIONS, choose_encoding, encode
+from workings.models.local.remedies import damaged, unconvertible
 from workings.models.local.vocabulary import add_vocabulary
 
-# Half as fast as Q4_0, and nearer the original weights.
-DEFAULT_QUANTISATION = "Q8_0"
-QUANTISATIONS = ("Q4_0", "Q8_0", "F16")
-_MODEL_TYPES = ("llama", "mistral")
+# From a configuration's `model_type` to llama.cpp's name. All of them have Llama's tensors.
+_ARCHITECTURES = {"llama": "llama", "mistral": "llama", "smollm3": "smollm3", "granite": "granite"}
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class _Tensor:
         return math.prod(gguf.quant_shape_to_byte_shape(self.shape, self.encoding))
 
 
-def check_convertible(config_file: Path, quantisation: str | None) -> dict[str, Any]:
-    """The model's configuration. It is small, so this can refuse before the weights download."""
+def _convertible(config_file: Path, quantisation: str | None) -> dict[str, Any]:
+    """The model's configuration, if it is one that can be converted."""
     if quantisation not in (None, *QUANTISATIONS):
         raise ModelError(
             f"Safetensors cannot be converted to {quantisation}. "
@@ -49,8 +49,10 @@ def check_convertible(config_file: Path, quantisation: str | None) -> dict[str, 
         )
     with _reading(config_file):
         config = dict(json.loads(config_file.read_bytes()))
-    if config.get("model_type") not in _MODEL_TYPES:
+    if config.get("model_type") not in _ARCHITECTURES:
         raise unconvertible(f"its architecture is {config.get('model_type')!r}, not Llama's")
+    if config["model_type"] == "smollm3" and not _has_usual_positionless_layers(config):
+        raise unconvertible("its layers without positions are not every fourth one")
     if "quantization_config" in config:
         raise unconvertible("its weights are already quantised for another engine")
     if (scaling := _rope(config)["rope_type"]) not in ("default", "llama3"):
@@ -58,10 +60,20 @@ def check_convertible(config_file: Path, quantisation: str | None) -> dict[str, 
     return config
 
 
-def convert(folder: Path, target: Path, quantisation: str | None, emit: Emit) -> None:
-    config = check_convertible(folder / "config.json", quantisation)
-    quantisation = quantisation or DEFAULT_QUANTISATION
-    with whole_or_nothing(target) as draft, closing(gguf.GGUFWriter(draft, "llama")) as writer:
+def count_parameters(config_file: Path, quantisation: str | None) -> int:
+    """Near enough, and before any weight is downloaded. Refuses what cannot be converted."""
+    config = _convertible(config_file, quantisation)
+    with _reading(config_file):
+        attention = 2 * _head_size(config) * (config["num_attention_heads"] + _key_heads(config))
+        rows = config["num_hidden_layers"] * (attention + 3 * config["intermediate_size"])
+        rows += config["vocab_size"] * (1 if config.get("tie_word_embeddings") else 2)
+        return int(rows * config["hidden_size"])
+
+
+def convert(folder: Path, target: Path, quantisation: str, emit: Emit) -> None:
+    config = _convertible(folder / "config.json", quantisation)
+    architecture = _ARCHITECTURES[config["model_type"]]
+    with whole_or_nothing(target) as draft, closing(gguf.GGUFWriter(draft, architecture)) as writer:
         writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
         writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
         with _reading(folder / "config.json"):
@@ -69,9 +81,9 @@ def convert(folder: Path, target: Path, quantisation: str | None, emit: Emit) ->
             stretch = _rope_stretch(config)
         with _reading(folder / "tokenizer.json"):
             add_vocabulary(writer, folder, config["vocab_size"])
-        tensors = list(_plan(folder, config, Encoding[quantisation]))
+        tensors = list(_plan(folder, config, quantisation))
         total = sum(tensor.size for tensor in tensors)
-        require_space(target.parent, total)
+        require_space((target.parent, total))
 
         for each in tensors:
             writer.add_tensor_info(each.name, each.shape, np.dtype("f4"), each.size, each.encoding)
@@ -84,7 +96,7 @@ def convert(folder: Path, target: Path, quantisation: str | None, emit: Emit) ->
         writer.write_ti_data_to_file()
         done = 0
         for each in tensors:
-            writer.write_tensor_data(gguf.quantize(_weights(each, config), each.encoding))
+            writer.write_tensor_data(encode(_weights(each, config), each.encoding))
             done += each.size
             emit(Progress(task="Converting the model", done=done, total=total, unit="bytes"))
         if stretch is not None:
@@ -108,12 +120,28 @@ def _add_dimensions(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_head_count(config["num_attention_heads"])
-    writer.add_head_count_kv(config.get("num_key_value_heads") or config["num_attention_heads"])
+    writer.add_head_count_kv(_key_heads(config))
     writer.add_key_length(_head_size(config))
     writer.add_value_length(_head_size(config))
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_dimension_count(_head_size(config))
     writer.add_rope_freq_base(_rope(config)["rope_theta"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
+
+
+def _has_usual_positionless_layers(config: dict[str, Any]) -> bool:
+    """llama.cpp has SmolLM3's pattern built in, and would run another one wrongly."""
+    rotates = config.get("no_rope_layers") or []
+    is_usual = all(bool(each) == bool(layer % 4) for layer, each in enumerate(rotates, start=1))
+    return is_usual and config.get("no_rope_layer_interval", 4) == 4
+
+
+def _key_heads(config: dict[str, Any]) -> int:
+    return int(config.get("num_key_value_heads") or config["num_attention_heads"])
 
 
 def _head_size(config: dict[str, Any]) -> int:
@@ -138,8 +166,9 @@ def _rope_stretch(config: dict[str, Any]) -> NDArray[np.float32] | None:
     return np.asarray(1 / np.interp(turns, bounds, [1 / rope["factor"], 1]), dtype=np.float32)
 
 
-def _plan(folder: Path, config: dict[str, Any], wanted: Encoding) -> Iterator[_Tensor]:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+def _plan(folder: Path, config: dict[str, Any], quantisation: str) -> Iterator[_Tensor]:
+    layers = config["num_hidden_layers"]
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
     for file in _weight_files(folder):
         with _reading(file), safe_open(file, "numpy") as stored:
             for stored_name in stored.keys():  # noqa: SIM118  (it is not a mapping)
@@ -149,7 +178,8 @@ def _plan(folder: Path, config: dict[str, Any], wanted: Encoding) -> Iterator[_T
                 if name is None:
                     raise unconvertible(f"it has a layer that Llama lacks, {stored_name!r}")
                 shape = tuple(stored.get_slice(stored_name).get_shape())
-                yield _Tensor(file, stored_name, name, shape, _encoding(name, shape, wanted))
+                encoding = choose_encoding(name, shape, quantisation, layers)
+                yield _Tensor(file, stored_name, name, shape, encoding)
 
 
 def _weight_files(folder: Path) -> list[Path]:
@@ -159,17 +189,6 @@ def _weight_files(folder: Path) -> list[Path]:
     with _reading(index):
         shards = set(json.loads(index.read_bytes())["weight_map"].values())
     return [folder / shard for shard in sorted(shards)]
-
-
-def _encoding(name: str, shape: tuple[int, ...], wanted: Encoding) -> Encoding:
-    if len(shape) == 1:
-        return Encoding.F32
-    if shape[-1] % gguf.GGML_QUANT_SIZES[wanted][0]:
-        return Encoding.F16
-    # These score every next token, so an error in them is not averaged out by later layers.
-    if wanted is Encoding.Q4_0 and name in ("token_embd.weight", "output.weight"):
-        return Encoding.Q8_0
-    return wanted
 
 
 def _weights(tensor: _Tensor, config: dict[str, Any]) -> NDArray[np.float32]:

@@ -47,7 +47,10 @@ def add_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
     else:
         writer.add_tokenizer_model("gpt2")
         writer.add_tokenizer_pre(_splitter(tokenizer["pre_tokenizer"]))
-    gguf.SpecialVocab(folder, load_merges=not sentence_piece, n_vocab=size).add_to_gguf(writer)
+    special = gguf.SpecialVocab(folder, load_merges=not sentence_piece, n_vocab=size)
+    # Unless told, llama.cpp gives a start token to every model that splits text as Llama 3 does.
+    special.add_special_token.setdefault("bos", sentence_piece)
+    special.add_to_gguf(writer)
 
 
 def _splitter(pre_tokenizer: dict[str, Any]) -> str:
