@@ -1,4 +1,5 @@
 from datetime import date
+from decimal import Decimal
 from fractions import Fraction as F
 
 import pytest
@@ -19,7 +20,7 @@ RATE = F(5, 1200)
         ("0.1 + 0.2 == 0.3", True),
         ("0.3 // 0.1, 0.3 % 0.1, divmod(1, 0.1)", (F(3), F(0), (F(10), F(0)))),
         ("round(2.675, 2), round(2.665, 2), round(-2.675, 2)", (F("2.68"), F("2.67"), F("-2.68"))),
-        ("round(2.5), round(1250, -2), round(1234.5, -2)", (2, 1200, F(1200))),
+        ("round(2.5), round(1250, -2), round(1234.5, -2)", (3, 1300, F(1200))),
         ("((10**17 + 1) ** 3) ** (1 / 3)", F(10**17 + 1)),
         ("2 ** -1, 27 ** (1 / 3), pow(2, -2), pow(3, 4, 5)", (F(1, 2), F(3), F(1, 4), 1)),
         ("2 ** 0.5", 2**0.5),
@@ -41,6 +42,16 @@ RATE = F(5, 1200)
         ("(today.day + 1) / 7", F(3, 7)),
         ("from datetime import timedelta\ntoday + timedelta(days=2) * 1.5", date(2025, 3, 5)),
         ("import statistics\nstatistics.mean([0.1, 0.2])", F("0.15")),
+        ("x = 1.0\nsteps = 0\nwhile x > 0:\n    x /= 2\n    steps += 1\nsteps", 1075),
+        ("x, n = 0, 0\nwhile x < 1:\n    x += 0.1\n    n += 1\nn", 10),
+        ("{0.3: 'found'}.get(0.1 * 3), len({0.1 + 0.2, 0.3, 3 / 10})", ("found", 1)),
+        ("sorted('ab', key={'a': 0.1 + 0.2, 'b': 0.3}.get)", ["a", "b"]),
+        ("1 / 3 == 0.3333333333333333", True),
+        ("'%.2f %d' % (1.005, 0.29 * 100), '{:.1f}'.format(0.25)", ("1.01 29", "0.3")),
+        ("from decimal import Decimal\nDecimal(str(1.1 * 3))", Decimal("3.3")),
+        ("try:\n    x = float('n/a')\nexcept ValueError:\n    x = 0.29\nint(x * 100)", 29),
+        ("x = 1000\nfor day in range(3650):\n    x *= 1 + 0.05 / 365\nround(x, 2)", F("1648.66")),
+        (" + ".join(["0.1"] * 500), F(50)),
     ],
 )
 def test_the_exact_run(native, code, expected):
@@ -58,9 +69,9 @@ def test_the_exact_run(native, code, expected):
         "import random\nrandom.random()",
         "import datetime\ndatetime.datetime.now().microsecond",
         "open('log', 'a').write('once')",
-        "x = 1.0\nsteps = 0\nwhile x > 0:\n    x /= 2\n    steps += 1\nsteps",
         "1 / (0.1 + 0.2 - 0.3)",
-        "import datetime\ndatetime.timedelta(hours=1.5)",
+        "try:\n    result = 1 / (0.1 + 0.2 - 0.3)\nexcept Exception as e:\n    result = str(e)",
+        "def f():\n    try:\n        1 / (0.1 + 0.2 - 0.3)\n    finally:\n        return 0\nf()",
     ],
 )
 def test_the_plain_result_stands_alone(native, code):

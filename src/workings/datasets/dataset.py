@@ -24,6 +24,7 @@ df = tables[{first!r}]
 # The sandbox sees the import of duckdb, and loads it ahead of the job.
 _CONNECTION = """\
 import duckdb
+from workings.guest.decimals.queries import in_decimals as _in_decimals
 from workings.guest.tables.access import connect as _connect, run_query as _run_query
 _connection = _connect({files!r}, {memory_mb})
 """
@@ -56,7 +57,9 @@ class ParsedData:
     def query(self, job: Job) -> Job:
         setup = _CONNECTION.format(files=self._paths, memory_mb=job.limits.memory_mb)
         code = f"result = _run_query(_connection, {job.code!r})"
-        return self._given(replace(job, code=code, trace=False), setup)
+        if job.decimal:
+            code = f"result = _in_decimals(_connection, {job.code!r}, _run_query)"
+        return self._given(replace(job, code=code, trace=False, decimal=False), setup)
 
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
         return advise(self.profiles, program, failure, schema_only=schema_only)

@@ -2,10 +2,7 @@
 
 import ast
 import re
-from decimal import Decimal
 from typing import Any
-
-from .values import Value
 
 ANSWER_NAMES = ("result", "answer", "ans")
 SOLVER_NAMES = ("solution", "solve")
@@ -14,8 +11,6 @@ NO_RESULT = {
     "message": "The program gave no answer. Assign the answer to `result`.",
 }
 
-_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?(e[+-]?\d{1,3})?", re.ASCII)
-_MAX_DIGITS = 4000
 _MAX_FRAMES = 8
 
 
@@ -42,17 +37,6 @@ def assigned_names(node: ast.AST) -> list[ast.Name]:
         case ast.Starred(value=inner):
             return assigned_names(inner)
     return []
-
-
-def printed_answer(output: str) -> Value:
-    """The last printed line, as a number where it is one."""
-    line = output.rstrip().rpartition("\n")[2].strip()
-    if len(line) > _MAX_DIGITS or not (number := _NUMBER.fullmatch(line)):
-        return line or None
-    digits = line.replace(",", "")
-    if not (number[3] or number[4]):
-        return int(digits)
-    return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else Decimal(digits)
 
 
 def located(failure: dict[str, Any], frames: list[tuple[int, str]], code: str) -> dict[str, Any]:

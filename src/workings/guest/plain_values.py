@@ -63,8 +63,9 @@ class _Converter:
         match value:
             case Enum():
                 return self.convert(value.value, depth)
-            case Fraction():
-                return Fraction(value)
+            # A float from the exact run carries its true value.
+            case (Fraction() as ratio) | float(ratio=Fraction() as ratio):  # type: ignore[misc]
+                return Fraction(ratio)
             case Mapping():
                 items = self._each(value.values(), depth)
                 return dict(zip(self._keys(value, depth), items, strict=True))

@@ -30,6 +30,7 @@ def job_frame(job: Job, *, seed: int, input_bytes: int, session: bool) -> bytes:
         "seed": seed,
         "trace": job.trace,
         "exact": job.exact,
+        "decimal": job.decimal,
         "keep": job.keep or not session,
         "input_bytes": input_bytes,
         "session": session,

@@ -12,9 +12,10 @@ from workings.core.errors import SandboxError, ToolError
 from workings.core.execution import Failure, Job, Outcome, Resources, Runner, Step
 from workings.core.values import Opaque, Value
 from workings.guest import codec, wire
-from workings.guest.answers import NO_RESULT, located, printed_answer, uncalled_solver
+from workings.guest.answers import NO_RESULT, located, uncalled_solver
 from workings.guest.limits import Limit, breach
 from workings.guest.plain_values import TooLarge, typed
+from workings.guest.printed import Printing
 from workings.sandbox import messages, monty_source
 from workings.sandbox.exchange import GRACE_SECONDS, call_tool, seed_of
 from workings.sandbox.processes import PROGRAMS_AT_ONCE
@@ -165,6 +166,8 @@ class _Attempt:
         value, failure = None, None
         try:
             await self._feed(monty_source.PRELUDE, {**variables, "__seed__": self._seed})
+            if job.decimal:
+                await self._feed(monty_source.decimal_prelude())
             await self._feed(f"{job.setup}\n{monty_source.BEFORE_PROGRAM}")
             self._program_file = await self._feed_number()
             value = await self._find_answer(tree)
@@ -186,14 +189,14 @@ class _Attempt:
 
     async def _find_answer(self, tree: ast.Module) -> Value:
         earlier_output = len(self._output["stdout"])
-        last = await self._feed(monty_source.noted(self._job.code, tree, trace=self._job.trace))
+        last = await self._feed(monty_source.program(self._job, tree))
         answer = await self._feed("__named__()")
         if answer is None and (solver := uncalled_solver(tree)):
             answer = await self._feed(f"{solver}()")
         if answer is None and tree.body and isinstance(tree.body[-1], ast.Expr):
             answer = last
         if answer is None:
-            answer = printed_answer("".join(self._output["stdout"][earlier_output:]))
+            answer = Printing(tree).answer("".join(self._output["stdout"][earlier_output:]))
         if isinstance(answer, monty.MontyClassProxy):
             name = answer.name
             answer = answer.attributes if answer.is_dataclass else Opaque(name, f"<{name} object>")

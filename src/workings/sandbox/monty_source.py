@@ -1,13 +1,20 @@
 """The source that Monty runs around a program, and the notes added to the program's own lines."""
 
 import ast
+import copy
+import inspect
+import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from workings.core.execution import Step
+from workings.analysis.syntax import parse
+from workings.core.execution import Job, Step
 from workings.guest import codec
 from workings.guest.answers import ANSWER_NAMES, assigned_names
+from workings.guest.decimals import scalars
+from workings.guest.decimals.rewriting import Rounding, Settling
 from workings.guest.limits import MAX_STEP_ITEMS, MAX_STEP_TEXT, MAX_STEPS
 from workings.guest.plain_values import TooLarge, typed
 
@@ -51,7 +58,115 @@ BEFORE_PROGRAM = "__steps__ = {}\n__earlier__ = __answers__()"
 _MAX_STEP_PARTS = 500
 
 
-def noted(code: str, tree: ast.Module, *, trace: bool) -> str:
+_SIGNS = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "floordiv": "//",
+    "mod": "%",
+    "pow": "**",
+}
+# Monty's counterpart of `guest.decimals.operations`, which has only numbers and text to deal with.
+_DECIMAL_PRELUDE = """
+def __decimals__({builtins}):
+{scalars}
+    import decimal
+    decimal.getcontext().rounding = ROUND_HALF_UP
+
+    def counterpart(function):
+        for usual, ours in ((round, half_away), (format, formatted), (sum, total)):
+            if function is usual:
+                return ours
+        return function
+
+    def settle(result, left, right, sign):
+        if not isinstance(result, float):
+            return result
+        if sign in ("//", "%"):
+            quotient = settle(left / right, left, right, "/") // 1
+            whole = settle(quotient * right, quotient, right, "*")
+            return quotient if sign == "//" else settle(left - whole, left, whole, "-")
+        return settled(result, abs(left) + abs(right) if sign in "+-" else abs(result))
+
+    return counterpart, formatted, interpolated, settle
+
+try:
+    __settle__
+except NameError:
+    __decimal_counterpart__, __decimal_format__, __decimal_interpolate__, __settle__ = (
+        __decimals__({builtins})
+    )
+"""
+# Taken before a session's first program can give these names to variables of its own.
+_BUILTINS = "abs, dict, enumerate, float, format, int, list, map, max, min, round, sum, tuple, type"
+_OPERATOR = """
+def __decimal_{name}__(left, right):
+    return __settle__({result}, left, right, "{sign}")
+
+def __decimal_i{name}__(left, right):
+    result = left
+    result {sign}= right
+    return __settle__(result, left, right, "{sign}")
+"""
+
+
+@cache
+def decimal_prelude() -> str:
+    """What a program calls once it is rewritten for decimal arithmetic."""
+    source = textwrap.indent(inspect.getsource(scalars), "    ")
+    parts = [_DECIMAL_PRELUDE.format(scalars=source, builtins=_BUILTINS)]
+    for name, sign in _SIGNS.items():
+        result = "__decimal_interpolate__(left, right)" if sign == "%" else f"left {sign} right"
+        parts.append(_OPERATOR.format(name=name, sign=sign, result=result))
+    return "".join(parts)
+
+
+def program(job: Job, tree: ast.Module) -> str:
+    """The job's code as Monty is to run it, with each line where it was."""
+    code = job.code
+    if job.decimal:
+        # A call for each operator would slow a long search over integers, and mend nothing.
+        rewriter = Rounding if _only_counts(tree) and not job.tools else Settling
+        # An expression too deep to write back runs as it is.
+        with suppress(RecursionError, SyntaxError):
+            rewritten = _rewritten(code, tree, rewriter(tree))
+            code, tree = rewritten, parse(rewritten)
+    return _noted(code, tree, trace=job.trace)
+
+
+def _only_counts(tree: ast.Module) -> bool:
+    nodes = list(ast.walk(tree))
+    has_loop = any(isinstance(n, ast.While) or getattr(n, "id", "") == "range" for n in nodes)
+    return has_loop and not any(
+        isinstance(node, ast.Div) or isinstance(getattr(node, "value", 0), float) for node in nodes
+    )
+
+
+def _rewritten(code: str, tree: ast.Module, rewriter: Rounding) -> str:
+    lines = code.encode(errors="replace").splitlines(keepends=True)
+    pieces = sorted(_pieces(tree), key=lambda piece: (piece.lineno, piece.col_offset))
+    for piece in reversed(pieces):
+        text = ast.unparse(rewriter.rewrite(copy.deepcopy(piece)))
+        if text == ast.unparse(piece):
+            continue
+        first, last = piece.lineno - 1, (piece.end_lineno or 1) - 1
+        before, after = lines[first][: piece.col_offset], lines[last][piece.end_col_offset :]
+        padding = " \\\n" * (last - first)
+        lines[first : last + 1] = (before + (text + padding).encode() + after).splitlines(True)
+    return b"".join(lines).decode()
+
+
+def _pieces(node: ast.AST) -> Iterator[ast.expr | ast.AugAssign]:
+    """The outermost parts that can be written back by themselves."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.expr | ast.AugAssign):
+            yield child
+        elif not isinstance(child, ast.pattern):
+            yield from _pieces(child)
+
+
+def _noted(code: str, tree: ast.Module, *, trace: bool) -> str:
     """The program with a note after each assignment, on the same line, so numbers stay true."""
     lines = code.encode(errors="replace").splitlines(keepends=True)
     notes = [

@@ -1,6 +1,7 @@
 """Stored runs as files: a script, a notebook, JSON, a spreadsheet, or data to learn from."""
 
 import json
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,10 @@ from workings.store import Store
 _FORMS = {".py": "script", ".ipynb": "notebook", ".jsonl": "sft", ".toml": "pack"}
 _FORMS |= {f".{form}": form for form in ("json", "csv", "xlsx")}
 _WARNING = "This code runs outside the sandbox. Read it first."
+_MAY_DIFFER = (
+    "The run kept decimals exact and rounded halves away from zero. This code does not, so its "
+    "answer may differ where it rounds or compares. `workings replay` gives the run's own."
+)
 
 
 def export_runs(store: Store, run_ids: Sequence[str], form: str | None, output: Path | None) -> str:
@@ -90,6 +95,8 @@ def _heading(recording: Recording) -> list[str]:
     lines = [f"Workings run {run.id}.", _WARNING, *(run.question or "").splitlines()]
     if run.answer:
         lines += f"Answer: {run.answer.text}".splitlines()
+    if run.question is not None and run.language != "expression":
+        lines += textwrap.wrap(_MAY_DIFFER, 96)
     lines += [finding.message for finding in run.findings]
     if recording.tools:
         lines.append(f"Define the host tools that it calls: {', '.join(recording.tools.names)}.")

@@ -33,8 +33,8 @@ def make_job(code: str, settings: Settings, tools: Tools | None, **details: Any)
 
 
 def also_exactly(job: Job, *, has_data: bool) -> Job:
-    """The job, with a run over fractions unless its numbers come from outside the program."""
-    return replace(job, exact=not (has_data or job.tools or job.setup))
+    """The job in decimal arithmetic, and over fractions unless its numbers come from outside."""
+    return replace(job, decimal=True, exact=not (has_data or job.tools or job.setup))
 
 
 @dataclass

@@ -1,9 +1,9 @@
-"""Runs a plain-arithmetic program a second time, with fractions in place of floats."""
+"""Runs a plain-arithmetic program a second time, with each float's true value beside it."""
 
 import ast
 import builtins
-import math
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -11,9 +11,10 @@ from io import StringIO
 from types import ModuleType
 from typing import Any
 
-from ..answers import printed_answer
+from ..decimals.mode import decimal_arithmetic
+from ..decimals.rewriting import Rounding
 from .program import run_program
-from .rationals import MATH, Exact, Float, as_written, divide, power
+from .rationals import EXACT_FUNCTIONS, Float, as_written, divide, power, rounded
 from .tracing import Tracer
 
 PLAIN_MODULES = frozenset(
@@ -46,12 +47,16 @@ _IMPURE_ATTRIBUTES = frozenset({"now", "utcnow"})
 _PLAIN_DATA = (type(None), int, float, str, Decimal, Fraction, date, time, timedelta)
 _MAX_ITEMS = 10_000
 
-_exact_math = ModuleType("math")
-vars(_exact_math).update(vars(math), **MATH)
+_raised: set[tuple[int, object]] = set()
+vars(builtins)["__raised__"] = lambda line: _raised.add((line, type(sys.exception()).__name__))
 
 
 class NotPlain(Exception):
     """The program is more than arithmetic."""
+
+
+class Diverged(Exception):
+    """The second run caught an exception that the first did not, so its answer may be that."""
 
 
 class ExactRerun:
@@ -61,16 +66,21 @@ class ExactRerun:
         """`known` has the exact values of those variables whose history is known."""
         self._tree = ast.parse(code)
         self._output = StringIO()
-        self._last_printed: Any = None
         names = _check_plain(self._tree) & namespace.keys() - {"__name__"}
         self.variables = {
-            name: known[name] if name in known else copy_plain(namespace[name]) for name in names
+            name: known[name] if name in known else _copy_plain(namespace[name]) for name in names
         }
+
+    def watch(self, tree: ast.Module) -> None:
+        """Have the plain run's tree note each exception that reaches a `try`."""
+        _raised.clear()
+        _note_exceptions(tree)
 
     def run(self, tracer: Tracer) -> Any:
         replacements = {
             "float": Float,
             "pow": power,
+            "round": rounded,
             "print": self._print,
             "__import__": _import,
             "__literal__": as_written,
@@ -79,33 +89,41 @@ class ExactRerun:
             "__operand__": _Operand,
         }
         self.variables.update(__name__="__main__", __builtins__=vars(builtins) | replacements)
-        tree = ast.fix_missing_locations(_OverFractions().visit(self._tree))
-        return run_program(tree, "<exact>", self.variables, tracer, self._printed)
+        raised_in_plain_run = set(_raised)
+        self.watch(self._tree)
+        with decimal_arithmetic(self._tree, has_exact_run=True):
+            answer = run_program(
+                self._tree, "<exact>", self.variables, tracer, self._output.getvalue, _OverFractions
+            )
+        if _raised - raised_in_plain_run:
+            raise Diverged
+        return answer
 
     def _print(self, *parts: Any, file: Any = None, **options: Any) -> None:
         print(*parts, file=self._output, **options)
-        if parts:
-            self._last_printed = parts[-1]
-
-    def _printed(self) -> Any:
-        answer = printed_answer(self._output.getvalue())
-        if isinstance(self._last_printed, Exact) and answer == float(self._last_printed):
-            return self._last_printed
-        return answer
 
 
-def copy_plain(value: Any, convert: Callable[[float], Any] = float) -> Any:
-    """A copy of plain data, with each float converted."""
+def _note_exceptions(tree: ast.Module) -> None:
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.Try | ast.TryStar):
+            note = ast.Expr(_call("__raised__", ast.copy_location(ast.Constant(node.lineno), node)))
+            handler = ast.ExceptHandler(None, None, [note, ast.Raise()])
+            node.body = [ast.copy_location(ast.Try(node.body, [handler], [], []), node)]
+    ast.fix_missing_locations(tree)
+
+
+def _copy_plain(value: Any) -> Any:
+    """A copy of plain data, with each float as it was written."""
     kind = type(value)
     if kind is float:
-        return convert(value)
+        return as_written(value)
     if isinstance(value, _PLAIN_DATA):
         return value
     if kind is ModuleType and value.__name__ in PLAIN_MODULES:
         return _import(value.__name__)
     if kind not in (dict, list, tuple, set) or len(value) > _MAX_ITEMS:
         raise NotPlain
-    return kind(copy_plain(item, convert) for item in (value.items() if kind is dict else value))
+    return kind(_copy_plain(item) for item in (value.items() if kind is dict else value))
 
 
 def _check_plain(tree: ast.Module) -> set[str]:
@@ -131,7 +149,12 @@ def _check_plain(tree: ast.Module) -> set[str]:
 
 
 def _import(name: str, *args: Any, **kwargs: Any) -> ModuleType:
-    return _exact_math if name == "math" else __import__(name, *args, **kwargs)
+    module = __import__(name, *args, **kwargs)
+    if name not in EXACT_FUNCTIONS:
+        return module
+    twin = ModuleType(name)
+    vars(twin).update(vars(module), **EXACT_FUNCTIONS[name])
+    return twin
 
 
 class _Operand:
@@ -147,17 +170,17 @@ class _Operand:
         return power(left, self._value)
 
 
-class _OverFractions(ast.NodeTransformer):
+class _OverFractions(Rounding):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return _call("__literal__", node) if isinstance(node.value, float) else node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        self.generic_visit(node)
         function = {ast.Div: "__divide__", ast.Pow: "__power__"}.get(type(node.op))
-        return _call(function, node.left, node.right) if function else node
+        if function is None:
+            return super().visit_BinOp(node)
+        return _call(function, node.left, node.right)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
-        self.generic_visit(node)
         if isinstance(node.op, ast.Div | ast.Pow):
             node.value = _call("__operand__", node.value)
             # No number shifts by an unknown object, while a fraction would try to raise itself.

@@ -1,13 +1,18 @@
 """Runs a program's syntax tree, and finds its answer."""
 
 import ast
+import builtins
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
 from ..answers import ANSWER_NAMES, uncalled_solver
+from ..decimals.mode import Rewriter
+from ..printed import Printing
 from .figures import take_drawing
 from .tracing import Tracer
+
+_last_printed: list[Any] = []
 
 
 def run_program(
@@ -15,16 +20,22 @@ def run_program(
     filename: str,
     namespace: dict[str, Any],
     tracer: Tracer,
-    printed: Callable[[], Any],
+    output: Callable[[], str],
+    rewriter: Rewriter | None = None,
 ) -> Any:
     """The program's answer, or None if it gave none."""
     earlier = {name: namespace[name] for name in ANSWER_NAMES if name in namespace}
     solver = uncalled_solver(tree)
+    printing = _watch_printing(tree)
     ending = None
     if tree.body and isinstance(last := tree.body[-1], ast.Expr):
         ending = last.value
         tree.body.pop()
+    ends_in_call = isinstance(ending, ast.Call)
     tracer.instrument(tree, watched=earlier)
+    if rewriter:
+        rewrite = rewriter(tree).rewrite
+        tree, ending = rewrite(tree), ending and rewrite(ending)
     last_value = _execute(tree, ending, filename, namespace)
 
     def named() -> Any:
@@ -40,14 +51,33 @@ def run_program(
 
     def ended() -> Any:
         # A last call such as hist() returns numbers beside its bars, and was made for the bars.
-        drew = isinstance(ending, ast.Call) and take_drawing(last_value, quorum=any)
+        drew = ends_in_call and take_drawing(last_value, quorum=any)
         return None if drew else last_value
 
     # A solution() may set a global result instead of returning one.
-    for source in (named, solved, named, ended, printed):
+    for source in (named, solved, named, ended, lambda: printing.answer(output(), _last_printed)):
         if _is_answer(value := source()):
             return value
     return None
+
+
+def _watch_printing(tree: ast.Module) -> Printing:
+    """Have the program note the arguments of its last print."""
+    printing = Printing(tree)
+    _last_printed.clear()
+    if call := printing.last_call:
+        noted = ast.Call(ast.Name("__printing__", ast.Load()), call.args, [])
+        call.args = [ast.Starred(noted, ast.Load())]
+        ast.fix_missing_locations(call)
+    return printing
+
+
+def _note_printed(*arguments: Any) -> tuple[Any, ...]:
+    _last_printed[:] = arguments
+    return arguments
+
+
+vars(builtins)["__printing__"] = _note_printed
 
 
 def _execute(

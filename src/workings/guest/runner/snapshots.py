@@ -66,7 +66,7 @@ def encode_small(value: Any) -> Any:
     if isinstance(value, _Summary):
         return encode(Opaque(value.kind.__name__, repr(value)))
     forms: list[Callable[[Any], Any]] = [lambda whole: typed(whole, MAX_STEP_BYTES)]
-    if isinstance(value, Fraction):
+    if isinstance(value, Fraction | float):
         forms.append(float)
     for form in forms:
         try:

@@ -6,21 +6,22 @@ import os
 import resource
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NoReturn
 
 from .. import wire
-from ..answers import NO_RESULT, printed_answer
+from ..answers import NO_RESULT
 from ..codec import decode, encode
+from ..decimals.mode import Rewriter, decimal_arithmetic
 from ..limits import EXACT_SECONDS, RESERVE_BYTES
 from ..plain_values import TooLarge, typed
 from . import libraries
 from .alarm import Alarm, LimitReached
 from .channel import Channel, Output
-from .exact import ExactRerun, NotPlain, copy_plain
+from .exact import ExactRerun, NotPlain
 from .figures import keep_open_figures
 from .program import run_program
-from .rationals import Exact, as_written
+from .rationals import Exact
 from .tracebacks import describe
 from .tracing import Tracer
 from .workspace import Folder, borrowed, new_namespace
@@ -68,7 +69,12 @@ class Worker:
                 tree = ast.parse(job["code"], filename)
                 self._prepare(job)
                 rerun = self._plan_exact(job) if job["exact"] else None
-                answer = run_program(tree, filename, self._namespace, tracer, self._printed)
+                if rerun:
+                    rerun.watch(tree)
+                with _arithmetic(job, tree, rerun) as rewriter:
+                    answer = run_program(
+                        tree, filename, self._namespace, tracer, self._printed, rewriter
+                    )
                 value = _serialised(answer, limits["value_bytes"])
                 keep_open_figures()
                 self._output.finish()
@@ -113,9 +119,9 @@ class Worker:
         call.__name__ = call.__qualname__ = name
         return call
 
-    def _printed(self) -> Any:
+    def _printed(self) -> str:
         self._output.flush()
-        return printed_answer(self._output.printed.decode(errors="replace"))
+        return self._output.printed.decode(errors="replace")
 
     def _tidy_after_failure(self, job: Job) -> None:
         with suppress(LimitReached, ValueError):
@@ -132,9 +138,6 @@ class Worker:
             for name, (plain, exact) in self._exact_twins.items()
             if self._namespace.get(name) is plain
         }
-        for name in job["variables"].keys() & self._namespace.keys():
-            with suppress(NotPlain):
-                known[name] = copy_plain(self._namespace[name], as_written)
         try:
             return ExactRerun(job["code"], self._namespace, known)
         except (NotPlain, RecursionError):
@@ -152,8 +155,18 @@ class Worker:
             for name, exact in rerun.variables.items():
                 plain = self._namespace.get(name)
                 if isinstance(exact, Exact | int) and isinstance(plain, int | float):
+                    if job["decimal"]:
+                        # A later turn that has no exact run must build on the value that was shown.
+                        plain = float(exact.ratio) if isinstance(exact, Exact) else exact
+                        self._namespace[name] = plain
                     self._exact_twins[name] = plain, exact
         return b"null" if value == b"null" else report
+
+
+def _arithmetic(
+    job: Job, tree: ast.Module, rerun: ExactRerun | None
+) -> AbstractContextManager[Rewriter | None]:
+    return decimal_arithmetic(tree, has_exact_run=bool(rerun)) if job["decimal"] else nullcontext()
 
 
 def serve(channel: Channel, apply_quotas: Callable[..., None]) -> NoReturn:
@@ -178,7 +191,8 @@ def rehearse(folder: Folder | None = None) -> None:
     code = _PANDAS_REHEARSAL if "pandas" in sys.modules else _REHEARSAL
     streams = sys.stdout, sys.stderr
     nowhere = os.open(os.devnull, os.O_RDWR)
-    Worker(Channel(nowhere, nowhere), folder).run({**job, "code": code, "trace": 1, "exact": 1})
+    job |= {"code": code, "trace": True, "exact": True, "decimal": True}
+    Worker(Channel(nowhere, nowhere), folder).run(job)
     sys.stdout, sys.stderr = streams
 
 

@@ -1,0 +1,158 @@
+"""What a rewritten program calls in place of its operators and of some functions."""
+
+import builtins
+import math
+import operator
+import statistics
+import string
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from types import ModuleType
+from typing import Any
+
+from .rewriting import OPERATORS, ROUNDING_NAMES, SETTLING_NAMES, helper_name
+from .scalars import formatted, half_away, interpolated, settled, total
+
+Operation = Callable[[Any, Any], Any]
+
+
+@cache
+def _arrays() -> ModuleType:
+    """Loaded only once a program has made an array, since it imports numpy."""
+    from . import arrays
+
+    return arrays
+
+
+def _is_float_array(value: Any) -> bool:
+    return hasattr(value, "ndim") and "numpy" in sys.modules and _arrays().holds_floats(value)
+
+
+def _settle(name: str, result: Any, left: Any, right: Any) -> Any:
+    is_float = isinstance(result, float)
+    if not (is_float or _is_float_array(result)):
+        return result
+    if name in ("floordiv", "mod"):
+        quotient = _settle("truediv", left / right, left, right) // 1
+        # Noise matters only where the division comes out whole: 0.3 // 0.1.
+        whole = quotient if name == "floordiv" else _operate("sub", left, quotient * right)
+        return whole if not is_float or math.isfinite(whole) else result
+    can_cancel = name in ("add", "sub")
+    if is_float:
+        return settled(result, abs(left) + abs(right) if can_cancel else abs(result))
+    size = None
+    if can_cancel:
+        with suppress(TypeError):
+            size = sys.modules["numpy"].abs(left) + sys.modules["numpy"].abs(right)
+    return _arrays().settle(result, size)
+
+
+def _operate(name: str, left: Any, right: Any) -> Any:
+    return _settle(name, getattr(operator, name)(left, right), left, right)
+
+
+def _settling(name: str) -> Operation:
+    plain = interpolated if name == "mod" else getattr(operator, name)
+
+    def operate(left: Any, right: Any) -> Any:
+        result = plain(left, right)
+        return result if type(result) is int else _settle(name, result, left, right)
+
+    return operate
+
+
+def _settling_in_place(name: str) -> Operation:
+    plain = getattr(operator, f"i{name}")
+
+    def operate(left: Any, right: Any) -> Any:
+        if not hasattr(left, "__setitem__") or not _is_float_array(left):
+            result = plain(left, right)
+            is_done = type(result) is int or result is left
+            return result if is_done else _settle(name, result, left, right)
+        # Other names for the array must see the change.
+        exact = _operate(name, left, right)
+        result = plain(left, right)
+        if exact.shape == result.shape and hasattr(result, "iloc"):
+            result.iloc[:] = exact if exact.index.equals(result.index) else exact.loc[result.index]
+        elif exact.shape == result.shape:
+            result[...] = exact
+        return result
+
+    return operate
+
+
+class _Formatter(string.Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return formatted(value, format_spec)
+
+
+def _round(number: Any, ndigits: Any = None) -> Any:
+    """The builtin leaves a series or a frame to its own method, which `frames` has wrapped."""
+    return round(number, ndigits or 0) if hasattr(number, "iloc") else half_away(number, ndigits)
+
+
+def _numpy_round(a: Any, decimals: int = 0, out: Any = None) -> Any:
+    numpy = sys.modules["numpy"]
+    usual = numpy.round(a, decimals, out)
+    if out is not None or not (type(usual) is numpy.ndarray or isinstance(usual, numpy.generic)):
+        return usual
+    return _arrays().round_array(numpy.asarray(a)[()], usual, decimals)
+
+
+def _numpy_total(function: Callable[..., Any], terms: Any, *args: Any, **options: Any) -> Any:
+    result = function(terms, *args, **options)
+    is_float = isinstance(result, float) or _is_float_array(result)
+    if not is_float or not hasattr(terms, "__len__") or options.keys() - {"axis"}:
+        return result
+    return _arrays().settle_total(result, sys.modules["numpy"].asarray(terms))
+
+
+def _settled_result(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    return _settle("mul", function(*args, **options), None, None)
+
+
+_COUNTERPARTS: dict[int, Callable[..., Any]] = {
+    id(round): _round,
+    id(format): formatted,
+    id(sum): total,
+    id(math.fsum): lambda numbers: total(map(float, numbers), 0.0),
+    id(statistics.mean): partial(_settled_result, statistics.mean),
+}
+
+
+def _counterpart(function: Any) -> Any:
+    """Our version of a function of Python's or numpy's. Anything else is itself."""
+    if known := _COUNTERPARTS.get(id(function)):
+        return known
+    if not callable(function):
+        return function
+    owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
+    if type(owner) is str and name == "format":
+        return partial(_Formatter().format, owner)
+    if type(owner) is str and name == "format_map":
+        return partial(_Formatter().vformat, owner, ())
+    numpy = sys.modules.get("numpy")
+    if numpy is None:
+        return function
+    is_method = type(owner) is numpy.ndarray or isinstance(owner, numpy.generic)
+    is_numpys = is_method or function is vars(numpy).get(name)
+    if not is_numpys or name not in ROUNDING_NAMES | SETTLING_NAMES:
+        return function
+    ours: Callable[..., Any] = _numpy_round
+    if name not in ("round", "around"):
+        wrapper = _numpy_total if "sum" in name or name == "diff" else _settled_result
+        ours = partial(wrapper, getattr(numpy, name))
+    return partial(ours, owner) if is_method else ours
+
+
+_HELPERS = {
+    "counterpart": _counterpart,
+    "format": formatted,
+    "interpolate": interpolated,
+    **{name: _settling(name) for name in OPERATORS.values()},
+    **{f"i{name}": _settling_in_place(name) for name in OPERATORS.values()},
+}
+# Among the builtins, these stay out of the program's globals() and dir().
+vars(builtins).update({helper_name(name): helper for name, helper in _HELPERS.items()})
