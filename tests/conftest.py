@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 # These take longest, so they go first, and no core is left to finish one of them alone.
-LONG_FILES = ("test_cluster.py", "test_examples.py", "test_page.py", "test_schema.py")
+LONG_TESTS = ("test_cluster", "test_conformance", "test_examples", "test_page", "test_schema")
 
 
 def pytest_addoption(parser):
@@ -29,7 +29,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def is_long(item):
-    return item.path.name in LONG_FILES or item.path.parent.name == "local_model"
+    return item.path.stem in LONG_TESTS or item.path.parent.name == "local_model"
 
 
 def pytest_collection_finish():
