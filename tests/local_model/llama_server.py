@@ -14,7 +14,7 @@ from workings.models.local.process import Capacity, EngineProcess
 def llama_server():
     """Yields the base URL and the key of a server that runs SmolLM2-135M-Instruct."""
     with tempfile.TemporaryDirectory() as states, ThreadPoolExecutor() as pool:
-        process = EngineProcess(small_gguf(), Capacity(2048), Path(states))
+        process = EngineProcess(small_gguf(), Capacity(2048), Path(states), gpu=False)
         try:
             yield f"{pool.submit(asyncio.run, process.load()).result()}/v1", process.key
         finally:

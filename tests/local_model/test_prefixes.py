@@ -47,9 +47,22 @@ async def test_alternating_prefixes_are_each_read_once(gguf, cache):
     assert max(event.total for event in progress(events, "Reading the question")) < 20
 
 
+async def test_two_packs_in_turn_each_read_a_tables_profile_once(gguf, cache):
+    profile = "The table has the columns " + ", ".join(f"week {n}" for n in range(20))
+    first, later = [], []
+    async with aclosing(LocalModel(str(gguf))) as model:
+        for question, events in (("Which is largest?", first), ("How many rows?", later)):
+            for style in ("in pandas", "in SQL"):
+                asked = request(f"{profile}. {question}", after=examples(style), max_tokens=1)
+                await model.complete(asked, events.append)
+    assert max(event.total for event in progress(first, "Reading the question")) > 60
+    assert max(event.total for event in progress(later, "Reading the question")) < 20
+
+
 async def test_a_saved_state_holds_nothing_of_any_question(gguf, cache):
     async def saved_state(*requests):
-        async with aclosing(LocalModel(str(gguf))) as model:
+        # With one slot, the state is saved from where the last question was.
+        async with aclosing(LocalModel(str(gguf), concurrency=1)) as model:
             for each in requests:
                 await model.complete(each, ignore)
         [state] = states(cache)

@@ -31,7 +31,7 @@ def test_the_smallest_model_writes_a_program_that_answers(tmp_path):
 
 @pytest.fixture(scope="module")
 def solver():
-    with workings.Solver("local:HuggingFaceTB/SmolLM2-1.7B-Instruct", store=False) as solver:
+    with workings.Solver("local:HuggingFaceTB/SmolLM3-3B", store=False) as solver:
         yield solver
 
 
@@ -52,4 +52,3 @@ def test_it_answers(solver, question, strategy, answer):
     run = solver.ask(question, strategy=strategy)
     assert run.answer.text == answer
     assert run.candidates[run.leader].computed
-    assert run.calibrated

@@ -23,6 +23,9 @@ _LARGEST_ESTIMATE = 8192
 _LARGEST_CONTEXT = 32_768
 # Replies that are written together share each pass over the weights, and this much context.
 _SHARED_CONTEXT = 16_384
+# Candidates take two packs in turn. With a slot each, neither reads a table's profile twice.
+_PACKS_IN_TURN = 2
+_LARGEST_DOUBLED_CONTEXT = 4096
 _SHORTEST_USEFUL_REPLY = 64
 # llama.cpp takes the largest 32-bit seed to mean "choose one at random".
 _SEEDS = 2**32 - 1
@@ -36,7 +39,7 @@ class _Loaded:
 
 
 class LoadedModel:
-    """Starts with room for one reply, and makes room for `concurrency` once requests overlap."""
+    """Starts with room for one question, and makes room for `concurrency` once more overlap."""
 
     def __init__(self, file: Path, name: str, concurrency: int, *, gpu: bool) -> None:
         self.file = file
@@ -53,9 +56,9 @@ class LoadedModel:
             with ExitStack() as held:
                 async with self._admission:
                     loaded, prompt, max_tokens = await self._fit(request, emit)
-                    slot = await loaded.slots.take(prompt)
-                    held.callback(loaded.slots.release, slot)
                     prefix = await prefix_tokens(loaded.engine, request)
+                    slot = await loaded.slots.take(prompt, prefix)
+                    held.callback(loaded.slots.release, slot)
                     await loaded.prefixes.enter(slot, prefix, emit)
                 options = _options(request, max_tokens)
                 return await self._generate(loaded.engine, slot.number, prompt, options, emit)
@@ -78,7 +81,8 @@ class LoadedModel:
 
     async def _with_context(self, needed: int, emit: Emit) -> _Loaded:
         context = 1 << (needed - 1).bit_length()
-        wanted = self._concurrency if self._unanswered > 1 else 1
+        usual = _PACKS_IN_TURN if context <= _LARGEST_DOUBLED_CONTEXT else 1
+        wanted = self._concurrency if self._unanswered > usual else min(usual, self._concurrency)
         capacity = Capacity(context, max(min(wanted, _SHARED_CONTEXT // context), 1))
         if self._loaded and self._loaded.engine.can_serve(capacity):
             return self._loaded

@@ -68,7 +68,7 @@ def parameters(settings: dict[str, Any], *, on_gpu: bool) -> Any:
     params.n_gpu_layers = 0
     params.no_op_offload = params.no_kv_offload = True
     params.fit_params = False
-    if settings["slots"] > 1:
+    if settings["slots"] > 2:
         # Weights that are copied, not mapped, get huge pages. Only many replies repay the copying.
         params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     # Cancelling takes effect between batches, and a CPU gains little from larger ones.

@@ -26,11 +26,16 @@ class Slots:
         self._free = [Slot(number) for number in range(count)]
         self._released = asyncio.Event()
 
-    async def take(self, prompt: list[int]) -> Slot:
-        """The free slot that has read most of `prompt`."""
+    async def take(self, prompt: list[int], prefix: list[int]) -> Slot:
+        """The free slot that has read most of `prompt`, or else one with nothing to lose."""
         await self._until_free(1)
-        # llama.cpp computes only neighbouring slots together, so a tie goes to the lowest.
-        slot = max(self._free, key=lambda slot: (slot.has_read(prompt), -slot.number))
+
+        def merit(slot: Slot) -> tuple[int, bool, int]:
+            saved = slot.has_read(prompt) if slot.prefix == prefix else 0
+            # llama.cpp computes only neighbouring slots together, so a tie goes to the lowest.
+            return saved, not slot.prompt, -slot.number
+
+        slot = max(self._free, key=merit)
         self._free.remove(slot)
         slot.prompt = prompt
         return slot
