@@ -16,7 +16,7 @@ from workings.core.model import HostedRun
 TURNS = [
     Says("It is 42.", finish, (HostedRun(program="print(42)", output="42\n", ok=ok),))
     for finish, ok in [("stop", True), ("length", False), ("filtered", True)]
-]
+] + [Says("It is 42.", odds={" 42.": {" 42.": 0.75, " 41.": 0.25}})]
 
 
 @pytest.mark.parametrize(

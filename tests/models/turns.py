@@ -1,5 +1,6 @@
 """What a loopback vendor is scripted to do, and what it is asked."""
 
+import math
 from dataclasses import dataclass, field
 
 from workings.core.model import HostedRun
@@ -19,11 +20,25 @@ class Says:
     """How the stream stops after its text: `drop` the socket, `end` cleanly, or send an `error`."""
     delay: float = 0
     """Seconds before each event."""
+    odds: dict = field(default_factory=dict)
+    """For any of its pieces, the probabilities of the tokens that could have stood there."""
 
     @property
     def pieces(self):
         text = self.text or ""
         return [text[start : start + 5] for start in range(0, len(text), 5)]
+
+    def logprobs(self, *pieces):
+        """In OpenAI's form. Empty unless the turn has odds."""
+
+        def entry(token, probability):
+            return {"token": token, "logprob": math.log(probability), "bytes": []}
+
+        return [
+            entry(piece, odds[piece]) | {"top_logprobs": [entry(*each) for each in odds.items()]}
+            for piece in pieces
+            if self.odds and (odds := self.odds.get(piece, {piece: 1}))
+        ]
 
 
 @dataclass(frozen=True)

@@ -56,8 +56,11 @@ class Chat(Wire):
 
     def events(self, turn, model):
         head = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": model}
-        deltas = [{"role": "assistant"}, *({"content": piece} for piece in turn.pieces)]
-        return [head | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas], [
+        choices = [{"delta": {"role": "assistant"}}] + [
+            {"delta": {"content": piece}, "logprobs": {"content": turn.logprobs(piece)}}
+            for piece in turn.pieces
+        ]
+        return [head | {"choices": [{"index": 0} | choice]} for choice in choices], [
             head | {"choices": [self._ending(turn) | {"delta": {}}]},
             head | {"choices": [], "usage": self.usage},
             None,
@@ -65,6 +68,7 @@ class Chat(Wire):
 
     def whole(self, turn, model):
         choice = self._ending(turn) | {"message": {"role": "assistant", "content": turn.text}}
+        choice["logprobs"] = {"content": turn.logprobs(*turn.pieces)}
         head = {"id": "c1", "object": "chat.completion", "created": 1, "model": model}
         return head | {"choices": [choice], "usage": self.usage}
 
@@ -82,7 +86,8 @@ class Responses(Wire):
         for index, item in enumerate(whole["output"]):
             place = {"output_index": index, "item_id": item["id"], "content_index": 0}
             events += [
-                {"type": "response.output_text.delta", "delta": piece, "logprobs": [], **place}
+                {"type": "response.output_text.delta", "delta": piece, **place}
+                | {"logprobs": turn.logprobs(piece)}
                 for piece in (turn.pieces if item["type"] == "message" else ())
             ]
             events += [{"type": "response.output_item.done", "output_index": index, "item": item}]
@@ -99,6 +104,7 @@ class Responses(Wire):
         ]
         if turn.text is not None:
             content = [{"type": "output_text", "text": turn.text, "annotations": []}]
+            content[0]["logprobs"] = turn.logprobs(*turn.pieces)
             message = {"type": "message", "id": "msg_1", "role": "assistant"}
             output.append(message | {"status": "completed", "content": content})
         reason = {"length": "max_output_tokens", "filtered": "content_filter"}.get(turn.finish)
@@ -207,10 +213,20 @@ class Gemini(Wire):
             yield {"codeExecutionResult": {"outcome": outcome, "output": run.output}}
         yield from ({"text": piece} for piece in turn.pieces)
 
+    def _candidate(self, turn, content):
+        def token(entry):
+            logprob = {"logProbability": entry["logprob"]} if entry["logprob"] else {}
+            return {"token": entry["token"], **logprob}
+
+        entries = turn.logprobs(content["parts"][0].get("text"))
+        tops = [{"candidates": list(map(token, each["top_logprobs"]))} for each in entries]
+        result = {"chosenCandidates": list(map(token, entries)), "topCandidates": tops}
+        return {"content": content} | ({"logprobsResult": result} if entries else {})
+
     def events(self, turn, model):
         contents = [{"role": "model", "parts": [part]} for part in self._parts(turn)]
         ending = {"candidates": [{"finishReason": self.finishes[turn.finish]}]}
-        opening = [{"candidates": [{"content": content}]} for content in contents]
+        opening = [{"candidates": [self._candidate(turn, content)]} for content in contents]
         return opening, [self.whole(turn, model) | ending]
 
     def whole(self, turn, model):

@@ -33,6 +33,8 @@ class Request(Record):
     """Tells apart requests that are otherwise the same and should each get their own reply."""
     hosted: bool = False
     """Ask the vendor to run the code."""
+    probabilities: bool = False
+    """Ask for `Reply.tokens`. A model that cannot give them answers without."""
 
 
 class Usage(Record):
@@ -61,6 +63,14 @@ class HostedRun(Record):
     ok: bool = True
 
 
+class TokenChoice(Record):
+    """One token of a reply."""
+
+    text: str
+    probabilities: dict[str, float]
+    """Of this token, and of the likeliest others that could have stood in its place."""
+
+
 class Reply(Record):
     text: str
     finish: Literal["stop", "length", "filtered"] = "stop"
@@ -70,6 +80,8 @@ class Reply(Record):
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
     """The sampling parameters as they were really sent."""
     hosted_runs: tuple[HostedRun, ...] = ()
+    tokens: tuple[TokenChoice, ...] = ()
+    """Empty unless the request asked for probabilities, and the model offers them."""
     cached: bool = False
 
     def reused(self) -> Self:

@@ -74,6 +74,7 @@ class Connection:
             usage=self.usage(partial),
             parameters=sampling,
             hosted_runs=tuple(partial.hosted_runs),
+            tokens=partial.safe_choices,
         )
 
     def usage(self, partial: PartialReply) -> Usage:

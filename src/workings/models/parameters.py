@@ -12,6 +12,7 @@ Parameters: TypeAlias = dict[str, JsonValue]
 """By their names on the wire."""
 
 TOKEN_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxTokens")
+_PROBABILITIES = {"logprobs", "top_logprobs", "response_logprobs", "include"}
 _OTHER_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _UNSUPPORTED = re.compile(
     r"unsupported|(not|n't) (support|permit|allow|enable|accept|recogni[sz]e)|unknown|unexpected"
@@ -43,6 +44,9 @@ class Refusals:
         With `any_value`, a parameter goes for good even if only its value was at fault.
         """
         name = _blamed(fault, sent)
+        if name in _PROBABILITIES or _refuses_probabilities(fault, sent):
+            self.names |= _PROBABILITIES  # Each is an error without the others.
+            return "gives no token probabilities, so they are not asked for"
         if name is None:
             return None
         if not _UNSUPPORTED.search(f"{fault.code} {fault.message}"):
@@ -61,6 +65,12 @@ class Refusals:
     def _usable_name(self, name: str) -> str | None:
         names = (name, _OTHER_NAME.get(name, name))
         return next((each for each in names if each not in self.names), None)
+
+
+def _refuses_probabilities(fault: Fault, sent: Parameters) -> bool:
+    """Vendors name the feature and not its parameter, and OpenAI can do so with a 403."""
+    refused = fault.cause in (Cause.REFUSED, Cause.BAD_KEY) and "logprob" in fault.message.lower()
+    return refused and not _PROBABILITIES.isdisjoint(sent)
 
 
 def _blamed(fault: Fault, sent: Parameters) -> str | None:

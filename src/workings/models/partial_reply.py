@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from workings.core.events import Emit, Token
-from workings.core.model import HostedRun
+from workings.core.model import HostedRun, TokenChoice
 from workings.models.faults import Cause, Fault
 from workings.models.secrets import Secrets
 
@@ -42,6 +42,7 @@ class PartialReply:
         self.tokens: TokenCounts | None = None
         self.model: str | None = None
         self.hosted_runs: list[HostedRun] = []
+        self.choices: list[TokenChoice] = []
         self.reasoned = False
         """Whether reasoning came in a field of its own."""
         self._stop = tuple(filter(None, stop))
@@ -87,6 +88,12 @@ class PartialReply:
     @property
     def text(self) -> str:
         return self._secrets.hide_keys(self._received[: self._stop_position()])
+
+    @property
+    def safe_choices(self) -> tuple[TokenChoice, ...]:
+        """None at all if they spell a key, which could not be hidden token by token."""
+        spelled = "".join(choice.text for choice in self.choices)
+        return tuple(self.choices) if self._secrets.hide_keys(spelled) == spelled else ()
 
     @property
     def ended_in_thought(self) -> bool:

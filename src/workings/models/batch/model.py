@@ -158,7 +158,7 @@ def _record_id(key: str) -> str:
 
 def _parameters(vendor: Vendor, request: Request, refusals: Refusals) -> Parameters:
     """Learning of a refusal takes a whole job, so nothing is sent that can be done without."""
-    sent = refusals.apply(vendor.sampling(request.but(stop=())))
+    sent = refusals.apply(vendor.sampling(request.but(stop=(), probabilities=False)))
     if not any(name in sent for name in TOKEN_CAPS):
         raise ModelError(f"{vendor.model} refuses a token cap; leave out --provider-batch")
     return sent

@@ -10,12 +10,13 @@ from pydantic import JsonValue
 
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Progress, Token
-from workings.core.model import Reply, Request, Usage
+from workings.core.model import Reply, Request, TokenChoice, Usage
 from workings.models.local.engine import Engine, reading_progress
 from workings.models.local.prefixes import Prefixes, states_folder
 from workings.models.local.process import Capacity
 from workings.models.local.prompt import prefix_tokens, prompt_tokens
 from workings.models.local.slots import Slots
+from workings.models.probabilities import ALTERNATIVES, token_choices
 
 # Context takes memory and loading time whether or not it is used, so it starts small and doubles.
 _SMALLEST_CONTEXT = 2048
@@ -113,10 +114,12 @@ class LoadedModel:
         emit: Emit,
     ) -> Reply:
         pieces: list[str] = []
+        tokens: list[TokenChoice] = []
         report = reading_progress("Reading the question", emit)
 
         def take(chunk: Any) -> None:
             report(chunk)
+            tokens.extend(token_choices(chunk.get("completion_probabilities")))
             if text := chunk["content"]:
                 pieces.append(text)
                 emit(Token(text=text))
@@ -130,6 +133,7 @@ class LoadedModel:
                 calls=1, input_tokens=len(prompt), output_tokens=last["tokens_predicted"], cost=0.0
             ),
             parameters=options,
+            tokens=tuple(tokens),
         )
 
 
@@ -163,4 +167,6 @@ def _options(request: Request, max_tokens: int) -> dict[str, JsonValue]:
         options["seed"] = request.seed % _SEEDS
     if request.grammar:
         options["grammar"] = request.grammar
+    if request.probabilities:
+        options["n_probs"] = ALTERNATIVES
     return options

@@ -18,6 +18,8 @@ Json: TypeAlias = dict[str, Any]
 class Vendor(ABC):
     wire_names: ClassVar[dict[str, str]]
     """Its name for each of the `Request` fields that it takes."""
+    asks_probabilities: ClassVar[Parameters] = {}
+    """The parameters that ask it for token probabilities."""
 
     def __init__(self, model: str, endpoint: Endpoint) -> None:
         self.model = model
@@ -30,7 +32,8 @@ class Vendor(ABC):
             "stop": list(request.stop) or None,
         }
         names = self.wire_names.items()
-        return {wire: values[field] for field, wire in names if values[field] is not None}
+        named = {wire: values[field] for field, wire in names if values[field] is not None}
+        return named | (self.asks_probabilities if request.probabilities else {})
 
     def options(self, request: Request) -> Parameters:
         """Parameters that do not change the reply, and that a server may also refuse."""

@@ -1,9 +1,12 @@
 """The Chat Completions wire format, which OpenAI and most self-hosted servers speak."""
 
+from typing import ClassVar
+
 from workings.core.model import Request
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import Finish, PartialReply, TokenCounts
+from workings.models.probabilities import ALTERNATIVES, token_choices
 from workings.models.vendors.base import Json, Vendor
 
 _FINISHES: dict[str, Finish] = {
@@ -16,6 +19,8 @@ _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 
 class ChatCompletions(Vendor):
+    asks_probabilities: ClassVar[Parameters] = {"logprobs": True, "top_logprobs": ALTERNATIVES}
+
     def options(self, request: Request) -> Parameters:
         return {"stream": True, "stream_options": {"include_usage": True}}
 
@@ -57,6 +62,7 @@ def _read_choice(choice: Json, partial: PartialReply) -> None:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
     partial.write(content)
+    partial.choices += token_choices((choice.get("logprobs") or {}).get("content"))
     partial.reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
     if message.get("refusal"):
         partial.finish = "filtered"

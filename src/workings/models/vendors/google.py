@@ -1,6 +1,8 @@
 """Google's Gemini API."""
 
+from collections.abc import Iterator
 from contextlib import aclosing
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 from google import genai
@@ -11,6 +13,7 @@ from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import Finish, PartialReply, TokenCounts
+from workings.models.probabilities import ALTERNATIVES, token_choices
 from workings.models.vendors.base import Json, Vendor, system_and_turns
 from workings.models.vendors.http import http_client, http_fault
 
@@ -33,6 +36,7 @@ class Gemini(Vendor):
         "seed": "seed",
         "stop": "stop_sequences",
     }
+    asks_probabilities: ClassVar[Parameters] = {"response_logprobs": True, "logprobs": ALTERNATIVES}
 
     def __init__(self, model: str, endpoint: Endpoint) -> None:
         super().__init__(model, endpoint)
@@ -99,10 +103,21 @@ def _read_chunk(chunk: Json, programs: list[str], partial: PartialReply) -> None
     for candidate in chunk.get("candidates", [])[:1]:
         for part in candidate.get("content", {}).get("parts", ()):
             _read_part(part, programs, partial)
+        partial.choices += token_choices(_logprobs(candidate.get("logprobs_result", {})))
         if reason := candidate.get("finish_reason"):
             if reason not in _FINISHES:
                 raise Fault(f"the reply broke off ({reason})")
             partial.finish = _FINISHES[reason]
+
+
+def _logprobs(result: Json) -> Iterator[Json]:
+    def entry(candidate: Json) -> Json:
+        # Protocol buffers leave out a zero, which here is a certainty.
+        return {"token": candidate.get("token"), "logprob": candidate.get("log_probability", 0)}
+
+    places = result.get("chosen_candidates", ()), result.get("top_candidates", ())
+    for chosen, top in zip_longest(*places, fillvalue={}):
+        yield entry(chosen) | {"top_logprobs": [entry(each) for each in top.get("candidates", ())]}
 
 
 def _read_part(part: Json, programs: list[str], partial: PartialReply) -> None:

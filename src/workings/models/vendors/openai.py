@@ -11,6 +11,7 @@ from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import PartialReply, TokenCounts
+from workings.models.probabilities import ALTERNATIVES, token_choices
 from workings.models.vendors.base import Json, Vendor
 from workings.models.vendors.chat import ChatCompletions, error_in_stream
 from workings.models.vendors.http import http_client, http_fault, response_fault
@@ -78,6 +79,10 @@ class OpenAIChat(ChatCompletions, OpenAIVendor):
 class OpenAIResponses(OpenAIVendor):
     path = "/v1/responses"
     wire_names: ClassVar = {"max_tokens": "max_output_tokens", "temperature": "temperature"}
+    asks_probabilities: ClassVar[Parameters] = {
+        "include": ["message.output_text.logprobs"],
+        "top_logprobs": ALTERNATIVES,
+    }
 
     def options(self, request: Request) -> Parameters:
         return {"stream": True, **_cache_key(request)}
@@ -88,7 +93,7 @@ class OpenAIResponses(OpenAIVendor):
         body: Json = {"model": self.model, "input": messages, "store": False, **parameters}
         if request.hosted:
             body["tools"] = [{"type": "code_interpreter", "container": {"type": "auto"}}]
-            body["include"] = ["code_interpreter_call.outputs"]
+            body["include"] = [*body.get("include", ()), "code_interpreter_call.outputs"]
         return body
 
     async def _create(self, body: Json) -> Any:
@@ -98,6 +103,7 @@ class OpenAIResponses(OpenAIVendor):
         for item in response["output"]:
             for part in item["content"] if item["type"] == "message" else ():
                 partial.write(part.get("text"))
+                partial.choices += token_choices(part.get("logprobs"))
             _read_item(item, partial)
         _read_ending(response, partial)
 
@@ -105,6 +111,7 @@ class OpenAIResponses(OpenAIVendor):
         match chunk["type"]:
             case "response.output_text.delta":
                 partial.write(chunk["delta"])
+                partial.choices += token_choices(chunk.get("logprobs"))
             case "response.output_item.done":
                 _read_item(chunk["item"], partial)
             case "error":
