@@ -1,6 +1,7 @@
 import pytest
 
 from workings.core.model import Reply, Usage
+from workings.prompts.replies import read_code
 from workings.testing import ScriptedModel
 
 GOOD = "```python\nresult = 6 * 7\n```"
@@ -60,6 +61,49 @@ FORMS = {
     "many blank lines": GOOD + "\n" * 90_000 + "Done.",
     "solution()": "def solution():\n    return 6 * 7",
 }
+
+
+DRAFT = "Perhaps, if it's so:\n```python\nresult = 6 * 6\n```\nNo."
+THOUGHTS = [
+    *(f"<{name}>{DRAFT}</{name}>" for name in ("scratchpad", "analysis", "seed:think", "Thoughts")),
+    f'<reasoning effort="high">{DRAFT}</reasoning>',
+    f"◁think▷{DRAFT}◁/think▷",
+    f"{DRAFT}</mm:think>",
+    f"<thinking><reflection>a</reflection>{DRAFT}</thinking>",
+    f"<think>I end with `</think>` later.\n{DRAFT}</think>",
+    f"<think>a<think>b</think>{DRAFT}</think>",
+    f"<think>a</think>{DRAFT}</think>",
+    f"<|begin_of_thought|>{DRAFT}<|end_of_thought|><|begin_of_solution|>",
+    f"<|START_THINKING|>{DRAFT}<|END_THINKING|><|START_RESPONSE|>",
+    f"<|channel|>analysis<|message|>{DRAFT}<|end|><|start|>assistant<|channel|>final<|message|>",
+    f"{DRAFT}<|end|><|start|>assistant<|channel|>final<|message|>",
+    f"analysis{DRAFT}assistantfinal",
+    f"<|channel>thought\n{DRAFT}<channel|>",
+    f"Here is my thought process:\n{DRAFT}\nHere is my response:\n",
+]
+
+
+@pytest.mark.parametrize("thought", THOUGHTS)
+def test_a_draft_in_any_kind_of_thinking_is_dropped(thought):
+    assert read_code(reply(f"{thought}result = 6 * 7", "stop")) == "result = 6 * 7"
+
+
+@pytest.mark.parametrize("opening", ["<analysis>", "◁think▷", "<|channel|>analysis<|message|>"])
+def test_a_thought_that_never_ends_holds_no_program(opening):
+    assert read_code(reply(opening + DRAFT, "stop")).kind == "empty-reply"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "row[reason] = table[analysis]",
+        "tags = '<think>', '</think>'",
+        "text = 'so <analysis>a</analysis> then'",
+        "is_between = low<reason>high",
+    ],
+)
+def test_a_program_may_use_the_same_words(line):
+    assert read_code(reply(f"```python\n{line}\nresult = 1\n```", "stop")) == f"{line}\nresult = 1"
 
 
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)

@@ -1,11 +1,12 @@
 from datetime import date
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from workings.guest.decimals.scalars import half_away
 from workings.strategies.lifting import lift, stated_answer
 
 LIFTED = [
@@ -82,6 +83,40 @@ LIFTED = [
     ),
     ("2.5 lakh * 2 = 5 lakh. The answer is 5 lakh.", "result = 250000 * 2"),
     ("3 crores + 4 crores = 8 crores. The answer is 8 crores.", "result = 30000000 + 40000000"),
+    # Rounding stays, and so do several values.
+    ("100 / 3 = 33.33. The answer is 33.33.", "result = round(100 / 3, 2)"),
+    (
+        "8.95 * 0.07 = 0.6265, so 0.63 each. 63 * 10 = 630. The answer is 630.",
+        "step_1 = 8.95 * 0.07|result = 63 * 10",
+    ),
+    (
+        "28.95 * 0.07 = 2.0265, which rounds to 2.03. 2.03 * 10 = 20.30. The answer is 20.30.",
+        "step_1 = 28.95 * 0.07|result = round(step_1, 2) * 10",
+    ),
+    ("10 * (28.95 * 0.07) = 10 * 2.03 = 20.30. The answer is 20.30.", "result = 10 * 2.03"),
+    ("1234 * 5.5 ≈ 6800. The answer is 6800.", "result = round(1234 * 5.5, -2)"),
+    ("1 / 3 = 33.3%. The answer is 33.3%.", "result = round(1 / 3, 3) * 100"),
+    (
+        "238 / 1.19 = 200. 238 - 200 = 38. The answer is 200 and 38.",
+        "step_1 = 238 / 1.19|step_2 = 238 - step_1|result = [step_1, step_2]",
+    ),
+    (
+        "3 * 1,50 = 4,50. 1.000 - 4,50 = 995,50. The answer is 995,50.",
+        "step_1 = 3 * 1.5|result = 1000 - step_1",
+    ),
+    # As strong models write.
+    ("0.2 * 0.6 = 0.12 or 12%. The answer is 12.", "result = 0.2 * 0.6 * 100"),
+    ("$9,000 - $500 = $8,500. The answer is 8.5 (in thousands).", "result = (9000 - 500) / 1000"),
+    ("PV = 500 / 1.25\nNow divide.\nPV = 410\nThe answer is 410.", "result = 500 / 1.25"),
+    (
+        "Year 2 = 50 / 1.25. Then 40 * 2 = 80. The answer is 80.",
+        "step_1 = 50 / 1.25|result = step_1 * 2",
+    ),
+    ("Change = Sales 2031 - Sales 2030 = 90 - 70 = 20. The answer is 20.", "result = 90 - 70"),
+    (
+        r"\[ 100 e^{0.05} \approx 105.13 \] The answer is 105.13.",
+        "import math||result = round(100 * math.exp(0.05), 2)",
+    ),
     ("1.5 million * 2 = 3 million. The answer is 3 million.", "result = 1500000 * 2"),
 ]
 
@@ -116,12 +151,45 @@ def test_a_number_in_the_question_is_not_mistaken_for_a_result_twice():
         "It takes 3-4 days. The answer is -1.",
         "9 ^ 9 ^ 9 = 5. The answer is 5.",
         "3 + 4 = 7. The answer is Tuesday.",
+        "54 / 8 = 6. The answer is 6.",
+        "2 / 3 = 0.66. The answer is 0.66.",
+        "2 dozen + 3 = 27. The answer is 27.",
+        "Double 7 + 3 = 17. The answer is 17.",
+        "log 100 + 1 = 3. The answer is 3.",
+        "100 - 20% = 80. The answer is 80.",
+        "10 - 2 * 3 = 24. The answer is 24.",
+        "10 + 5 = 3 o'clock. The answer is 3.",
+        "3 - 8 = 5. The answer is 5.",
+        "1.25 * 2 = 250. The answer is 250.",
+        "N(0.3) * 10 = 6.18. The answer is 6.18.",
+        "3 + 4 = 7. The answer is 7 and 12.",
         "6P2 * 100 = 3000. The answer is 3000.",
         "(a long remark in brackets must not take exponential time, 1) The answer is 2.",
     ],
 )
 def test_an_answer_with_no_equation_is_not_lifted(prose):
     assert lift(prose, "") is None
+
+
+def cents(amount):
+    return amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+
+
+FACTORS = st.lists(st.decimals("1.11", "9.99", places=2), min_size=1, max_size=4)
+
+
+@given(FACTORS, st.sampled_from(".,"), st.booleans())
+def test_a_lifted_value_is_the_stated_one_or_its_exact_correction(factors, mark, slips):
+    said, true = Decimal(347 * 26 + 100 * slips), Decimal(347 * 26)
+    lines = [f"347 * 26 = {said}"]
+    for factor in factors:
+        lines.append(f"{said} * {factor} = {cents(said * factor)}")
+        rounds = cents(said * factor) != said * factor
+        said, true = cents(said * factor), cents(true * factor) if rounds else true * factor
+    prose = "\n".join([*lines, f"The answer is {said}"]).replace(".", mark)
+    variables = {"round": half_away}
+    exec(lift(prose, ""), variables)
+    assert variables["result"] == pytest.approx(float(true), rel=1e-13)
 
 
 PIECES = ["1", "20", "0", "3.5", "9" * 200, "%", "+", "-", "*", "/", "^", "(", ")", "=", "=", "x"]
@@ -152,7 +220,28 @@ def test_whatever_is_lifted_is_python(pieces):
         ("The answer is March 5, 2021.", "March 5, 2021"),
         ("The answer is 3:45 pm.", "3:45 pm"),
         ("The answer is **light blue**.", "light blue"),
-        ("The answer is 2, 3, 5.", "2, 3, 5"),
+        ("The answer is 2, 3, 5.", [2, 3, 5]),
+        ("The answer is $100 for the net and $19 for VAT.", [100, 19]),
+        ("The answer is x = 2 and y = 3.", [2, 3]),
+        ("The answers are:\n- Net: $100\n- VAT: $19\n\nDone.", [100, 19]),
+        (r"So they are $\boxed{4}$ and $\boxed{9}$.", [4, 9]),
+        ("After the split, the net is 100 and the VAT is 19.", [100, 19]),
+        ("The answer is 2 hours and 30 minutes.", "2 hours and 30 minutes"),
+        ("The answer is between 5 and 10.", "between 5 and 10"),
+        ("The answer is 1.234,50 €.", Decimal("1234.5")),
+        ("The answer is 1 234,5.", Decimal("1234.5")),
+        ("Also 2,5 * 0,5 = 1,250. The answer is 1,250.", Decimal("1.25")),
+        ("The answer is 1,250.", 1250),
+        ("The answer is 1,25,000.", 125000),
+        ("The answer is CHF 1'250.50.", Decimal("1250.5")),
+        ("The answer is approximately USD 0.32.", Decimal("0.32")),
+        (r"**The answer is \( \approx C\$1{,}234.50 \).**", Decimal("1234.5")),
+        ("The answer is $2.5M.", 2500000),
+        ("The answer is 0.0725 or 7.25%.", Decimal("0.0725")),
+        ("The answer is 5 or 6.", "5 or 6"),
+        ("The answer is 12 (since 3 * 4 = 12 and 12 - 2 = 10).", 12),
+        ("Therefore, the expense is $7,500 for the year 2031.", 7500),
+        ("We add each of the terms in turn. " * 20 + "The variance = 0.04 + 0.0", None),
         ("42", 42),
         ("She buys 3 and so has 18 in all.", 18),
         ("I cannot tell from what is given.", None),

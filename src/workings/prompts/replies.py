@@ -12,18 +12,11 @@ from workings.core.execution import Failure
 from workings.core.model import Reply
 from workings.guest.answers import ANSWER_NAMES, SOLVER_NAMES
 from workings.prompts.fences import Block, find_blocks
+from workings.prompts.thinking import without_thinking
 
 MAX_REPLY_CHARACTERS = 100_000
 MAX_BLOCKS = 20
 
-_THOUGHT = r"(?:think|thinking|thought|reasoning)"
-_OPENS, _CLOSES = rf"[<\[]{_THOUGHT}[>\]]", rf"[<\[]/{_THOUGHT}[>\]]"
-# Some chat templates supply the opening tag themselves, and a cut-off thought has no closing one.
-_THINKING = re.compile(
-    rf"(?ism)\A(?:(?!{_OPENS}).)*?(?<![\"']){_CLOSES}(?![\"'])"
-    rf"|(?:^[ \t]*|(?<=```)){_OPENS}.*?(?:{_CLOSES}|\Z)"
-    rf"|(?<![\"'])<{_THOUGHT}>(?:(?!{_OPENS}).)*?{_CLOSES}"
-)
 _NEEDS = re.compile(r"\A[\s*`]*(?i:needs?)\**:\**(.+)|^[ \t*`]*NEEDS\**:\**(.+)", re.MULTILINE)
 _ASSUMPTION = re.compile(r"(?im)(?:^|#|--)[ *]{0,9}(?:assumption\**:\**|(?=assum(?:e|ing) ))(.+)$")
 _SECOND_THOUGHTS = re.compile(
@@ -42,7 +35,7 @@ _ANSWER_NAMES = {*ANSWER_NAMES, *SOLVER_NAMES}
 def visible_text(reply: Reply) -> str:
     """The reply without the model's thinking, whose drafts must never run."""
     text = reply.text[:MAX_REPLY_CHARACTERS].replace("\r\n", "\n").removeprefix("\ufeff")
-    return _THINKING.sub("", text).strip("\n").rstrip()
+    return without_thinking(text).strip("\n").rstrip()
 
 
 def read_prose(reply: Reply) -> str | Failure:

@@ -27,7 +27,7 @@ class Baseline:
         pack = context.pack(self.form)
 
         async def take_its_word(reply: Reply) -> Working:
-            return await context.checked(stated(self.name, reply, pack))
+            return await context.checked(stated(self.name, reply, pack, question.text))
 
         return await context.converse(self.name, pack, take_its_word)
 
@@ -47,7 +47,7 @@ class Lifted:
         async def compile_and_run(reply: Reply) -> Working:
             if holds_program(reply):
                 return await context.run_reply(reply, pack)
-            said = stated(self.name, reply, pack)
+            said = stated(self.name, reply, pack, question.text)
             if said.reasoning and (program := lift(said.reasoning, question.text)):
                 working = await context.executor.run(program)
                 if working.answer:
@@ -57,16 +57,16 @@ class Lifted:
         return await context.converse(self.name, pack, compile_and_run)
 
 
-def stated(strategy: str, reply: Reply, pack: Pack) -> Candidate:
+def stated(strategy: str, reply: Reply, pack: Pack, question: str = "") -> Candidate:
     """The answer that a reply gives in words."""
     said = Candidate(strategy=strategy, computed=False)
     if isinstance(text := read_prose(reply), Failure):
         return said.but(error=text)
     if pack.answer_from:
         found = [match[match.lastindex or 0] for match in re.finditer(pack.answer_from, text)]
-        value = stated_answer(f"The answer is {found[-1]}") if found else None
+        value = stated_answer(f"The answer is {found[-1]}", question) if found else None
     else:
-        value = stated_answer(text)
+        value = stated_answer(text, question)
     if value is None:
         failure = Failure(kind="no-result", message="The reply states no answer.")
         return said.but(reasoning=text, error=failure)

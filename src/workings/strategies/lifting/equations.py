@@ -9,19 +9,24 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from workings.core.numerals import SCALES
+from workings.guest.decimals.scalars import settled
 from workings.review.units import UNITS, Unit
-from workings.strategies.lifting.notation import NUMERAL, plain_arithmetic
+from workings.strategies.lifting.notation import FUNCTION_SIGNS, NUMERAL, plain_arithmetic
 from workings.strategies.lifting.unknowns import with_unknown_solved
 
 MAX_UNIT_WORDS = 6
 MAX_TERMS = 200
+_FUNCTIONS = "".join(FUNCTION_SIGNS)
 _TOKEN = re.compile(
     rf"(?P<number>{NUMERAL})(?: (?P<scale>{'|'.join(SCALES)})s?\b)?(?P<percent> ?%)?"
     r"|(?P<equals>=|\b(?:is equal to|equals?|gives(?: us)?|is|are|makes)"
     r"(?: about| approximately)?(?= -?\d))"
-    r"|(?P<word>[^\W\d][\w'’]*|°)|(?P<sign>[-+*/^√()])|(?P<stop>\S|\n)"
+    rf"|(?P<word>[^\W\d][\w'’]*|°)|(?P<sign>[-+*/^(){_FUNCTIONS}])|(?P<stop>\S|\n)"
 )
 _UNKNOWN = re.compile(r"[b-fi-knp-rt-zA-Z]|[A-Z]\d+|pi|π")
+_FILLERS = frozenset(
+    {"the", "another", "his", "her", "their", "extra", "additional", "about", "of"}
+)
 _OPERATIONS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -35,10 +40,17 @@ _OPERATIONS: dict[type, Callable[[float, float], float]] = {
 class Numeral:
     number: Decimal
     is_percent: bool = False
+    is_scaled: bool = False
+    """Whether a word such as "million" follows it."""
+
+    @property
+    def places(self) -> int:
+        """To how many decimal places its value is written."""
+        return 2 * self.is_percent - int(self.number.as_tuple().exponent)
 
     @property
     def value(self) -> float:
-        return float(self.number) / (100 if self.is_percent else 1)
+        return float(self.number.scaleb(-2) if self.is_percent else self.number)
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,10 @@ class Side:
     words: tuple[str, ...]
     """Those that follow it."""
     units: frozenset[Unit] = frozenset()
+    parts: tuple[float, ...] = ()
+    """The value of each of its numerals and of each operation on them."""
+    wording: tuple[str, ...] = ()
+    """The word before it, and those among its numerals."""
 
     @property
     def is_number(self) -> bool:
@@ -69,6 +85,7 @@ class _Run:
     parts: list[str] = field(default_factory=list)
     numerals: list[Numeral] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
+    wording: list[str] = field(default_factory=list)
     units: set[Unit] = field(default_factory=set)
     is_algebra: bool = False
 
@@ -77,11 +94,11 @@ class _Run:
         return bool(self.parts) and self.parts[-1][0] in "n)"
 
 
-def find_equations(prose: str) -> Iterator[list[Side]]:
+def find_equations(prose: str, question: str) -> Iterator[list[Side]]:
     """Each chain `a = b = c` as its sides, without those that are words or algebra."""
     chain: list[Side] = []
     was_linked = False
-    for run, link in _runs(with_unknown_solved(plain_arithmetic(prose))):
+    for run, link in _runs(with_unknown_solved(plain_arithmetic(prose, question))):
         side = _side(run)
         # "1/2 of the pens is 80 / 2" has no number on its left.
         if side and link and run.words[:1] == ["of"] and side.value < 1:
@@ -113,7 +130,7 @@ def _runs(text: str) -> Iterator[tuple[_Run, str]]:
                 and bool(_UNKNOWN.fullmatch(token[0]))
             )
         else:
-            opens = bool(token["number"]) or token[0] in "(√"
+            opens = bool(token["number"]) or token[0] in f"({_FUNCTIONS}"
             if (opens and run.is_complete) or (run.parts and len(run.words) > MAX_UNIT_WORDS):
                 yield run, ""
                 run = _Run()
@@ -121,36 +138,48 @@ def _runs(text: str) -> Iterator[tuple[_Run, str]]:
             run.is_algebra |= (
                 not run.parts and bool(word) and not opens and text[token.end() :][:1] == " "
             )
+            # In "5 + Year 2" and in "N(0.3)", a number is part of a name or an argument.
+            run.is_algebra |= bool(word) and opens and _names_a_number(word, run, token)
             run.parts.append(f"n{len(run.numerals)}" if token["number"] else token[0])
             run.numerals += [_numeral(token)] if token["number"] else []
+            run.wording += run.words if len(run.parts) > 1 else [word or ""]
             run.words = []
         word = token["word"]
 
 
+def _names_a_number(word: str, run: _Run, token: re.Match[str]) -> bool:
+    if token[0] == "(":
+        return token.string[token.start() - 1] != " "
+    return bool(run.parts) and word.lower() not in _FILLERS
+
+
 def _numeral(token: re.Match[str]) -> Numeral:
     number = Decimal(token["number"].replace(",", ""))
-    return Numeral(
-        number * SCALES[token["scale"]] if token["scale"] else number, bool(token["percent"])
-    )
+    if scale := token["scale"]:
+        number = number.scaleb(round(math.log10(SCALES[scale])))
+    return Numeral(number, bool(token["percent"]), bool(scale))
 
 
 def _side(run: _Run) -> Side | None:
     if run.is_algebra or not 0 < len(run.numerals) <= MAX_TERMS:
         return None
     shape = " ".join(run.parts).replace("^", "**").rstrip("( ")
-    shape = re.sub(r"√ (n\d+)", r"√ ( \1 )", shape).replace("√", "sqrt")
+    shape = re.sub(r"√ (n\d+)", r"√ ( \1 )", shape)
+    shape = shape.translate(str.maketrans(FUNCTION_SIGNS))
     # A bracket may belong to the sentence around the equation.
     unclosed = shape.count("(") - shape.count(")")
     shape = shape.removeprefix("( ") if unclosed > 0 else shape.removesuffix(" )" * -unclosed)
     shape = _with_shares(shape, run.numerals)
     try:
         tree = ast.parse(shape, mode="eval").body
-        value = _value(tree, run.numerals)
+        parts: list[float] = []
+        value = _value(tree, run.numerals, parts)
     except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):
         return None
-    return Side(
-        ast.unparse(tree), tuple(run.numerals), value, tuple(run.words), frozenset(run.units)
-    )
+    if not all(map(math.isfinite, parts)):
+        return None
+    numerals, words, units = tuple(run.numerals), tuple(run.words), frozenset(run.units)
+    return Side(ast.unparse(tree), numerals, value, words, units, tuple(parts), tuple(run.wording))
 
 
 def _with_shares(shape: str, numerals: list[Numeral]) -> str:
@@ -162,17 +191,23 @@ def _with_shares(shape: str, numerals: list[Numeral]) -> str:
     return shape
 
 
-def _value(node: ast.expr, numerals: list[Numeral]) -> float:
-    """A rough value, to tell how the sides relate. The answer comes from running the program."""
+def _value(node: ast.expr, numerals: list[Numeral], parts: list[float]) -> float:
+    """The value of the numerals as written. `parts` gets each value on the way to it."""
     match node:
-        case ast.Name(name) if name != "sqrt":
-            return numerals[int(name[1:])].value
+        case ast.Name(name) if name[1:].isdigit():
+            value = numerals[int(name[1:])].value
         case ast.Constant(int(number)):
-            return number
+            value = number
         case ast.UnaryOp(ast.USub(), operand):
-            return -_value(operand, numerals)
+            value = -_value(operand, numerals, parts)
         case ast.BinOp(left, operation, right) if type(operation) in _OPERATIONS:
-            return _OPERATIONS[type(operation)](_value(left, numerals), _value(right, numerals))
-        case ast.Call(ast.Name("sqrt"), [operand]):
-            return math.sqrt(_value(operand, numerals))
-    raise ValueError("not arithmetic")
+            operands = _value(left, numerals, parts), _value(right, numerals, parts)
+            value = _OPERATIONS[type(operation)](*operands)
+            size = sum(map(abs, operands)) if type(operation) in (ast.Add, ast.Sub) else abs(value)
+            value = settled(value, size)
+        case ast.Call(ast.Name(name), [operand]) if name in FUNCTION_SIGNS.values():
+            value = getattr(math, name)(_value(operand, numerals, parts))
+        case _:
+            raise ValueError("not arithmetic")
+    parts.append(value)
+    return value

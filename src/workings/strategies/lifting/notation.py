@@ -3,14 +3,22 @@
 import re
 
 from workings.core.numerals import CURRENCY_SIGNS
+from workings.strategies.lifting.commas import with_decimal_points
 
 NUMERAL = (
     r"(?:\d{1,3}(?:,\d{2,3}){0,20},\d{3}(?!\d)|\d{1,300})(?:\.\d{1,300})?|(?<![\w.])\.\d{1,300}"
 )
 
+FUNCTION_SIGNS = {"√": "sqrt", "㏑": "log", "℮": "exp"}
+"""One character stands for each function, so that none is taken for a word."""
+
+_MONEY = f"[{CURRENCY_SIGNS}₤]"
+_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|HKD|SGD|BRL|MXN|ZAR|SEK"
 _GROUP = r"\s*\{([^{}]*)\}"
 # Each takes away the innermost braces, so they are applied until none is left.
 _BRACES = (
+    (r"\{\{([^{}]*)\}\}", r"{\1}"),
+    (r"(?<=[\w}])_\{([^{}]*)\}", r"_\1"),
     (r"\\[dt]?frac\s*\{(\d+)\}\s*\{(\d+)\}", r"\1/\2"),
     (rf"\\[dt]?frac{_GROUP}{_GROUP}", r"((\1)/(\2))"),
     (rf"\\sqrt{_GROUP}", r"√(\1)"),
@@ -25,8 +33,12 @@ _MARKUP = (
     (r"\\approx|≈|=>|⇒", "="),
     (r"\\\\", "; "),
     (r"\\q?quad|\\[,;: ]", " "),
-    (rf"(?<=[{CURRENCY_SIGNS}])(\d{{1,9}}(?:\.\d{{1,9}})?)k\b", r"\1 thousand"),
-    (rf"\\?[{CURRENCY_SIGNS}]|\\(?=%)|\bRs\.? ?(?=\d)", ""),
+    (rf"(?<={_MONEY})([\d.,]{{1,20}})k\b", r"\1 thousand"),
+    (rf"(?<={_MONEY})([\d.,]{{1,20}}) ?m[mn]?\b", r"\1 million"),
+    (rf"(?<={_MONEY})([\d.,]{{1,20}}) ?bn?\b", r"\1 billion"),
+    (rf"(?-i:\b(?:US|C|A|NZ|HK|S|R))\\?\$(?=\d)|\\?{_MONEY}|\\(?=%)", ""),
+    (rf"\b(?:Rs\.?|{_CODES}) ?(?=-?\d)", ""),
+    (r"(?<=\d) +(?=thousand|[mb]illion|%)", " "),
     (r"[−–]", "-"),
     (r"(?<=[\d)])\*\*(?=[\d(])|(?<=[\d)] )\*\*(?= [\d(])", "^"),
     (r"\*\*|__", ""),
@@ -34,6 +46,7 @@ _MARKUP = (
 _NEXT_OPERAND = r"(?= *[(√]* *-?\.?\d)"
 _WORDING = (
     (r"(?m)^[ \t]*(?:(?:[-*•]|\d\d?[.)]|step \d+[:.]?) +)+", ""),
+    (r"\b\d+(st|nd|rd|th)\b", r"n\1"),
     (r"<<([^<>]*)>>", r"; \1 ; "),
     (r"\b\d\d?:\d\d\b|\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{4}\b(?! *=)", " ; "),
     (r"\((?=[a-z]{2}|a [a-z])[a-z'’/ ]+\)|\((?:for|from|the) [^()=]*\)", " "),
@@ -44,6 +57,9 @@ _WORDING = (
     (r"²", "^2"),
     (r"³", "^3"),
     (r"\bsqrt(?=\()", "√"),
+    (r"\\?\bln ?(?=\()", "㏑"),
+    (r"\be\^(?=\()|\\?\bexp(?=\()", "℮"),
+    (r"(?<=\d) ?(?=[㏑℮])", " * "),
     (r" ?per ?cent\b", "%"),
     (r"\b(?:one |a )?half of\b|½", "1/2 of"),
     (rf"\btwice{_NEXT_OPERAND}", "2 *"),
@@ -59,20 +75,40 @@ _WORDING = (
     (r"\[", "("),
     (r"\]", ")"),
 )
+_UNFINISHED = re.compile(r"[\d)%] *[-+*/^] *[-(\d]|[√㏑℮]")
 MAX_NESTING = 10
 
 
-def without_markup(text: str) -> str:
+def without_markup(text: str, question: str = "") -> str:
     text = re.sub(r"\{,\}|(?<=\d),\\!", ",", text)
+    text = with_decimal_points(re.sub(r"(?<=\d)\\,(?=\d{3})", "", text), question)
     text = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", text)
     for _ in range(MAX_NESTING):
         text = _rewritten(text, _BRACES) if "{" in text else text
     return _rewritten(text, _MARKUP)
 
 
-def plain_arithmetic(text: str) -> str:
+def plain_arithmetic(text: str, question: str) -> str:
     """The text with only `+ - * / ^ √` for operators, and none of them inside words or units."""
-    return _rewritten(without_markup(text), _WORDING)
+    return _with_labels_joined(_rewritten(without_markup(text, question), _WORDING))
+
+
+def _with_labels_joined(text: str) -> str:
+    """`PV = 500 / 1.1` and a later line `PV = 454.55` as one chain."""
+    lines: list[str] = []
+    unfinished, place = None, 0
+    for line in text.split("\n"):
+        label, equals, rest = line.partition("=")
+        if equals and label.strip() and label.strip() == unfinished:
+            lines[place] += f" ={rest}"
+        elif equals:
+            place = len(lines)
+            lines.append(line)
+        else:
+            lines.append(line)
+            continue
+        unfinished = label.strip() if _UNFINISHED.search(rest.rpartition("=")[2]) else None
+    return "\n".join(lines)
 
 
 def _rewritten(text: str, rules: tuple[tuple[str, str], ...]) -> str:
