@@ -32,6 +32,7 @@ from .core.model import Request as Request
 from .core.model import Usage as Usage
 from .core.protocols import Judge as Judge
 from .core.protocols import Model as Model
+from .core.row_steps import RowStep as RowStep
 from .core.run import Candidate as Candidate
 from .core.run import Check as Check
 from .core.run import Run as Run

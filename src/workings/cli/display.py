@@ -42,7 +42,7 @@ def show_in_full(run: Run) -> None:
 
 
 def listing(working: Working) -> Grid:
-    """The program, with each variable's value and each finding beside its line."""
+    """The program, with its rows, its values and its findings each beside its line."""
     language = "sql" if working.language == "sql" else "python"
     program = printable(working.program or "").expandtabs(4)
     lines = Syntax("", language, theme="ansi_dark").highlight(program).split("\n", allow_blank=True)
@@ -52,7 +52,8 @@ def listing(working: Working) -> Grid:
     grid.add_column(overflow="fold")
     for number, line in enumerate(lines[: program.count("\n") + 1], 1):
         values = one_line(working.values_on(number), VALUE_WIDTH)
-        remark = styled(values and f"→ {values}", "cyan")
+        parts = [styled(text, "magenta") for text in working.rows_on(number)]
+        remark = Text("\n").join(parts + [styled(f"→ {values}", "cyan")] * bool(values))
         if any(finding.line == number for finding in working.findings):
             remark.append(" !", "bold yellow")
         if working.error and working.error.line == number:

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 from pydantic import Field
 
 from workings.core.record import Record, TypedValue
+from workings.core.row_steps import RowStep
 from workings.core.setting_groups import ProgramLimits
 from workings.core.values import Value
 
@@ -101,6 +102,7 @@ class Outcome(Record):
     stderr: str = ""
     steps: tuple[Step, ...] = ()
     """In order of first assignment, and kept when the program raises."""
+    row_steps: tuple[RowStep, ...] = ()
     exact: ExactRun | None = None
     artifacts: tuple[Artifact, ...] = ()
     resources: Resources = Field(default_factory=Resources)

@@ -61,7 +61,8 @@ def _value(value: Value, text: str) -> str:
 def _lines(run: Working) -> Iterator[str]:
     for number, line in enumerate((run.program or "").split("\n"), 1):
         values = " ".join(run.values_on(number).split())[:VALUE_CHARACTERS]
-        yield _row("td", (str(number), line, values and f"→ {values}"), _CELL)
+        remarks = [*run.rows_on(number), *[f"→ {values}"] * bool(values)]
+        yield _row("td", (str(number), line, "\n".join(remarks)), _CELL)
 
 
 def _row(tag: str, cells: Iterable[str], style: str = "") -> str:

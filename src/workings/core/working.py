@@ -5,6 +5,7 @@ from typing import Literal, Self
 from workings.core.execution import Artifact, Failure, Step
 from workings.core.numerals import CURRENCY_SIGNS, exact_text
 from workings.core.record import Record, TypedValue
+from workings.core.row_steps import RowStep, remarks
 from workings.core.values import Symbolic, Value, is_number, simplified, text_form, type_name
 
 Language = Literal["python", "expression", "sql"]
@@ -53,6 +54,8 @@ class Working(Record):
     program: str | None = None
     language: Language = "python"
     steps: tuple[Step, ...] = ()
+    row_steps: tuple[RowStep, ...] = ()
+    """What the program did to its tables' rows, in order."""
     output: str = ""
     """What the program printed."""
     findings: tuple[Finding, ...] = ()
@@ -62,6 +65,10 @@ class Working(Record):
     seed: int | None = None
     """The seed of the program's random numbers."""
     error: Failure | None = None
+
+    def rows_on(self, line: int) -> list[str]:
+        """What a line of the program did to rows, in plain words."""
+        return remarks(self.row_steps, line)
 
     def values_on(self, line: int) -> str:
         """What a line of the program assigned, as text."""

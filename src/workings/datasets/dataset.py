@@ -11,6 +11,8 @@ from workings.core.table_profile import TableInfo, TableProfile
 from workings.core.working import Finding, Working
 from workings.datasets.advice import advise
 from workings.datasets.description import describe
+from workings.datasets.unit_columns import unit_columns
+from workings.guest.tables.ledger import WATCHER
 from workings.review import Reviewer
 
 # Loading a frame takes up to twice its size, and a program then makes copies.
@@ -20,6 +22,9 @@ _FRAMES = """\
 from workings.guest.tables.access import load_frames as _load_frames
 tables = _load_frames({files!r})
 df = tables[{first!r}]
+from functools import partial as _partial
+from workings.guest.tables.frames import watch_frames as _watch
+{watcher} = _partial(_watch, unit_columns={units!r})
 """
 # The sandbox sees the import of duckdb, and loads it ahead of the job.
 _CONNECTION = """\
@@ -27,6 +32,11 @@ import duckdb
 from workings.guest.decimals.queries import in_decimals as _in_decimals
 from workings.guest.tables.access import connect as _connect, run_query as _run_query
 _connection = _connect({files!r}, {memory_mb})
+from functools import partial as _partial
+from workings.guest.tables.queries.counting import watch_query as _watch
+{watcher} = _partial(
+    _watch, connection=_connection, query={query!r}, timeout={timeout}, unit_columns={units!r}
+)
 """
 
 
@@ -46,16 +56,21 @@ class ParsedData:
         self.needs_sql = size * WORKING_ROOM > limits.memory_mb * 2**20
         self.profiles = profiles
         self._cache = cache
+        self._watching = {"watcher": WATCHER, "units": unit_columns(profiles)}
         self._paths = {table.name: f"inputs/{table.file}" for table in profiles}
 
     def describe(self, question: str, *, schema_only: bool) -> str:
         return describe(self.profiles, question, schema_only=schema_only)
 
     def attach(self, job: Job) -> Job:
-        return self._given(job, _FRAMES.format(files=self._paths, first=self.tables[0].name))
+        return self._given(
+            job, _FRAMES.format(files=self._paths, first=self.tables[0].name, **self._watching)
+        )
 
     def query(self, job: Job) -> Job:
-        setup = _CONNECTION.format(files=self._paths, memory_mb=job.limits.memory_mb)
+        setup = _CONNECTION.format(
+            files=self._paths, query=job.code, **vars(job.limits), **self._watching
+        )
         code = f"result = _run_query(_connection, {job.code!r})"
         if job.decimal:
             code = f"result = _in_decimals(_connection, {job.code!r}, _run_query)"

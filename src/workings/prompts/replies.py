@@ -7,6 +7,7 @@ import textwrap
 from contextlib import suppress
 
 from workings.analysis.names import bound_names, free_names
+from workings.analysis.queries import query_in
 from workings.analysis.syntax import parse, parses
 from workings.core.execution import Failure
 from workings.core.model import Reply
@@ -28,7 +29,6 @@ _CODE_LINE = re.compile(
     r"|(?:import|from|def|class|for|while|if|elif|else|try|except|with|return)\b"
 )
 _SENTENCE = re.compile(r"[*\s]*[A-Z][\w']*[,:]?(?: [A-Za-z][\w']*[,:]?){2}")
-_SQL_START = re.compile(r"(?im)^[ \t]*(?:select\b|with\s+\w+\s+as\b|from\s+\S+\s*(?:select|$))")
 _ANSWER_NAMES = {*ANSWER_NAMES, *SOLVER_NAMES}
 
 
@@ -55,7 +55,7 @@ def read_code(reply: Reply, language: str = "python") -> str | Failure:
     if failure := _unusable(reply, cut_off=reply.finish != "stop" and not is_whole):
         return failure
     if language == "sql":
-        code = blocks[-1].text if blocks else _bare_query(text)
+        code = blocks[-1].text if blocks else query_in(text)
     else:
         code = _program_among(blocks) or _bare_program(text.partition("```")[0])
         if not parses(code) and parses(respaced := code.replace("\xa0", " ")):
@@ -169,13 +169,3 @@ def _is_prose(line: str) -> bool:
     if _SENTENCE.match(line) or re.fullmatch(r"[A-Z][a-z]+:.*", line):
         return not parses(line) or "=" not in line
     return not _CODE_LINE.match(line) and not parses(line)
-
-
-def _bare_query(text: str) -> str:
-    start = _SQL_START.search(text)
-    if start is None:
-        return ""
-    # It ends at its semicolon, or where a sentence follows it.
-    return re.split(r"(?<=;)\s|\n(?=[A-Z][a-z]+ [a-z]+ [a-z].*\.$)", text[start.start() :])[
-        0
-    ].strip()

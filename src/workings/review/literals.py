@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workings.analysis.flow import Flow, called_name
+from workings.analysis.queries import Query
 from workings.review.mentions import find_mentions, rounded
 
-_SQL_COMMENT = re.compile(r"--.*")
 _NUMBER_TYPES = {"Decimal", "Fraction", "Rational"}
 
 
@@ -37,8 +37,8 @@ def python_literals(flow: Flow) -> list[Literal]:
 def sql_literals(query: str) -> list[Literal]:
     return [
         literal
-        for line, text in enumerate(query.splitlines(), 1)
-        for literal in _in_text(_SQL_COMMENT.sub("", text), line)
+        for constant in Query(query).constants
+        for literal in _in_text(constant.text, constant.line)
     ]
 
 

@@ -87,6 +87,7 @@ class Exchange:
             stdout=self._output[wire.STDOUT].decode(errors="replace"),
             stderr=self._output[wire.STDERR].decode(errors="replace"),
             steps=report.get("steps", ()),
+            row_steps=report.get("row_steps", ()),
             exact=exact,
             artifacts=artifacts,
             resources=Resources(

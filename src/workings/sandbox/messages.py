@@ -7,6 +7,7 @@ from typing import Any
 
 from workings.core.errors import InputError
 from workings.core.execution import ExactRun, Failure, Job, Step
+from workings.core.row_steps import read_row_steps
 from workings.core.values import Value, plain_form
 from workings.guest import codec, wire
 from workings.guest.limits import MAX_STEPS, Limit, breach
@@ -69,6 +70,7 @@ def read_report(payload: bytes) -> dict[str, Any]:
         "value": codec.decode(report["value"]),
         "error": _read_failure(report["error"]) if report["error"] else None,
         "steps": _read_steps(report["steps"]),
+        "row_steps": read_row_steps(report.get("row_steps", [])),
         "cpu_seconds": _within(report["cpu_seconds"], 10**9),
         "peak_memory_bytes": int(_within(report["peak_memory_bytes"], 2**53)),
         "exact_follows": report["exact_follows"] is True,

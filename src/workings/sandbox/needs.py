@@ -14,6 +14,7 @@ _SIGNS = {
     "pandas": ("pandas", "seaborn", "statsmodels", "guest.readers", "guest.tables"),
     "pyarrow": ("pyarrow", "guest.readers", "guest.tables"),
     "duckdb": ("duckdb",),
+    "sqlglot": ("guest.tables.queries",),
     "sympy": ("sympy", "guest.symbolic"),
     "matplotlib": ("matplotlib", "seaborn"),
 }

@@ -98,6 +98,7 @@ def _heading(recording: Recording) -> list[str]:
     if run.question is not None and run.language != "expression":
         lines += textwrap.wrap(_MAY_DIFFER, 96)
     lines += [finding.message for finding in run.findings]
+    lines += [f"Line {step.line}: {step.text}" for step in run.row_steps]
     if recording.tools:
         lines.append(f"Define the host tools that it calls: {', '.join(recording.tools.names)}.")
     return ["".join(filter(str.isprintable, line)) for line in lines]

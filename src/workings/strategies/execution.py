@@ -30,6 +30,7 @@ def working_from(program: str, language: Language, outcome: Outcome) -> Working:
         program=program,
         language=language,
         steps=tuple(step.but(value=simplified(step.value)) for step in best.steps),
+        row_steps=outcome.row_steps,
         output=outcome.stdout,
         artifacts=outcome.artifacts,
         seed=outcome.seed,

@@ -23,6 +23,7 @@ str(frame.groupby("key").sum()), pandas.to_datetime(["2025-01-31"])
 """,
     "pyarrow": "import pyarrow.compute, pyarrow.ipc, pyarrow.parquet",
     "duckdb": "import duckdb",
+    "sqlglot": "import sqlglot.optimizer.scope; sqlglot.transpile('SELECT 1', read='duckdb')",
     "sympy": "import sympy; x = sympy.Symbol('x'); sympy.latex(sympy.solve(x**2 - 2, x))",
     "scipy.optimize": "import scipy.optimize",
     "scipy.stats": "import scipy.stats",

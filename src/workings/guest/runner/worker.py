@@ -15,6 +15,7 @@ from ..codec import decode, encode
 from ..decimals.mode import Rewriter, decimal_arithmetic
 from ..limits import EXACT_SECONDS, RESERVE_BYTES
 from ..plain_values import TooLarge, typed
+from ..tables.ledger import WATCHER, Ledger
 from . import libraries
 from .alarm import Alarm, LimitReached
 from .channel import Channel, Output
@@ -61,7 +62,7 @@ class Worker:
         self._output.begin(limits["output_bytes"])
         sys.stdout, sys.stderr = self._output.stdout, self._output.stderr
         libraries.reseed(job["seed"])
-        value, failure, rerun = b"null", None, None
+        value, failure, rerun, ledger = b"null", None, None, Ledger()
         try:
             self._reserve = self._reserve or _reserve()
             lent = nullcontext() if job["keep"] else borrowed(self._namespace)
@@ -71,7 +72,10 @@ class Worker:
                 rerun = self._plan_exact(job) if job["exact"] else None
                 if rerun:
                     rerun.watch(tree)
-                with _arithmetic(job, tree, rerun) as rewriter:
+                with (
+                    _arithmetic(job, tree, rerun) as rewriter,
+                    self._watching(ledger, tree, filename),
+                ):
                     answer = run_program(
                         tree, filename, self._namespace, tracer, self._printed, rewriter
                     )
@@ -90,6 +94,7 @@ class Worker:
         report = {
             "error": failure,
             "steps": tracer.steps(),
+            "row_steps": ledger.entries,
             "cpu_seconds": cpu_seconds,
             "peak_memory_bytes": peak_memory_bytes,
             "exact_follows": bool(rerun and not failure and cpu_seconds < EXACT_SECONDS),
@@ -108,6 +113,12 @@ class Worker:
             exec(compile(job["setup"], "<setup>", "exec", dont_inherit=True), self._namespace)
             self._output.flush()
             self._output.printed.clear()
+
+    def _watching(
+        self, ledger: Ledger, tree: ast.Module, filename: str
+    ) -> AbstractContextManager[None]:
+        watcher = self._namespace.get(WATCHER)
+        return watcher(ledger, tree, filename, self._namespace) if watcher else nullcontext()
 
     def _tool(self, name: str) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:

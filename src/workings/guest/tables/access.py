@@ -1,6 +1,5 @@
 """Converted tables, as programs and queries see them."""
 
-import re
 from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
@@ -59,9 +58,7 @@ def run_query(connection: "DuckDBPyConnection", query: str) -> Value:
 
     kinds = [statement.type for statement in connection.extract_statements(query)]
     # DuckDB plans a PIVOT as several statements, the last of which is the SELECT.
-    is_pivot = kinds == [duckdb.StatementType.MULTI] and re.match(
-        r"(?i)[\s(]*(pivot|with|select|from)\b", query
-    )
+    is_pivot = kinds == [duckdb.StatementType.MULTI] and _only_reads(query)
     if kinds != [duckdb.StatementType.SELECT] and not is_pivot:
         raise PermissionError("the tables are read-only, so write exactly one SELECT statement")
     rows: list[tuple[Value, ...]] = []
@@ -79,6 +76,12 @@ def run_query(connection: "DuckDBPyConnection", query: str) -> Value:
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def _only_reads(query: str) -> bool:
+    from .queries.syntax import only_reads
+
+    return only_reads(query)
 
 
 def _literal(text: str) -> str:

@@ -1,0 +1,153 @@
+"""What a program did to its tables' rows. It comes from the sandbox, so all of it is bounded."""
+
+import operator
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from workings.core.quoting import listed, literal
+from workings.core.record import Record
+from workings.guest.tables.ledger import MAX_ITEMS, MAX_ROW_STEPS, MAX_TEXT
+
+REMARKS_ON_A_LINE = 4
+_NAMES_BUDGET = 60
+
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Texts = Annotated[tuple[Text, ...], Field(max_length=MAX_ITEMS)]
+Operation = Literal[
+    "match",
+    "filter",
+    "join",
+    "group",
+    "deduplicate",
+    "drop-blanks",
+    "coerce",
+    "sort",
+    "take",
+    "calculate",
+    "aggregate",
+    "uncounted",
+]
+
+
+def _optional(default: Any, **limits: Any) -> Any:
+    """A field that few operations have, which is left out of the others' JSON."""
+    return Field(default, exclude_if=operator.not_, **limits)
+
+
+class JoinedTable(Record):
+    """How one of the tables in a join reached an aggregate."""
+
+    table: Text
+    line: Count
+    """That of the join."""
+    columns: Texts = ()
+    """Those of the aggregated columns that it gave."""
+    repeated: Count = 0
+    """How many of the aggregated rows were second copies of its rows."""
+    dropped: Count = 0
+    """Its rows that had no partner in the whole of the other table."""
+    other: Text = ""
+    is_first: bool = False
+
+
+class RowStep(Record):
+    """One operation on rows, with how many there were before and after it."""
+
+    line: Count
+    operation: Operation
+    before: Count
+    after: Count
+    text: str = ""
+    """In plain words."""
+    columns: Texts = _optional(())
+    """The columns that it worked on, by the names that they had before any calculation."""
+    function: Text = _optional("")
+    """Which comparison, aggregate or kind of join it was."""
+    follows: tuple[Count, ...] = _optional((), max_length=MAX_ROW_STEPS)
+    """The places in the list of the steps that its rows came through."""
+    repeated: Count = _optional(0)
+    dropped: Count = _optional(0)
+    blanks: Count = _optional(0)
+    """Rows that it left out or left empty because a value was missing."""
+    wanted: Texts = _optional(())
+    """The values that a match looked for."""
+    missed: Texts | None = Field(None, exclude_if=lambda missed: missed is None)
+    """Spellings that a match passed over, or figures that a coercion lost. None if unknown."""
+    same_day: Count = _optional(0)
+    """Rows on the day whose midnight a match compared with."""
+    wrong_type: bool = _optional(False)
+    """It treated figures as text, or compared text with a number."""
+    by: Texts = _optional(())
+    """The columns that an aggregate was grouped by."""
+    uneven: bool = _optional(False)
+    """Its groups differ in size."""
+    units: Texts = _optional(())
+    """A column of currencies or units, then those of its values that were aggregated together."""
+    repeating: Texts = _optional(())
+    """Columns in which the rows that were counted share values."""
+    joined: tuple[JoinedTable, ...] = _optional((), max_length=MAX_ITEMS)
+
+
+def read_row_steps(entries: Any) -> tuple[RowStep, ...]:
+    """A sandbox's record, in our own words. One that is not sound costs the run only its record."""
+    try:
+        steps = [RowStep.model_validate(entry) for entry in entries[: MAX_ROW_STEPS + 1]]
+        if any(earlier >= at for at, step in enumerate(steps) for earlier in step.follows):
+            raise ValueError("a step follows a later one")
+    except (ValueError, TypeError, LookupError):
+        steps = [RowStep(line=1, operation="uncounted", before=0, after=0)]
+    return tuple(step.but(text=_in_words(step)) for step in steps)
+
+
+def remarks(steps: Iterable[RowStep], line: int) -> list[str]:
+    """What to show beside a line. A filter speaks for the matches that it was made of."""
+    here = [step for step in steps if step.line == line]
+    filters = any(step.operation == "filter" for step in here)
+    texts = dict.fromkeys(
+        step.text
+        for step in here
+        if not (step.operation == "match" and filters)
+        and (step.operation != "calculate" or step.blanks or step.wrong_type)
+    )
+    shown = list(texts)[:REMARKS_ON_A_LINE]
+    return shown + [f"and {len(texts) - len(shown)} more"] * (len(texts) > len(shown))
+
+
+def rows(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _in_words(step: RowStep) -> str:
+    names = listed(step.columns, _NAMES_BUDGET)
+    of, by = (f" {word} {names}" if names else "" for word in ("of", "by"))
+    share, gone = f"{step.after:,} of {rows(step.before)}", max(step.before - step.after, 0)
+    blanks = f", leaving out {step.blanks:,} with a blank" if step.blanks else ""
+    words = {
+        "match": f"{names or 'a test'} matched in {share}",
+        "filter": f"kept {share}{blanks}",
+        "take": f"took {share}",
+        "sort": f"sorted {rows(step.before)}{by}",
+        "join": _join_in_words(step),
+        "group": f"put {rows(step.before)} in {rows(step.after, 'group')}{by}{blanks}",
+        "deduplicate": f"removed {rows(gone, 'duplicate')} and kept {share}",
+        "drop-blanks": f"dropped {rows(gone)} with blanks and kept {share}",
+        "coerce": f"converted {step.after:,} of {rows(step.before, 'value')}{of}",
+        "calculate": f"calculated {step.after:,} of {rows(step.before)}{blanks}",
+        "aggregate": f"counted {rows(step.before)}"
+        if step.function == "count"
+        else f"{literal(step.function)[1:-1]}{of} over {rows(step.before)}{blanks}",
+        "uncounted": "some steps were not counted",
+    }
+    return words[step.operation] + (", as text" * (step.wrong_type and step.operation != "match"))
+
+
+def _join_in_words(step: RowStep) -> str:
+    effects = {"repeated": step.repeated, "dropped": step.dropped, "left unmatched": step.blanks}
+    said = [(verb, count) for verb, count in effects.items() if count]
+    if not said:
+        return f"the join matched all {rows(step.before)}"
+    (verb, count), *others = said
+    return " and ".join([f"the join {verb} {rows(count)}", *(f"{v} {n:,}" for v, n in others)])

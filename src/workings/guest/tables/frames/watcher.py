@@ -1,0 +1,225 @@
+"""Stands between a program and pandas for one run, and hands each call to an observer."""
+
+import ast
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache, wraps
+from itertools import islice
+from types import FrameType
+from typing import Any
+
+import pandas as pd
+from pandas.api.typing import DataFrameGroupBy, Resampler, SeriesGroupBy
+from pandas.core.strings.accessor import StringMethods
+
+from ..ledger import Ledger
+from . import cells, joins, rows, totals
+from .calls import ORIGIN, Call, Observer, Origin, origin_of
+
+CALLS_FROM_ONE_PLACE = 10
+"""A loop's later rounds are not watched."""
+
+_TABLES = (pd.DataFrame, pd.Series)
+_GROUPS = (DataFrameGroupBy, SeriesGroupBy, Resampler)
+_AGGREGATES = "sum mean median min max idxmin idxmax count nunique std var quantile agg aggregate"
+_COMPARISONS = " ".join(f"{name} __{name}__" for name in cells.RELATIONS)
+_ARITHMETIC = " ".join(
+    f"{name} __{name}__ __r{name}__" for name in ("add", "sub", "mul", "truediv")
+)
+_INDEXERS = (type(pd.Series().loc), type(pd.Series().iloc))
+_WATCHED: list[tuple[Sequence[Any], str, Observer]] = [
+    ((*_TABLES, *_INDEXERS), "__getitem__", rows.subscript),
+    ([pd.DataFrame], "__getattr__", rows.subscript),
+    ([pd.DataFrame], "query", rows.query),
+    ([pd.DataFrame], "rename", rows.rename),
+    (_TABLES, "drop", rows.drop),
+    (_TABLES, "head tail sample nlargest nsmallest", rows.take),
+    (_TABLES, "drop_duplicates", rows.deduplicate),
+    (_TABLES, "dropna", rows.drop_blanks),
+    (_TABLES, "sort_values sort_index", rows.sort),
+    (_TABLES, "reset_index set_index", rows.relabel),
+    ([pd.Series], _COMPARISONS, cells.compare),
+    ([pd.Series], "between", cells.between),
+    ([pd.Series], "isin", cells.is_in),
+    ([StringMethods], "contains startswith endswith match fullmatch", cells.search),
+    ([pd.Series], f"{_ARITHMETIC} div", cells.calculate),
+    ([pd.Series], "__and__ __or__", cells.combine),
+    ([pd.DataFrame], "apply", cells.apply_to_rows),
+    ([pd], "to_numeric to_datetime", cells.coerce),
+    ([pd, pd.DataFrame], "merge join", joins.join),
+    ([pd.Series], "map", joins.look_up),
+    (_TABLES, f"{_AGGREGATES} unique cumsum __len__ shape size", totals.aggregate),
+    ([pd.Series], "__iter__", totals.aggregate),
+    (_GROUPS, f"{_AGGREGATES} size first last apply", totals.grouped),
+    ([DataFrameGroupBy], "__getitem__ __getattr__", totals.pick_from_groups),
+    ([pd, pd.DataFrame], "pivot_table", totals.pivot),
+    (_TABLES, "value_counts", totals.value_counts),
+]
+_BUILT_INS = dict.fromkeys(("sum", "min", "max", "sorted"), "__iter__") | {"len": "__len__"}
+_ABSENT = object()
+
+
+@contextmanager
+def watch_frames(
+    ledger: Ledger,
+    tree: ast.Module,
+    filename: str,
+    namespace: dict[str, Any],
+    unit_columns: Sequence[str] = (),
+) -> Iterator[None]:
+    """Enter in the ledger what the program in `filename` does with pandas inside this context."""
+    watcher = Watcher(ledger, tree, filename, unit_columns)
+    with suppress(Exception):
+        tables = namespace["tables"]
+        for name, frame in [(next(iter(tables)), namespace["df"]), *tables.items()]:
+            vars(frame)[ORIGIN] = Origin(ledger, name)
+    watcher.install()
+    try:
+        yield
+    finally:
+        watcher.remove()
+        watcher.has_ended = True
+
+
+class Watcher:
+    def __init__(
+        self, ledger: Ledger, tree: ast.Module, filename: str, unit_columns: Sequence[str]
+    ) -> None:
+        self.has_ended = False
+        self._ledger, self._filename, self._unit_columns = ledger, filename, unit_columns
+        self._calls = Counter[tuple[int, int]]()
+        self._querying: FrameType | None = None
+        self._pairing: Any = None
+        self._built_ins = {
+            (node.end_lineno, node.end_col_offset, _BUILT_INS[node.func.id]): node.func.id
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+            if node.func.id in _BUILT_INS and not node.keywords
+        }
+        stand_ins = [
+            (owner, name, self._watched(getattr(owner, name), name, observe))
+            for owners, names, observe in _WATCHED
+            for owner in owners
+            for name in names.split()
+            if hasattr(owner, name)
+        ]
+        self._patches = [
+            (owner, name, stand_in, vars(owner).get(name, _ABSENT))
+            for owner, name, stand_in in (*stand_ins, *self._carriers())
+        ]
+
+    def install(self) -> None:
+        for owner, name, stand_in, _ in self._patches:
+            setattr(owner, name, stand_in)
+
+    def remove(self) -> None:
+        for owner, name, _, original in self._patches:
+            if original is not _ABSENT:
+                setattr(owner, name, original)
+            elif name in vars(owner):
+                delattr(owner, name)
+
+    def _watched(self, original: Any, name: str, observe: Observer) -> Any:
+        if isinstance(original, property):
+            return property(self._watched(original.fget, name, observe))
+        is_query, is_slow = name == "query", observe is cells.apply_to_rows
+        is_match = observe in (cells.compare, cells.is_in, cells.search)
+
+        @wraps(original)
+        def stand_in(*args: Any, **kwargs: Any) -> Any:
+            if is_query:
+                # `@name` is looked up a fixed number of frames above, and this is one more.
+                kwargs["level"] = kwargs.get("level", 0) + 1
+            caller = (is_match and self._querying) or self._program_frame(sys._getframe(1))
+            if caller is None or not args:
+                return original(*args, **kwargs)
+            line, subject = caller.f_lineno, args[0]
+            before = subject.copy(deep=False) if kwargs.get("inplace") is True else subject
+            with self._during(caller if is_query else None, unwatched=is_slow):
+                result = original(*args, **kwargs)
+            pairing, self._pairing = self._pairing, None
+            # Whatever goes wrong here is ours, and must not become the program's failure.
+            with suppress(Exception):
+                called = (
+                    self._built_in_at(caller, name) if name in ("__iter__", "__len__") else name
+                )
+                given = result if before is subject else subject
+                context = self._ledger, self._unit_columns, line, called
+                observe(Call(*context, before, args[1:], kwargs, given, pairing))
+            return result
+
+        return stand_in
+
+    def _program_frame(self, frame: FrameType | None) -> FrameType | None:
+        """The program's frame, if the call is its own and not one that a library makes for it."""
+        while frame and (code := frame.f_code).co_filename != self._filename:
+            if not _speaks_for_the_program(code.co_filename, code.co_name):
+                return None
+            frame = frame.f_back
+        if frame is None or self.has_ended:
+            return None
+        place = id(frame.f_code), frame.f_lasti
+        self._calls[place] = calls = self._calls[place] + 1
+        return frame if calls <= CALLS_FROM_ONE_PLACE else None
+
+    @contextmanager
+    def _during(self, querying: FrameType | None, *, unwatched: bool) -> Iterator[None]:
+        """A query's comparisons are the program's own. A function of each row is left alone."""
+        outer, self._querying = self._querying, querying
+        if unwatched:
+            self.remove()
+        try:
+            yield
+        finally:
+            self._querying = outer
+            if unwatched:
+                self.install()
+
+    def _built_in_at(self, frame: FrameType, method: str) -> str:
+        """Which of `sum(...)` and its like the frame is calling. Raises `KeyError` if none."""
+        _, line, _, column = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+        return self._built_ins[line, column, method]
+
+    def _carriers(self) -> Iterator[tuple[Any, str, Callable[..., Any]]]:
+        """Stand-ins deep in pandas, which carry origins through the calls not watched."""
+        ledger, base = self._ledger, pd.core.generic.NDFrame  # type: ignore[attr-defined]
+        merge = pd.core.reshape.merge._MergeOperation  # type: ignore[attr-defined]
+        finalize = base.__finalize__
+
+        def inherit(new: Any, other: Any, *args: Any, **kwargs: Any) -> Any:
+            if isinstance(other, base) and (origin := other.__dict__.get(ORIGIN)):
+                new.__dict__[ORIGIN] = origin
+            return finalize(new, other, *args, **kwargs)
+
+        yield base, "__finalize__", inherit
+
+        if set_item := getattr(pd.DataFrame, "_set_item", None):
+
+            def set_column(frame: Any, key: Any, value: Any, *args: Any, **kwargs: Any) -> None:
+                set_item(frame, key, value, *args, **kwargs)
+                whole, made = origin_of(frame, ledger), origin_of(value, ledger)
+                column = Origin(steps=made.steps, columns=made.columns)
+                vars(frame)[ORIGIN] = replace(whole, made={**whole.made, key: column})
+
+            yield pd.DataFrame, "_set_item", set_column
+
+        if pair_up := getattr(merge, "_get_join_info", None):
+
+            def note_pairing(operation: Any) -> Any:
+                found = pair_up(operation)
+                self._pairing = operation, *found[1:]
+                return found
+
+            yield merge, "_get_join_info", note_pairing
+
+
+@cache
+def _speaks_for_the_program(file: str, function: str) -> bool:
+    """`np.sum(column)`, exact arithmetic and an earlier turn's functions only pass a call on."""
+    path = file.replace("\\", "/")
+    if path.endswith(("/decimals/operations.py", "/decimals/scalars.py")):
+        return function != "_settle"
+    return file.startswith(("<program", "<setup")) or "/numpy/" in path

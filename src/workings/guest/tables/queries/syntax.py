@@ -1,0 +1,80 @@
+"""A query's syntax tree, for the host and the sandbox alike. Nothing is run."""
+
+import logging
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+DIALECT = "duckdb"
+MAX_QUERY_CHARACTERS = 50_000
+
+_RELATIONS = {exp.EQ: "==", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_SEARCHES = (exp.Like, exp.ILike, exp.Contains, exp.StartsWith, exp.EndsWith, exp.RegexpLike)
+
+# It would tell users of each statement that it cannot read, which DuckDB may run all the same.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+class Comparison(NamedTuple):
+    """A test of each row against constants."""
+
+    node: exp.Expr
+    subject: exp.Expr
+    relation: str
+    constants: list[exp.Expr]
+
+
+@lru_cache(maxsize=16)
+def parse_query(query: str) -> exp.Expr | None:
+    """The tree of one statement, or None. It is shared, so copy it before changing it."""
+    if len(query) > MAX_QUERY_CHARACTERS:
+        return None
+    try:
+        trees = sqlglot.parse(query, read=DIALECT)
+    except (SqlglotError, RecursionError):
+        return None
+    statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    return statements[0] if len(statements) == 1 else None
+
+
+def only_reads(query: str) -> bool:
+    return isinstance(parse_query(query), exp.Query | exp.Pivot)
+
+
+def line_of(node: exp.Expr) -> int:
+    """The line of the first name or constant in or around a node, since only those have one."""
+    lines = [line for part in node.walk() if (line := part.meta.get("line"))]
+    return min(lines) if lines else line_of(node.parent) if node.parent else 1
+
+
+def own_nodes(node: exp.Expr) -> Iterator[exp.Expr]:
+    """The parts of an expression or a SELECT, without those of the queries inside it."""
+    return node.dfs(prune=lambda part: part is not node and isinstance(part, exp.Query))
+
+
+def comparisons(select: exp.Expr) -> Iterator[Comparison]:
+    for node in own_nodes(select):
+        if isinstance(node, exp.In):
+            found = Comparison(node, node.this, "==", node.expressions)
+        elif isinstance(node, exp.Between):
+            found = Comparison(node, node.this, "<=", [node.args["low"], node.args["high"]])
+        elif isinstance(node, _SEARCHES):
+            found = Comparison(node, node.this, "contains", [node.expression])
+        elif relation := _RELATIONS.get(type(node)):  # type: ignore[arg-type]
+            found = Comparison(node, node.this, relation, [node.expression])
+            if not node.this.find(exp.Column):
+                found = Comparison(
+                    node, node.expression, _MIRRORED.get(relation, relation), [node.this]
+                )
+        else:
+            continue
+        is_of_rows = found.subject.find(exp.Column) and not node.find(
+            exp.AggFunc, exp.Window, exp.Query
+        )
+        if is_of_rows and found.constants and not any(c.find(exp.Column) for c in found.constants):
+            yield found
