@@ -2,7 +2,9 @@
 
 import ast
 import re
+import tokenize
 from collections.abc import Set
+from io import StringIO
 
 from workings.analysis.names import bound_names, free_names
 from workings.analysis.syntax import parse, parses
@@ -27,12 +29,14 @@ _WORKED_OUT = re.compile(
     r"(?P<step>\s*\w+ = [^=#'\"]*[-+*/][^=#'\"]*?)"
     rf" = [{CURRENCY_SIGNS}]?-?\d[\d,.]*%?(?: [a-z]+)* *(?P<comment>#.*)?"
 )
+# Python's own words that are also everyday nouns, as in `break = 45` and `yield = 0.04`.
+_RESERVED_NAME = re.compile(r"(?m)^ *(break|class|import|lambda|pass|raise|return|yield) *=(?!=)")
 
 
 def mend(program: str, *, defined: Set[str]) -> str:
-    """The program without sums that the model worked out itself, and with forgotten imports."""
+    """The program without reserved names or the model's own sums, and with forgotten imports."""
     if not parses(program):
-        mended = "\n".join(map(_without_own_sum, program.split("\n")))
+        mended = _without_reserved_names("\n".join(map(_without_own_sum, program.split("\n"))))
         if not parses(mended):
             return program
         program = mended
@@ -47,6 +51,27 @@ def mend(program: str, *, defined: Set[str]) -> str:
 def _without_own_sum(line: str) -> str:
     match = _WORKED_OUT.fullmatch(line)
     return "  ".join(filter(None, match.group("step", "comment"))) if match else line
+
+
+def _without_reserved_names(program: str) -> str:
+    """With `break_` for `break`, unless the program also uses that word as Python does."""
+    words, lines = set(_RESERVED_NAME.findall(program)), program.split("\n")
+    if not words or any(re.search(rf"\b{word}_\b", program) for word in words):
+        return program
+    try:
+        tokens = list(tokenize.generate_tokens(StringIO(program).readline))
+    except (tokenize.TokenError, SyntaxError):
+        return program
+    for token in reversed(tokens):
+        if token.type == tokenize.NAME and token.string in words:
+            row, column = token.end
+            lines[row - 1] = f"{lines[row - 1][:column]}_{lines[row - 1][column:]}"
+    renamed = "\n".join(lines)
+    if not parses(renamed):
+        return program
+    statements = (ast.unparse(node) for node in ast.walk(parse(renamed)) if type(node) is ast.Expr)
+    lost_one = any(text.startswith(f"{word}_") for text in statements for word in words)
+    return program if lost_one else renamed
 
 
 def _used_as_library(tree: ast.Module) -> set[str]:
