@@ -66,3 +66,17 @@ def test_each_variables_value_is_tied_to_its_line(solver):
         (3, "cut", 8),
         (4, "result", 72),
     ]
+
+
+@pytest.mark.parametrize(
+    ("asking", "text"),
+    [
+        ("What are the net amount and the tax?", "Net: 100\nTax: 10"),
+        ("What is the net? How much is the tax?", "Net: 100\nTax: 10"),
+        ("What is the tax, given the net and the rate?", "Tax: 10.0"),
+    ],
+)
+def test_printed_working_is_part_of_the_answer_only_if_asked_for(solver, asking, text):
+    model = ScriptedModel.writing("net = 110 / 1.1\nprint('Net:', net)\nprint('Tax:', 110 - net)")
+    run = solver.ask(f"A bill of 110 includes 10% tax. {asking}", model=model, repairs=0)
+    assert (run.leading_answer.text, solver.replay(run.id).matches) == (text, True)

@@ -108,6 +108,8 @@ PANDAS = {
     "df.round({'net': 0, 'units': -2}).iloc[1].tolist()": "['cash', 0.2, 0, 3, 300]",
     "df.net.map('{:.0f}'.format).tolist()": "['13', '3', '1', '-20']",
     "(df.account + '!').sum(), (df.net / 3).sum()": "['cash!cash!sales!bank!', -1.53333333333]",
+    "df.assign(k=1 / 3).groupby('k', as_index=False).debit.sum().k[0]": "0.333333333333",
+    "(df.credit // 0.1)[2], (df.credit % 0.1)[2], (df.net % 0.4)[0]": "[3, 0, 0.1]",
     "(df.net * 1e-12).sum()": "-0.0000000000046",
 }
 

@@ -147,10 +147,10 @@ class Job:
     """Record `Outcome.steps`."""
     exact: bool = False
     """Also run over fractions, if the program is plain arithmetic."""
-    decimal: bool = False
-    """Round halves away from zero, and keep sums of decimals free of floating-point noise."""
     keep: bool = True
     """In a session: whether the program's changes to variables last."""
+    decimal: bool = False
+    """Round halves away from zero, and keep sums of decimals free of floating-point noise."""
 
 
 class Runner(Protocol):

@@ -84,9 +84,7 @@ def __decimals__({builtins}):
         if not isinstance(result, float):
             return result
         if sign in ("//", "%"):
-            quotient = settle(left / right, left, right, "/") // 1
-            whole = settle(quotient * right, quotient, right, "*")
-            return quotient if sign == "//" else settle(left - whole, left, whole, "-")
+            return settled_division(result, left, right, is_remainder=sign == "%")
         return settled(result, abs(left) + abs(right) if sign in "+-" else abs(result))
 
     return counterpart, formatted, interpolated, settle

@@ -19,6 +19,7 @@ from workings.solver.parts import Data, Parts, is_empty, is_loaded
 from workings.store import Store, Trail
 from workings.strategies.execution import execute, working_from
 from workings.strategies.executor import also_exactly, make_job
+from workings.strategies.printed_figures import with_each_figure_asked
 
 # What a program's result can depend on, beyond the options for reading its files.
 _REPLAYED_SETTINGS = ("today", "timeout", "memory")
@@ -98,6 +99,7 @@ async def replay(
         if original.question is not None:
             job = also_exactly(job, has_data=not is_empty(data))
         outcome = await _execute(job, recording, data, settings, parts, trail.emit)
+        outcome = with_each_figure_asked(outcome, original.question or "")
         trail.emit(Executed(program=program, language=original.language, outcome=outcome))
         working = working_from(program, original.language, outcome)
         run = trail.finish(Run.of(working, follows=original.follows))

@@ -41,17 +41,18 @@ def working_from(program: str, language: Language, outcome: Outcome) -> Working:
     if outcome.exact and _really_differ(outcome.value, outcome.exact.value):
         plain, exact = (text_form(run.value)[:SHOWN_CHARACTERS] for run in (outcome, outcome.exact))
         message = f"Floating point gives {plain}, but exact arithmetic gives {exact}."
-        parted = (
-            exact_step.line
-            for step, exact_step in zip(outcome.steps, outcome.exact.steps, strict=False)
-            if _really_differ(step.value, exact_step.value)
-        )
-        finding = Finding(code="float-error", message=message, line=next(parted, None))
+        finding = Finding(code="float-error", message=message, line=first_float_error(outcome))
         working = working.but(findings=(finding,))
     if best.value is None and outcome.artifacts:
         names = ", ".join(artifact.name for artifact in outcome.artifacts)
         return working.but(answer=Answer(type="none", text=f"See {names}.", value=None))
     return working.but(answer=Answer.of(best.value))
+
+
+def first_float_error(outcome: Outcome) -> int | None:
+    """The first line where the plain run and the exact one really part."""
+    steps = zip(outcome.steps, outcome.exact.steps if outcome.exact else (), strict=False)
+    return next((true.line for step, true in steps if _really_differ(step.value, true.value)), None)
 
 
 def _really_differ(plain: Value, exact: Value) -> bool:

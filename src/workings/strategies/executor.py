@@ -18,6 +18,7 @@ from workings.core.settings import Settings
 from workings.core.working import Language, Working
 from workings.review import Reviewer
 from workings.strategies.execution import execute, working_from
+from workings.strategies.printed_figures import with_each_figure_asked
 from workings.strategies.question import Question
 
 Input = Literal["tables", "tools", "a session", "earlier turns", "--confirm"]
@@ -86,6 +87,7 @@ class Executor:
         if key not in self._known:
             failure = await self._objection(program, language, defined)
             outcome = Outcome(error=failure) if failure else await self._execute(*key)
+            outcome = with_each_figure_asked(outcome, self.question.text)
             self.emit(Executed(program=program, language=language, outcome=outcome))
             self._known[key] = working_from(program, language, outcome)
         return self._known[key]

@@ -36,8 +36,8 @@ def settle_total(result: Any, terms: Any) -> Any:
     """Sums and differences of `terms`, which can have no more decimal places than those have."""
 
     def to_places(values: Floats, at: int | None) -> Floats:
-        has_column = at is not None and _is_frame(terms) and result.columns[at] in terms
-        places = decimal_places(terms[result.columns[at]] if has_column else terms)
+        source = terms if at is None else _column_named(result.columns[at], terms)
+        places = None if source is None else _decimal_places(source)
         if places is None:
             return _by_blocks(_settle_block, values, values)
         return _by_blocks(lambda block: _round_block(block, places) + 0.0, values)
@@ -47,10 +47,26 @@ def settle_total(result: Any, terms: Any) -> Any:
     return _each_column(result, to_places)
 
 
-def decimal_places(value: Any) -> int | None:
+def settle_division(result: Any, quotient: Any, size: Any | None) -> Any:
+    """`scalars.settled_division` for arrays. Only a remainder has a `size`."""
+    is_whole = (quotient % 1 == 0) & (quotient != 0) & (abs(quotient) < MAX_UNITS)
+    whole, others = (quotient, result) if size is None else (0.0, settle(result, size))
+    if type(result) is np.ndarray:
+        return np.where(is_whole, whole, others)
+    return others.mask(is_whole.fillna(False), whole)
+
+
+def _column_named(label: Any, terms: Any) -> Any:
+    """None for a column of a result that was not added up, such as the key of its groups."""
+    if _is_frame(terms):
+        return terms.get(label)
+    return terms if label == getattr(terms, "name", None) else None
+
+
+def _decimal_places(value: Any) -> int | None:
     """A number of places that holds every one of the numbers, if a small one does."""
     columns = [column for _, column in value.items()] if _is_frame(value) else [value]
-    if any(dtype.kind == "O" for dtype in _dtypes(value)) and not _is_frame(value):
+    if not _is_frame(value) and value.dtype.kind not in "fiub":
         return None
     floats = [_floats(column).ravel() for column in columns if column.dtype.kind == "f"]
     blocks = [block for values in floats for block in _blocks(values)]
@@ -135,7 +151,7 @@ def _floats(column: Any) -> Floats:
 
 
 def _is_double(dtype: Any) -> bool:
-    return bool(dtype.kind == "f" and dtype.itemsize == 8)
+    return bool(dtype.kind == "f" and getattr(dtype, "itemsize", None) == 8)
 
 
 def _is_frame(value: Any) -> bool:

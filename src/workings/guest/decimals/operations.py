@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from .rewriting import OPERATORS, ROUNDING_NAMES, SETTLING_NAMES, helper_name
-from .scalars import formatted, half_away, interpolated, settled, total
+from .scalars import formatted, half_away, interpolated, settled, settled_division, total
 
 Operation = Callable[[Any, Any], Any]
 
@@ -35,10 +35,7 @@ def _settle(name: str, result: Any, left: Any, right: Any) -> Any:
     if not (is_float or _is_float_array(result)):
         return result
     if name in ("floordiv", "mod"):
-        quotient = _settle("truediv", left / right, left, right) // 1
-        # Noise matters only where the division comes out whole: 0.3 // 0.1.
-        whole = quotient if name == "floordiv" else _operate("sub", left, quotient * right)
-        return whole if not is_float or math.isfinite(whole) else result
+        return _settle_division(result, left, right, is_remainder=name == "mod")
     can_cancel = name in ("add", "sub")
     if is_float:
         return settled(result, abs(left) + abs(right) if can_cancel else abs(result))
@@ -47,6 +44,13 @@ def _settle(name: str, result: Any, left: Any, right: Any) -> Any:
         with suppress(TypeError):
             size = sys.modules["numpy"].abs(left) + sys.modules["numpy"].abs(right)
     return _arrays().settle(result, size)
+
+
+def _settle_division(result: Any, left: Any, right: Any, *, is_remainder: bool) -> Any:
+    if isinstance(result, float):
+        return settled_division(result, left, right, is_remainder=is_remainder)
+    size = sys.modules["numpy"].abs(left) + abs(result) if is_remainder else None
+    return _arrays().settle_division(result, _operate("truediv", left, right), size)
 
 
 def _operate(name: str, left: Any, right: Any) -> Any:
@@ -101,12 +105,16 @@ def _numpy_round(a: Any, decimals: int = 0, out: Any = None) -> Any:
     return _arrays().round_array(numpy.asarray(a)[()], usual, decimals)
 
 
-def _numpy_total(function: Callable[..., Any], terms: Any, *args: Any, **options: Any) -> Any:
-    result = function(terms, *args, **options)
+# pandas names a column after the function that made it.
+_round.__name__ = _numpy_round.__name__ = "round"
+
+
+def _numpy_total(function: Callable[..., Any], a: Any, *args: Any, **options: Any) -> Any:
+    result = function(a, *args, **options)
     is_float = isinstance(result, float) or _is_float_array(result)
-    if not is_float or not hasattr(terms, "__len__") or options.keys() - {"axis"}:
+    if not is_float or not hasattr(a, "__len__") or options.keys() - {"axis"}:
         return result
-    return _arrays().settle_total(result, sys.modules["numpy"].asarray(terms))
+    return _arrays().settle_total(result, sys.modules["numpy"].asarray(a))
 
 
 def _settled_result(function: Callable[..., Any], *args: Any, **options: Any) -> Any:

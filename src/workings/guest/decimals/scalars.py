@@ -75,11 +75,19 @@ def settled(result: float, size: float) -> float:
 
     So `0.1 + 0.2` is the float that `0.3` is, and no result moves further than its own error.
     """
-    if not size < MAX_UNITS:
+    if not (size < MAX_UNITS and math.isfinite(result)):
         return result
     scale = scale_for(math.frexp(size)[1])
     nearest = round(result * scale) / scale
     return type(result)(nearest) if 0 < abs(nearest - result) <= NOISE * size else result
+
+
+def settled_division(result: float, left: Any, right: Any, *, is_remainder: bool) -> float:
+    """The result of `//` or `%`. Noise decides it where the division is whole, as in 0.3 // 0.1."""
+    quotient = settled(left / right, abs(left / right))
+    if quotient and quotient % 1 == 0 and abs(quotient) < MAX_UNITS:
+        return type(result)(0 if is_remainder else quotient)
+    return settled(result, max(abs(left), abs(result))) if is_remainder else result
 
 
 def total(numbers: Any, start: Any = 0) -> Any:
