@@ -1,3 +1,4 @@
+from .core.dataset import DataFile as DataFile
 from .core.dataset import Dataset as Dataset
 from .core.dataset import Source as Source
 from .core.errors import InputError as InputError

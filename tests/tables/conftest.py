@@ -18,6 +18,9 @@ class Read:
     name: str
     columns: dict
     notes: str
+    doubted: set
+    """The columns that a doubt bears on, with "*" for the whole table."""
+    units: dict
 
 
 @pytest.fixture
@@ -43,6 +46,8 @@ def read_all(tmp_path, write):
                 report["name"],
                 pyarrow.parquet.read_table(tmp_path / report["file"]).to_pydict(),
                 "\n".join(report["notes"]),
+                {name for doubt in report["doubts"] for name in doubt["columns"] or ["*"]},
+                {column["name"]: column.get("unit") for column in report["columns"]},
             )
             for report in convert(path, format_of(path.name), stem, Options(**options))
         ]

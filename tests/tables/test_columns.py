@@ -97,14 +97,11 @@ def test_numbers_that_may_be_dates_are_named(column):
     assert "NAME=date" in notes
 
 
-def test_times_keep_their_clock_or_say_that_they_moved(column):
+def test_times_keep_their_clock(column):
     assert column(["1/31/2025 12:05 AM", "1/31/2025 2:00:30 pm"])[0] == [
         datetime(2025, 1, 31, 0, 5),
         datetime(2025, 1, 31, 14, 0, 30),
     ]
-    values, notes = column(["2025-01-31T01:00:00+05:30"])
-    assert values == [datetime(2025, 1, 30, 19, 30)]
-    assert "UTC" in notes
 
 
 def test_an_ambiguous_date_is_named_and_the_flag_settles_it(column):

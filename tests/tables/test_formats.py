@@ -174,7 +174,7 @@ def test_several_inputs_get_distinct_names(load, run, write, workbook):
         ("a.csv", "", "holds no table"),
         ("a.csv", b"\x00\x01\x00\x00\xff" * 400, "not text"),
         ("a.csv", ",".join(f"c{n}" for n in range(2001)), "limit is 2,000"),
-        ("a.xlsx", "a,b\n", "damaged"),
+        ("a.xlsx", b"PK\x03\x04 cut short", "damaged"),
         ("a.parquet", "a,b\n", "damaged"),
         ("a.json", '[{"a": 1},\n{"a"]', "line 2 is not valid JSON"),
         ("a.db", "a,b\n", "neither"),

@@ -53,9 +53,7 @@ def test_a_single_column_may_have_a_dated_title(read):
     assert list(read("Log\n2024-01-05\n\ndue\n2024-02-01\n2024-03-01\n").columns) == ["due"]
 
 
-@pytest.mark.parametrize(
-    "last", ["Total,12,31", "Total Energies,2,2", "West,9,20", ",2,2", "West,,", "West"]
-)
+@pytest.mark.parametrize("last", ["Total Energies,2,2", "West,9,20", ",2,2", "West,,", "West"])
 def test_a_last_row_that_is_data_stays(read, last):
     assert len(read(f"{HEADER}{BODY}{last}\n").columns["Site"]) == 4
 
@@ -63,10 +61,6 @@ def test_a_last_row_that_is_data_stays(read, last):
 def test_names_that_look_like_totals_are_data_and_count_towards_the_real_one(read):
     rows = "Total Care,2\nSoap,2\nTotal Care,5\nAll purpose flour,1\nTotal Care,7\n"
     assert read(f"item,n\n{rows}Total,17\n").columns["n"] == [2, 2, 5, 1, 7]
-
-
-def test_a_total_that_does_not_add_up_is_named(read):
-    assert "--totals drop" in read(HEADER + BODY + "Total,12,31\n").notes
 
 
 def test_a_total_label_does_not_turn_dates_into_text(read):

@@ -1,7 +1,6 @@
 """A file of questions, as people save it: JSON Lines, CSV or a workbook."""
 
 import csv
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,6 +11,7 @@ from workings.batch.lines import NOT_TEXT, json_lines, text_lines
 from workings.core.errors import InputError
 from workings.core.events import Emit, Notice
 from workings.guest.readers.rules import DELIMITERS, Options, ReadError, format_of
+from workings.guest.readers.signatures import check_signature
 
 # How far down a header is looked for, below titles and notes.
 HEAD_ROWS = 50
@@ -40,15 +40,18 @@ _Cells: TypeAlias = tuple[str, Sequence[str] | csv.Error]
 def read_rows(path: Path, encoding: str | None, emit: Emit) -> Iterator[Row]:
     """A row with no id gets its place among the rows, from 1."""
     try:
-        match format_of(path.name):
+        check_signature(path, form := format_of(path.name) or "json-lines")
+        match form:
             case "delimited":
                 entries = _delimited(path, encoding or _guessed_encoding(path, emit))
             case "workbook":
-                entries = _workbook(path)
+                entries = _workbook(path, emit)
             case _:
                 entries = _json_lines(path)
         for place, entry in enumerate(entries, 1):
             yield _row(place, entry)
+    except ReadError as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -115,23 +118,23 @@ def _records(
             yield where, error
 
 
-def _workbook(path: Path) -> Iterator[_Entry]:
-    from python_calamine import CalamineError
-
+def _workbook(path: Path, emit: Emit) -> Iterator[_Entry]:
     from workings.guest.readers.cells import shown
-    from workings.guest.readers.workbook import read_workbook
+    from workings.guest.readers.workbooks import read_workbook
 
     try:
-        sheets = read_workbook(path, Options())
-    except ReadError as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
-    except (CalamineError, zipfile.BadZipFile):
+        sheets = read_workbook(path, Options(), is_confined=False)
+    except (ReadError, OSError):
+        raise
+    except Exception:  # Each parser has its own exceptions for a damaged file.
         raise InputError(f"{path} is damaged or not a workbook. Save it again.") from None
     found = False
     for sheet in sheets:
         rows = enumerate(sheet.rows, 1)
         if header := next((row for _, row in islice(rows, HEAD_ROWS) if _is_header(row)), None):
             found = True
+            for note in sheet.notes:
+                emit(Notice(message=f"{path.name}: {note}"))
             cells = ((f"Row {n} of {sheet.name}", list(map(shown, row))) for n, row in rows)
             yield from _under(header, cells)
     if not found:

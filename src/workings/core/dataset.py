@@ -1,21 +1,49 @@
 """The `Dataset` Protocol: all that the solver knows of a question's tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
+from pydantic import Field, field_serializer
+
+from workings.core.errors import InputError
 from workings.core.execution import Failure, Job
 from workings.core.record import Record
+from workings.core.settings import ReadOptions, Settings
 from workings.core.table_profile import TableInfo, TableProfile
 from workings.core.working import Finding
 
 
-@dataclass(frozen=True)
-class Named:
-    """An input under another name than its own. Unlike a mapping's keys, names may repeat."""
+class DataFile:
+    """A file or a frame with a name or reading options of its own, such as `date_order="dmy"`.
 
-    name: str
-    given: Any
+    `inferred` is what an earlier file of its kind showed, as `Source.inferred` records it. It
+    applies only where this file leaves the matter open.
+    """
+
+    def __init__(
+        self, given: Any, /, *, name: str = "", inferred: ReadOptions | None = None, **options: Any
+    ) -> None:
+        if others := options.keys() - (ReadOptions.model_fields.keys() - {"for_file"}):
+            raise InputError(f"{min(others)} is not an option for reading one file.")
+        self.given, self.name = given, name
+        self.options = Settings().updated(options).read_options
+        self.inferred = inferred or ReadOptions()
+
+    @classmethod
+    def of(cls, given: Any) -> "DataFile":
+        return given if isinstance(given, DataFile) else cls(given)
+
+
+def chosen_in(options: ReadOptions) -> dict[str, Any]:
+    """The options that are not at their defaults, as keywords."""
+    return options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
+
+
+def overridden(base: ReadOptions, changes: ReadOptions) -> ReadOptions:
+    """`changes` over `base`. Types add up, by column, and so do the texts that mean missing."""
+    types = {entry.rpartition("=")[0]: entry for entry in (*base.column_type, *changes.column_type)}
+    missing = dict.fromkeys((*base.missing, *changes.missing))
+    return base.but(**chosen_in(changes)).but(column_type=(*types.values(),), missing=(*missing,))
 
 
 class Source(Record):
@@ -25,6 +53,14 @@ class Source(Record):
     path: str | None
     """None for a frame that was passed in memory."""
     sha256: str
+    options: ReadOptions = Field(default_factory=ReadOptions)
+    """Those that it was read with, whether they were given for it or for all files."""
+    inferred: ReadOptions = Field(default_factory=ReadOptions)
+    """What the reader worked out from its cells. A guess is left out, and so stays a doubt."""
+
+    @field_serializer("options", "inferred")
+    def _only_chosen(self, options: ReadOptions) -> dict[str, Any]:
+        return chosen_in(options)
 
 
 class Dataset(Protocol):

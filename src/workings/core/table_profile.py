@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeInt
 
 from workings.core.record import Record
+from workings.core.settings import ReadOptions
 
 
 class ColumnInfo(Record):
@@ -29,6 +30,7 @@ class ColumnProfile(Record):
     extremes: tuple[str, ...]
     """The least and the greatest value, where there are such."""
     first: tuple[str | None, ...]
+    """Its first three cells, or all those of a small table."""
     values: tuple[str, ...] | None
     """Every distinct text, commonest first, or None where there are too many."""
     remark: str = ""
@@ -47,6 +49,13 @@ class Doubt(Record):
     """Those that it bears on. Empty for the whole table."""
 
 
+class Caption(Record):
+    """A line of the file that is no row of the table. A summary is a total or a balance."""
+
+    kind: Literal["title", "footnote", "summary"]
+    text: str
+
+
 class TableProfile(Record):
     name: str
     file: str = Field(pattern=r"^table-\d+-\d+\.parquet$")
@@ -57,6 +66,9 @@ class TableProfile(Record):
     notes: tuple[str, ...]
     doubts: tuple[Doubt, ...] = ()
     """Each is among the notes too."""
+    captions: tuple[Caption, ...] = ()
+    inferred: ReadOptions = Field(default_factory=ReadOptions)
+    """What its cells showed about how it is written, such as its date order."""
 
     @property
     def info(self) -> TableInfo:

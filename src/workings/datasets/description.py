@@ -12,6 +12,17 @@ LISTED_VALUES = 15
 EXAMPLE_VALUES = 4
 MAX_VALUE = 60
 SAMPLED_COLUMNS = 16
+SAMPLED_ROWS = 3
+# The bytes that a small table may take to be shown whole, and those for what surrounds a table.
+WHOLE_TABLE = 1_000
+CONTEXT = 700
+MAX_SENTENCE = 200
+
+_LABELS = {"title": "Title", "footnote": "Footnote", "summary": "Left out of the rows"}
+_SCALE = re.compile(
+    r"(?i)thousand|illion|000s?\b|lakh|crore|tausend|\b(mio|tsd|teur|miles de|millones|milliers|"
+    r"cents|currency|exclud\w+|includ\w+|USD|EUR|GBP)\b|[$€£¥千万億]"
+)
 
 
 def describe(tables: Sequence[TableProfile], question: str, *, schema_only: bool) -> str:
@@ -40,6 +51,9 @@ def _block(
     name = f"tables[{literal(table.name)}]"
     head = f"{f'df = {name}' if is_first else name}: {table.rows} rows. Columns:"
     asked = _words(question)
+    # All of it quotes cells, or may.
+    context = [] if schema_only else _context(table, asked, min(CONTEXT, budget // 3))
+    budget -= size("\n".join(context))
     ranked = sorted(table.columns, key=lambda column: -_relevance(column.name, asked))
     details = [_column_line(column, question, schema_only) for column in ranked]
     if sum(map(size, details)) + 2 * len(details) > budget:
@@ -50,10 +64,37 @@ def _block(
     if rest := [column.name for column in ranked if column.name not in lines]:
         parts.append(f"More columns: {listed(rest, left - 40)}")
     elif not schema_only and table.rows and len(table.columns) <= SAMPLED_COLUMNS:
-        cells = ([_cell(column, cell) for cell in column.first] for column in table.columns)
-        rows = fitting([", ".join(row) for row in zip(*cells, strict=False)], left - 20)
-        parts += ["First rows:", *rows] if rows else []
-    return "\n".join(parts)
+        parts += _rows(table, left - 20)
+    return "\n".join([*parts, *context])
+
+
+def _rows(table: TableProfile, budget: int) -> list[str]:
+    cells = ([_cell(column, cell) for cell in column.first] for column in table.columns)
+    rows = [", ".join(row) for row in zip(*cells, strict=False)]
+    if len(fitting(rows, min(budget, WHOLE_TABLE))) == table.rows:
+        return ["All rows:", *rows]
+    rows = fitting(rows[:SAMPLED_ROWS], budget)
+    return ["First rows:", *rows] if rows else []
+
+
+def _context(table: TableProfile, asked: set[str], budget: int) -> list[str]:
+    """What the reader saw around the rows. Of small print, a scale such as "in thousands" leads."""
+    lines: dict[str, float] = {}
+    for caption in table.captions:
+        for at, sentence in enumerate(re.split(r"(?<=\w{4}\.) (?=[A-Z])", caption.text)):
+            weight = 2 * bool(_SCALE.search(sentence)) + _relevance(sentence, asked) - 0.1 * at
+            line = f"{_LABELS[caption.kind]}: {literal(sentence, MAX_SENTENCE)}"
+            lines[line] = weight + 0.5 * (caption.kind != "footnote")
+    for doubt in table.doubts:
+        # A model can pass no flag, so the remedy is left off.
+        fact = re.sub(r"; [^;]*--.*|; mend .*| \(--.*", "", doubt.message)
+        lines[f"Unsure: {literal(fact, MAX_SENTENCE)[1:-1]}".replace('\\"', '"')] = 1.5
+    kept = set()
+    for line in sorted(lines, key=lambda line: -lines[line]):
+        if size(line) < budget:
+            kept.add(line)
+            budget -= size(line) + 1
+    return [line for line in lines if line in kept]
 
 
 def _column_line(column: ColumnProfile, question: str, schema_only: bool) -> str:

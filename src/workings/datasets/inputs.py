@@ -4,16 +4,17 @@ import hashlib
 import os
 import stat
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from workings.core.dataset import Named, Source
+from workings.core.dataset import DataFile, Source
 from workings.core.errors import InputError
+from workings.core.settings import ReadOptions
 from workings.guest.plain_values import numbers_rows
 from workings.guest.readers.rules import FORMATS, format_of
 
-# A path, or a pandas or Polars frame, whose types cannot be named without importing them.
+# A path, a `DataFile`, or a pandas or Polars frame, whose type cannot be named without an import.
 DataInput: TypeAlias = str | os.PathLike[str] | Any
 DataInputs: TypeAlias = Sequence[DataInput] | Mapping[str, DataInput]
 
@@ -29,6 +30,8 @@ class InputFile:
     path: Path
     format: str
     is_frame: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
+    inferred: ReadOptions = field(default_factory=ReadOptions)
 
     @property
     def megabytes(self) -> int:
@@ -42,18 +45,22 @@ class InputFile:
 
 def input_files(inputs: DataInputs, folder: Path) -> list[InputFile]:
     """Frames are saved in `folder`."""
-    if isinstance(inputs, Mapping):
-        named = list(inputs.items())
-    else:
-        named = [(one.name, one.given) if isinstance(one, Named) else ("", one) for one in inputs]
+    named = list(inputs.items()) if isinstance(inputs, Mapping) else [("", one) for one in inputs]
     if not 0 < len(named) <= MAX_INPUTS:
         raise InputError(f"Got {len(named)} data files. Pass between 1 and {MAX_INPUTS}.")
     return [
-        _checked_file(name, Path(given).expanduser())
-        if isinstance(given, str | os.PathLike)
-        else _saved_frame(name or "data", given, folder / f"frame-{number}.parquet")
-        for number, (name, given) in enumerate(named)
+        _input_file(name, DataFile.of(one), folder / f"frame-{number}.parquet")
+        for number, (name, one) in enumerate(named)
     ]
+
+
+def _input_file(key: str, data: DataFile, frame_path: Path) -> InputFile:
+    name = key or data.name
+    if isinstance(data.given, str | os.PathLike):
+        file = _checked_file(name, Path(data.given).expanduser())
+    else:
+        file = _saved_frame(name or "data", data.given, frame_path)
+    return replace(file, options=data.options, inferred=data.inferred)
 
 
 def _checked_file(name: str, path: Path) -> InputFile:

@@ -2,17 +2,19 @@
 
 import asyncio
 import re
+from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from workings.core.dataset import Dataset
+from workings.core.dataset import Dataset, Source, chosen_in, overridden
 from workings.core.errors import InputError
 from workings.core.execution import Job, Limits, Outcome, Runner
 from workings.core.settings import ReadOptions
 from workings.core.table_profile import Report, TableProfile
 from workings.datasets.dataset import ParsedData
+from workings.datasets.file_options import options_by_file
 from workings.datasets.inputs import DataInputs, InputFile, input_files
 from workings.guest.readers.rules import table_names
 
@@ -37,14 +39,18 @@ async def load_data(
     try:
         files = await asyncio.to_thread(input_files, inputs, folder)
         sources, tables = [], list[TableProfile]()
-        for number, file in enumerate(files):
-            job = _reading_job(file, f"table-{number}", folder, options, limits)
+        for number, (file, own) in enumerate(
+            zip(files, options_by_file(files, options), strict=True)
+        ):
+            given = overridden(options.but(for_file=()), own)
+            job = _reading_job(file, f"table-{number}", folder, given, limits)
             source, outcome = await asyncio.gather(asyncio.to_thread(file.source), runner.run(job))
             found = _tables_in(outcome, file, folder)
+            _check_named_columns(own, found)
             parts, taken = [table.name for table in found], [table.name for table in tables]
             names = table_names(file.name, parts, taken)
             tables += (table.but(name=name) for table, name in zip(found, names, strict=True))
-            sources.append(source)
+            sources.append(_as_read(source, given, file.inferred, found))
         _check_named_columns(options, tables)
     except BaseException:
         cache.cleanup()
@@ -66,7 +72,7 @@ def _reading_job(
         "path": f"inputs/{name}",
         "form": file.format,
         "stem": stem,
-        "options": options.model_dump(include=set(ReadOptions.model_fields)),
+        "options": chosen_in(options) | {"inferred": chosen_in(file.inferred)},
     }
     return Job(_READ, raised, variables=variables, files={name: file.path}, save_to=folder)
 
@@ -91,7 +97,23 @@ def _tables_in(outcome: Outcome, file: InputFile, folder: Path) -> list[TablePro
         raise refusal(report.error or "it holds no table")
     if not all((folder / table.file).is_file() for table in report.tables):
         raise refusal("its tables are too large to keep; split it")
-    return [table.but(notes=tuple(map(_one_line, table.notes))) for table in report.tables]
+    return [_printable(table) for table in report.tables]
+
+
+def _printable(table: TableProfile) -> TableProfile:
+    doubts = tuple(doubt.but(message=_one_line(doubt.message)) for doubt in table.doubts)
+    return table.but(notes=tuple(map(_one_line, table.notes)), doubts=doubts)
+
+
+def _as_read(
+    source: Source, given: ReadOptions, before: ReadOptions, tables: list[TableProfile]
+) -> Source:
+    """The source, with how it was read."""
+    names = {column.name for table in tables for column in table.columns}
+    types = tuple(entry for entry in given.column_type if entry.rpartition("=")[0] in names)
+    # The first table has the last word.
+    inferred = reduce(overridden, [table.inferred for table in reversed(tables)], before)
+    return source.but(options=given.but(column_type=types), inferred=inferred)
 
 
 def _check_named_columns(options: ReadOptions, tables: list[TableProfile]) -> None:

@@ -1,8 +1,9 @@
 """The opening lines of an exported script, which read the original files by the same rules."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from workings.core.dataset import Source
+from workings.core.dataset import Source, chosen_in
 from workings.core.errors import InputError
 from workings.core.settings import ReadOptions
 
@@ -14,14 +15,14 @@ def standalone_loader(sources: Sequence[Source], options: ReadOptions, *, sql: b
             f"The data {frames[0]!r} was a frame in memory, so a script has no file to read. "
             "Save it as a file and ask again."
         )
-    given = options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
+    given = chosen_in(options.but(for_file=()))
     lines = [
         f"from workings.guest.tables.access import {'connect' if sql else 'load_frames'}",
         "from workings.guest.tables.standalone import read_files",
         "",
         "files = read_files(",
         "    [",
-        *(f"        {(source.name, source.path)!r}," for source in sources),
+        *(f"        {_entry(source, given)!r}," for source in sources),
         "    ],",
         *(f"    {name}={value!r}," for name, value in given.items()),
         ")",
@@ -31,3 +32,11 @@ def standalone_loader(sources: Sequence[Source], options: ReadOptions, *, sql: b
     else:
         lines += ["tables = load_frames(files)", "df = next(iter(tables.values()))"]
     return "\n".join(lines) + "\n"
+
+
+def _entry(source: Source, shared: dict[str, Any]) -> tuple[Any, ...]:
+    """A file's name and path, and its own options if it has any."""
+    own = {name: v for name, v in chosen_in(source.options).items() if shared.get(name) != v}
+    if inferred := chosen_in(source.inferred):
+        own["inferred"] = inferred
+    return (source.name, source.path, own) if own else (source.name, source.path)

@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, Self
 
-from workings.core.dataset import Dataset, Named, Source
-from workings.core.errors import InputError, StoreError
+from workings.core.dataset import DataFile, Dataset, Source, chosen_in
+from workings.core.errors import StoreError
 from workings.core.settings import ReadOptions
 from workings.guest.readers.rules import format_of
 from workings.solver import Solver
@@ -22,7 +22,6 @@ MAX_NAME_CHARACTERS = 120
 @dataclass(frozen=True)
 class Upload:
     path: Path
-    options: ReadOptions
     dataset: Dataset
 
     @classmethod
@@ -39,27 +38,20 @@ class Upload:
                 await asyncio.to_thread(shutil.copyfileobj, file, copy)
         except OSError as error:
             raise StoreError(f"The server cannot keep the file: {error.strerror}.") from None
-        dataset = await solver.load_async({name: path}, **_given(options))
-        return cls(path, options, stack.enter_context(closing(dataset)))
+        dataset = await solver.load_async({name: path}, **chosen_in(options))
+        return cls(path, stack.enter_context(closing(dataset)))
 
     @property
     def source(self) -> Source:
         return self.dataset.sources[0]
 
+    @property
+    def file(self) -> DataFile:
+        return DataFile(self.path, name=self.source.name, **chosen_in(self.source.options))
+
 
 def data_options(uploads: Sequence[Upload]) -> dict[str, Any]:
     """The solver's options for these uploads. One has been read already; several are read anew."""
-    if not uploads:
-        return {}
-    first = uploads[0]
-    # Each file has its own columns, so their types are pooled.
-    types = tuple(dict.fromkeys(one for upload in uploads for one in upload.options.column_type))
-    options = first.options.but(column_type=types)
-    if any(upload.options.but(column_type=types) != options for upload in uploads):
-        raise InputError("Files that are used together must be uploaded with the same options.")
-    files = [Named(upload.source.name, upload.path) for upload in uploads]
-    return {"data": files if len(files) > 1 else first.dataset, **_given(options)}
-
-
-def _given(options: ReadOptions) -> dict[str, Any]:
-    return options.model_dump(exclude_defaults=True)
+    if len(uploads) == 1:
+        return {"data": uploads[0].dataset}
+    return {"data": [upload.file for upload in uploads]} if uploads else {}

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, Self
 
-from workings.core.dataset import Named, Source
+from workings.core.dataset import DataFile, Source, chosen_in, overridden
 from workings.core.errors import InputError
 from workings.core.events import DataRead, Emit, Executed, Notice, Started, ToolCalled
 from workings.core.execution import Job, Outcome, Tools
@@ -52,33 +53,58 @@ class Recording:
         if run.program is None:
             raise InputError(f"Run {run.id} has no program.")
         settings = next(event.settings for event in events if isinstance(event, Started))
-        wanted = {*_REPLAYED_SETTINGS, *ReadOptions.model_fields}
+        sources = tuple(s for event in events if isinstance(event, DataRead) for s in event.sources)
+        wanted = set(_REPLAYED_SETTINGS)
+        # Early runs hold their reading options only among their settings.
+        if not any(chosen_in(source.options) for source in sources):
+            wanted |= ReadOptions.model_fields.keys()
         calls = tuple(event for event in events if isinstance(event, ToolCalled))
         before = cls.read(store, run.follows) if run.follows else None
         return cls(
             run,
             run.program,
             {name: value for name, value in settings.items() if name in wanted},
-            tuple(s for event in events if isinstance(event, DataRead) for s in event.sources),
+            sources,
             Toolbox.replaying([event.call for event in calls]) if calls else None,
             calls,
             (*before.earlier, before) if before else (),
         )
 
-    def inputs(self, new: Data = None) -> Data:
-        """The run's files, or new data under their names, which is how the program knows them."""
+    def inputs(self, new: Data, given: ReadOptions) -> Data:
+        """The run's files, or new data under their names, which is how the program knows them.
+
+        Each is read with the options given now, and otherwise as the run read its own.
+        """
         if is_empty(new):
             if any(source.path is None for source in self.sources):
                 raise InputError(f"Run {self.run.id} read a frame in memory. Pass its data again.")
             new = [source.path for source in self.sources]
-        if isinstance(new, Mapping) or is_loaded(new) or not self.sources:
+        if is_loaded(new) or not self.sources:
             return new
+        if isinstance(new, Mapping):
+            known = {key: s for s in self.sources for key in (PurePath(s.name).stem, s.name)}
+            return {
+                name: _read_like(known[name], item, given) if name in known else item
+                for name, item in new.items()
+            }
         new = new if isinstance(new, list | tuple) else [new]
         if len(new) != len(self.sources):
             raise InputError(
                 f"Run {self.run.id} read {len(self.sources)} inputs. Pass as many, in order."
             )
-        return [Named(source.name, item) for source, item in zip(self.sources, new, strict=True)]
+        return [_read_like(*pair, given) for pair in zip(self.sources, new, strict=True)]
+
+
+def _read_like(source: Source, item: Any, given: ReadOptions) -> DataFile:
+    new = DataFile.of(item)
+    # `given` is for all files, so it only unseats what the run had. It is applied in loading.
+    now = {entry.rpartition("=")[0] for entry in given.column_type}
+    types = [entry for entry in source.options.column_type if entry.rpartition("=")[0] not in now]
+    kept = {
+        name: v for name, v in chosen_in(source.options).items() if name not in chosen_in(given)
+    }
+    options = overridden(ReadOptions(**kept | {"column_type": types}), new.options)
+    return DataFile(new.given, name=source.name, inferred=source.inferred, **chosen_in(options))
 
 
 async def replay(
@@ -88,7 +114,7 @@ async def replay(
     original = recording.run
     chosen = {name: getattr(call.settings, name) for name in call.settings.model_fields_set}
     settings = Settings().updated(recording.settings).updated(chosen)
-    data = recording.inputs(call.data)
+    data = recording.inputs(call.data, call.settings.read_options)
     program = recording.program if program is None else program
     seed = original.seed if seed is None else settings.seed
     trail = Trail(parts.store, settings, call.on_event)

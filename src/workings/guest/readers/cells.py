@@ -1,15 +1,17 @@
 """Cells as text: the one form that untyped files take before their columns are typed."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from .durations import duration_text
 
 T = TypeVar("T")
 Row: TypeAlias = list[str]
@@ -21,46 +23,14 @@ BATCH_CELLS = 500_000
 TRUE_POINT = "\ue02e"
 
 _BLANKS = "na n/a n.a. n.a nan null none nil missing - -- – — ? . .. ... \\n"
-_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null!"
-MISSING = frozenset(f"{_BLANKS} {_ERRORS}".split())
-
-
-@dataclass
-class Grid:
-    """A sheet or a delimited file, in which the tables are yet to be found."""
-
-    name: str
-    rows: list[Row]
-    rest: Callable[[int], Iterator[pa.Table]] | None = None
-    """For a large file: the rows after `rows`, cut or padded to a width."""
-    merged: Sequence[tuple[tuple[int, int], tuple[int, int]]] = ()
-    notes: list[str] = field(default_factory=list)
-    delimiter: str | None = None
-
-
-@dataclass
-class TextTable:
-    """A table whose header is known and whose cells are still text."""
-
-    name: str
-    columns: list[str]
-    """An empty name is a column that the header left blank."""
-    batches: Batches
-    notes: list[str] = field(default_factory=list)
-    remarks: dict[int, str] = field(default_factory=dict)
-    """What else the header says about a column, such as its unit."""
-    laid_out: bool = False
-    """Made for people to read, so it may hold blank rows, totals and footnotes."""
-    delimiter: str | None = None
-
-
-@dataclass
-class TypedTable:
-    """A table from a format that has types of its own."""
-
-    name: str
-    schema: pa.Schema
-    batches: Batches
+_ERRORS = (
+    "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #nv #wert! #bezug! #zahl! "
+    "#valeur! #¡valor! #¡ref! #¡div/0! #valor!"
+)
+ERRORS = frozenset(_ERRORS.split())
+MISSING = ERRORS | frozenset(_BLANKS.split())
+# Exports write ="00417" and '-20.50, so that a spreadsheet takes them for text. '24 is a year.
+GUARD = r"""^="([^"]*)"$|^['`]([-+(][^'A-Za-z]*\d[^']*|\d[\d.,/: -]{2,}|\d)$"""
 
 
 def cell_text(value: Any) -> str:
@@ -73,7 +43,9 @@ def cell_text(value: Any) -> str:
             return str(int(value))
         case float():
             return repr(value).replace(".", TRUE_POINT)
-        case date() | time() | timedelta() | int():
+        case timedelta():
+            return duration_text(value)
+        case date() | time() | int():
             return str(value)
         case bytes():
             return value.hex()
@@ -83,6 +55,19 @@ def cell_text(value: Any) -> str:
 def shown(text: str) -> str:
     """A cell as its owner knows it."""
     return text.replace(TRUE_POINT, ".")
+
+
+def unguarded(cell: str) -> str:
+    return re.sub(GUARD, r"\1\2", cell) if cell.startswith(("=", "'", "`")) else cell
+
+
+def filled(row: Row) -> list[int]:
+    return [at for at, cell in enumerate(row) if cell and not cell.isspace()]
+
+
+def line_of(row: Row) -> str:
+    """A row's cells as one line of text."""
+    return shown(" ".join(" ".join(row).split()))
 
 
 def quoted(text: str) -> str:

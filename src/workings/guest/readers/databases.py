@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from ..tables.access import identifier, open_duckdb
-from .cells import BATCH_CELLS, TextTable, TypedTable, cell_text, in_batches
+from .cells import BATCH_CELLS, cell_text, in_batches
+from .grids import TextTable, TypedTable
 from .rules import Options, ReadError
 
 

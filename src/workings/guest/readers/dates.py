@@ -1,23 +1,32 @@
 """Dates as people write them."""
 
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import lru_cache
 
-ORDERS = ("mdy", "dmy")
+ORDERS = ("mdy", "dmy", "ymd")
 SERIAL_EPOCH = datetime(1899, 12, 30)
-# As spreadsheets do: 29 is 2029 and 30 is 1930.
-CENTURY_PIVOT = 30
+# As spreadsheets have it: 29 is 2029 and 30 is 1930.
+EARLIEST_YEAR = 1930
+
+_ZONE_HOURS = {
+    "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+    "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "IST": 5.5, "SGT": 8,
+    "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
+}  # fmt: skip
+ZONE = rf"(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|Z|UTC|GMT|{'|'.join(_ZONE_HOURS)}"
+AS_OF = r"(?i)(?:^|,? +\(?)(?:as[- ]of|as at|a/o|eff\.?|effective|value date|valuta):? +"
 
 _MONTH_NAMES = (
-    "january januar janvier enero janeiro gennaio",
-    "february februar février febrero fevereiro febbraio",
-    "march märz mars marzo março",
+    "january januar janvier enero janeiro gennaio januari jänner",
+    "february februar février febrero fevereiro febbraio februari",
+    "march märz mars marzo março maart mrt mrz",
     "april avril abril aprile",
-    "may mai mayo maio maggio",
+    "may mai mayo maio maggio mei maj",
     "june juni juin junio junho giugno",
     "july juli juillet julio julho luglio",
-    "august août agosto",
+    "august août agosto augustus augusti",
     "september septembre septiembre setembro settembre",
     "october oktober octobre octubre outubro ottobre",
     "november novembre noviembre novembro",
@@ -36,7 +45,7 @@ _YEAR = r"(?P<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r"\s?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+    rf"\s?(?P<half>[ap]m)? ?(?P<zone>{ZONE})?)?"
 )
 _SPELLINGS = [
     re.compile(_WEEKDAY + spelling + _TIME, re.IGNORECASE)
@@ -49,12 +58,46 @@ _SPELLINGS = [
         r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
     )
 ]
+_MONTH_SPELLINGS = [
+    re.compile(spelling, re.IGNORECASE)
+    for spelling in (
+        rf"{_MONTH}(?:[-/ ]|,? ?['’]|, | de )?{_YEAR}",
+        rf"(?P<year>\d{{4}})[-/ ]{_MONTH}",
+        r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
+        r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월]",
+    )
+]
+
+
+@dataclass(frozen=True)
+class DateStyle:
+    order: str
+    earliest_year: int = EARLIEST_YEAR
+    """The first of the hundred years that two digits can stand for."""
+    in_utc: bool = False
+    """Otherwise a time with an offset keeps its own clock, and so its own day."""
 
 
 @lru_cache(maxsize=10_000)
 def date_parts(text: str) -> dict[str, str] | None:
     """The named parts of a date, or of a date's shape, which may yet be out of range."""
-    for spelling in _SPELLINGS:
+    if parts := _parts(text, _SPELLINGS):
+        return parts
+    booked, *effective = re.split(AS_OF, text)
+    if len(effective) != 1 or not (second := _parts(effective[0].rstrip(")"), _SPELLINGS)):
+        return None
+    if not booked:
+        return second
+    return parts | {"as_of": effective[0]} if (parts := _parts(booked, _SPELLINGS)) else None
+
+
+def month_parts(text: str) -> dict[str, str] | None:
+    """The same for a month, such as Jan-25 or 01/2025."""
+    return _parts(text, _MONTH_SPELLINGS)
+
+
+def _parts(text: str, spellings: list[re.Pattern[str]]) -> dict[str, str] | None:
+    for spelling in spellings:
         if found := spelling.fullmatch(text):
             parts = {name: part for name, part in found.groupdict().items() if part}
             month = parts.get("month", "1").lower()
@@ -62,32 +105,26 @@ def date_parts(text: str) -> dict[str, str] | None:
     return None
 
 
-def to_datetime(text: str, order: str) -> datetime | None:
-    """The moment, in UTC if it has a zone, or None if there is none such in this order."""
-    if not (parts := date_parts(text)):
+def to_datetime(text: str, style: DateStyle) -> datetime | None:
+    """The moment, or None if there is none such in this style. A month gives its first day."""
+    if not (parts := date_parts(text) or month_parts(text)):
         return None
-    if "first" not in parts:
-        day, month = parts["day"], parts["month"]
-    elif order == "dmy":
-        day, month = parts["first"], parts["other"]
+    if "first" in parts:
+        fields = dict(
+            zip(style.order, (parts["first"], parts["other"], parts["year"]), strict=True)
+        )
     else:
-        day, month = parts["other"], parts["first"]
-    year, hour = int(parts["year"]), int(parts.get("hour", 0))
-    if len(parts["year"]) == 2:
-        year += 2000 if year < CENTURY_PIVOT else 1900
+        fields = {"d": parts.get("day", "1"), "m": parts["month"], "y": parts["year"]}
+    year, hour = int(fields["y"]), int(parts.get("hour", 0))
+    if len(fields["y"]) == 2:
+        year = style.earliest_year + (year - style.earliest_year) % 100
     if half := parts.get("half"):
         hour = hour % 12 + 12 * (half.lower() == "pm")
     try:
-        moment = datetime(
-            year,
-            _MONTHS.get(month.lower()) or int(month),
-            int(day),
-            hour,
-            int(parts.get("minute", 0)),
-            tzinfo=_zone(parts.get("zone", "")),
-        )
+        month = _MONTHS.get(fields["m"].lower()) or int(fields["m"])
+        moment = datetime(year, month, int(fields["d"]), hour, int(parts.get("minute", 0)))
         moment += timedelta(seconds=float(parts.get("second", "0").replace(",", ".")))
-        return moment.astimezone(UTC).replace(tzinfo=None)
+        return moment - offset_of(parts.get("zone", "Z")) if style.in_utc else moment
     except (ValueError, OverflowError):
         return None
 
@@ -95,14 +132,14 @@ def to_datetime(text: str, order: str) -> datetime | None:
 def from_digits(text: str) -> datetime | None:
     """A date that was saved as a number: 20250131, or a spreadsheet's count of days."""
     if re.fullmatch(r"(19|20)\d{6}", text):
-        return to_datetime(f"{text[:4]}-{text[4:6]}-{text[6:]}", "mdy")
+        return to_datetime(f"{text[:4]}-{text[4:6]}-{text[6:]}", DateStyle("ymd"))
     if re.fullmatch(r"[2-6]\d{4}(\.\d+)?", text):
         return SERIAL_EPOCH + timedelta(seconds=round(float(text) * 86_400))
     return None
 
 
-def _zone(text: str) -> timezone:
-    if not text[1:2].isdigit():
-        return UTC
-    offset = timedelta(hours=int(text[1:3]), minutes=int(text[3:].lstrip(":") or 0))
-    return timezone(-offset if text[0] == "-" else offset)
+def offset_of(zone: str) -> timedelta:
+    if not (parts := re.search(r"([-+])(\d\d?):?(\d\d)?$", zone)):
+        return timedelta(hours=_ZONE_HOURS.get(zone.upper(), 0))
+    offset = timedelta(hours=int(parts[2]), minutes=int(parts[3] or 0))
+    return -offset if parts[1] == "-" else offset

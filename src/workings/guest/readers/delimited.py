@@ -15,7 +15,9 @@ import clevercsv
 import pyarrow as pa
 import pyarrow.csv
 
-from .cells import Grid, Row, in_batches, quoted
+from .cells import Row, in_batches, quoted
+from .grids import Grid
+from .notes import Note
 from .numerals import is_numeral
 from .rules import DELIMITERS, Options, ReadError, check_width
 
@@ -87,7 +89,7 @@ def _without_mark(encoding: str) -> str:
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
-def _encoding_notes(path: Path, encoding: str) -> list[str]:
+def _encoding_notes(path: Path, encoding: str) -> list[Note]:
     if encoding.startswith("utf"):
         return []
     sample = _first_accents(path).decode(encoding, "replace")
@@ -105,12 +107,20 @@ def _detect_dialect(sample: str, encoding: str, options: Options) -> Dialect:
     if found is None and not given:
         raise ReadError("its separator is unclear; name it with --delimiter")
     delimiter = given or (found and found.delimiter) or ","
-    quote = options.quote or ("'" if found and found.quotechar == "'" else '"')
+    is_single = found and found.quotechar == "'" and _closes_single_quotes(sample, delimiter)
+    quote = options.quote or ("'" if is_single else '"')
     escape = "\\" if found and found.escapechar == "\\" else None
     dialect = Dialect(encoding, delimiter, quote, escape, f"{delimiter} {quote}" in sample)
     if not given and _is_one_column_of_numbers(sample):
         return replace(dialect, delimiter=";")
     return replace(dialect, quote=None, escape=None) if quote == "none" else dialect
+
+
+def _closes_single_quotes(sample: str, delimiter: str) -> bool:
+    """The apostrophe of '-20.50 opens no quote, since none ever closes."""
+    edge = re.escape(delimiter)
+    closing = re.findall(rf"[^{edge}\r\n]'(?=[{edge}\r\n]|$)", sample)
+    return 2 * len(closing) > len(re.findall(rf"(?:^|[{edge}\r\n]) ?'(?!')", sample))
 
 
 def _is_one_column_of_numbers(sample: str) -> bool:
@@ -197,6 +207,9 @@ def _regular_rows(path: Path, dialect: Dialect, skip: int, fields: int) -> Itera
 
 def _within(width: int, row: Row, line: int) -> Row:
     if any(cell.strip() for cell in row[width:]):
+        # Small print, which has a space after each comma and no figure of its own.
+        if all(cell.startswith(" ") for cell in row[1:]) and not any(map(is_numeral, row[:width])):
+            return [",".join(row)]
         raise ReadError(
             f"line {line:,} has {len(row)} cells where the table has {width}; "
             "put quotes around the cell that holds a separator, or name the --delimiter"

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from .cells import MISSING, Row
+from .cells import MISSING, Row, filled, unguarded
 from .dates import date_parts
+from .durations import is_plainly_duration
 from .numerals import is_numeral
 
 SAMPLE_ROWS = 200
@@ -13,10 +14,6 @@ MAX_HEADER_ROWS = 3
 
 _YEAR = re.compile(r"(19|20)\d\d")
 _VALUES = ("number", "year", "date")
-
-
-def filled(row: Row) -> list[int]:
-    return [at for at, cell in enumerate(row) if cell and not cell.isspace()]
 
 
 class Sample:
@@ -43,12 +40,12 @@ class Sample:
 
     @staticmethod
     def kind(cell: str) -> str:
-        cell = cell.strip()
+        cell = unguarded(cell.strip())
         if cell.lower() in MISSING:
             return "missing"
         if is_numeral(cell):
             return "year" if _YEAR.fullmatch(cell) else "number"
-        return "date" if date_parts(cell) else "text"
+        return "date" if date_parts(cell) else "number" if is_plainly_duration(cell) else "text"
 
     def header_span(self, *, is_at_top: bool, height: int | None) -> tuple[int, int]:
         """Where the header starts and where the data does. They are equal if it has none."""

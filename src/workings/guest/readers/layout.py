@@ -1,93 +1,135 @@
-"""Finding the tables in a grid: titles, headers of one or more rows, and tables under tables."""
+"""Finding the tables in a grid, and in each the titles, the header and the body."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 
 import pyarrow as pa
 
-from .cells import Grid, Row, TextTable, counted, in_batches, quoted, shown
-from .header import SAMPLE_ROWS, Sample, filled
-from .rules import Options, ReadError
+from .cells import Row, counted, filled, in_batches, line_of, quoted, shown, unguarded
+from .grids import Grid, TextTable
+from .header import SAMPLE_ROWS, Sample
+from .marked_cells import MarkedCells, fill_merged, mixed_currencies
+from .notes import Note
+from .regions import regions
+from .rules import Options, ReadError, unused_name
+from .sections import find_sections
 
 _UNIT = re.compile(r"[(\[].*[)\]]|\W{1,3}|[a-zµ°/%²³]{1,4}|[A-Z]{3}|°[CF]")
 
 
 def find_tables(grid: Grid, options: Options) -> list[TextTable]:
     is_directed = options.skip_rows is not None or options.header_rows is not None
-    cuts = [0] if is_directed or grid.rest else _table_starts(grid.rows)
-    tables: list[TextTable] = []
-    for start, end in pairwise([*cuts, len(grid.rows)]):
-        if table := _table_in(grid, start + (options.skip_rows or 0), end, options):
-            table.name = f"{grid.name}#{len(tables) + 1}" if tables else grid.name
-            tables.append(table)
+    if is_directed or grid.rest:
+        parts = [grid.band(options.skip_rows or 0, len(grid.rows))]
+    else:
+        parts = regions(grid)
+    tables = [_table_in(part, options) for part in parts if any(map(filled, part.rows))]
     for table in tables[:1]:
         table.notes[:0] = grid.notes
     if len(tables) > 1:
-        tables[0].notes.append(
-            f"Found {len(tables)} tables, one under another; --header-rows 1 reads them as one."
-        )
+        tables[0].notes.append(f"Found {len(tables)} tables; --header-rows 1 reads them as one.")
     return tables
 
 
-def _table_starts(rows: list[Row]) -> list[int]:
-    """A new table starts after a blank row, with a header of its own and values under it."""
-    is_blank = [not "".join(row).strip() for row in rows]
-    gaps = [at for at in range(1, len(rows)) if is_blank[at - 1] and not is_blank[at]]
-    starts, header = [0], None
-    titles_start = None
-    for start, end in pairwise([0, *gaps, len(rows)]):
-        block = rows[start : min(end, start + SAMPLE_ROWS)]
-        if all(len(filled(row)) <= 1 for row in block):
-            titles_start = start if titles_start is None else titles_start
-            continue
-        if found := Sample(block).own_header():
-            # The same header again, with no title between, is only a new page.
-            is_titled = titles_start is not None or found != block[0]
-            if header and (found != header or is_titled):
-                starts.append(start if titles_start is None else titles_start)
-            header = found
-        titles_start = None
-    return starts
-
-
-def _table_in(grid: Grid, start: int, end: int, options: Options) -> TextTable | None:
-    rows = grid.rows[start:end]
-    if not any(map(filled, rows)):
-        return None
-    sample = Sample(rows[:SAMPLE_ROWS])
-    top, body = sample.header_span(
+def _table_in(grid: Grid, options: Options) -> TextTable:
+    sample = Sample(grid.rows[:SAMPLE_ROWS])
+    top, start = sample.header_span(
         is_at_top=options.skip_rows is not None, height=options.header_rows
     )
-    if body > len(rows):
+    if start > len(grid.rows):
         raise ReadError(f"it has fewer rows than --header-rows {options.header_rows}; lower that")
-    width = _width(rows[top:])
-    rows = [row + [""] * (width - len(row)) if len(row) < width else row for row in rows]
-    notes = []
-    if skipped := [row for row in rows[:top] if filled(row)]:
+    width = _width(grid.rows[top:])
+    rows = _evened(grid.rows, width)
+    titles = [line_of(row) for row in grid.rows[:top] if filled(row)]
+    notes = list(grid.notes)
+    if titles:
         notes.append(
-            f"Skipped {counted(len(skipped), 'row')} above the table, starting with "
-            f"{quoted(' '.join(skipped[0]))} (--skip-rows)."
+            f"Skipped {counted(len(titles), 'row')} above the table, starting with "
+            f"{quoted(titles[0])} (--skip-rows)."
         )
-    notes += _fill_merged(grid, rows, start, range(top, body), sample, options)
-    header = [[_tidy(cell) for cell in row[:width]] for row in rows[top:body]]
+    notes += fill_merged(grid, rows, range(top, start), sample, options)
+    header = [[_tidy(cell) for cell in row] for row in rows[top:start]]
     names, remarks = _column_names(header, width)
     if options.header_rows is None:
-        notes += _header_notes(sample, top, body)
-    if header and grid.delimiter:
-        notes += _overflow_notes(grid.rows[start + body - 1 : end], start + body, names)
+        notes += _header_notes(sample, top, start)
+    body = rows[start:]
 
     def batches() -> Iterator[pa.Table]:
-        yield from in_batches(iter(rows[body:]), width)
+        yield from in_batches(iter(body), len(names))
         if grid.rest:
             yield from grid.rest(width)
 
-    return TextTable("", names, batches, notes, remarks, laid_out=True, delimiter=grid.delimiter)
+    table = TextTable(
+        grid.name,
+        names,
+        batches,
+        notes,
+        remarks,
+        titles=titles,
+        laid_out=True,
+        delimiter=grid.delimiter,
+    )
+    if header and grid.delimiter:
+        table.overlong = _overlong(grid.rows[start - 1 :], grid.top + start, names)
+    if not grid.rest:
+        marked = MarkedCells(grid, start, body, names[:])
+        body = _dressed(table, body, rows[start - 1] if header else [], marked, options)
+    # What stands over every column is a title too.
+    table.titles += [row[-1] for row in header[:-1] if row[-1] and len(set(row[1:])) == 1]
+    return table
 
 
-def _header_notes(sample: Sample, top: int, body: int) -> list[str]:
+def _dressed(
+    table: TextTable, rows: list[Row], header: Row, marked: MarkedCells, options: Options
+) -> list[Row]:
+    """The rows with a column for what only their format or their section said of them."""
+    added: list[Row] = []
+
+    def add(name: str, cells: Row) -> str:
+        table.columns.append(unused_name(name, table.columns))
+        added.append(cells)
+        return table.columns[-1]
+
+    table.notes += [*marked.formula_notes(), *marked.hidden_notes(options)]
+    table.hidden = [rows[at] for at in marked.hidden]
+    table.units, mixed = marked.units()
+    for at, currencies in mixed.items():
+        name = table.columns[at]
+        if not any(
+            _tells_apart([row[c] for row in rows], currencies, name)
+            for c, name in enumerate(table.columns[: len(rows[0])])
+        ):
+            beside = add(f"{name} currency".strip(), currencies)
+            table.notes.append(mixed_currencies(at, name, currencies, beside))
+    headings, sections = find_sections(rows, header, table.titles)
+    if headings:
+        moved = f", and put them in {quoted(add('section', sections))}" if sections else ""
+        table.notes.append(f"Took {counted(len(headings), 'heading')} out of the rows{moved}.")
+    dropped = headings | set(marked.hidden if options.hidden_rows == "drop" else ())
+    if not (added or dropped):
+        return rows
+    return [
+        row + [cells[at] for cells in added]
+        for at, row in enumerate(rows)
+        if at not in dropped and row != header
+    ]
+
+
+def _tells_apart(cells: Row, currencies: Row, name: str) -> bool:
+    """Whether a column already gives each row's currency."""
+    pairs = {pair for pair in zip(cells, currencies, strict=True) if all(pair)}
+    is_named = re.search("(?i)curr|ccy|währung|devise|moneda|valuta", name)
+    return bool(is_named) and len(pairs) == len({cell for cell, _ in pairs}) > 1
+
+
+def _evened(rows: list[Row], width: int) -> list[Row]:
+    blank = [""] * width
+    return [row if len(row) == width else (row + blank)[:width] if row else blank for row in rows]
+
+
+def _header_notes(sample: Sample, top: int, body: int) -> list[Note]:
     if top == body:
         return ["Found no header, so the columns are numbered (--header-rows 1)."]
     if body - top > 1:
@@ -107,28 +149,6 @@ def _width(rows: list[Row]) -> int:
         if len(row) > width and (beyond := filled(row[width:])):
             width += beyond[-1] + 1
     return width
-
-
-def _fill_merged(
-    grid: Grid, rows: list[Row], start: int, header: range, sample: Sample, options: Options
-) -> list[str]:
-    """Spread a merged heading across its columns, and a merged label down its rows."""
-    labels = 0
-    for (top, left), (bottom, right) in grid.merged:
-        top, bottom = top - start, min(bottom - start, len(rows) - 1)
-        if not header.start <= top <= bottom or left >= len(rows[top]):
-            continue
-        text = rows[top][left]
-        if top in header:
-            rows[top][left : right + 1] = [text] * len(rows[top][left : right + 1])
-        # A merged amount is one amount, and repeating it would count it twice.
-        elif bottom > top and options.merged != "leave" and not sample.is_amount(text, left):
-            labels += bool(text)
-            for row in rows[top : bottom + 1]:
-                row[left] = text
-    if not labels:
-        return []
-    return [f"Repeated {counted(labels, 'merged label')} in each row covered (--merged leave)."]
 
 
 def _column_names(header: list[Row], width: int) -> tuple[list[str], dict[int, str]]:
@@ -165,17 +185,14 @@ def _spread(groups: Row, names: Row) -> Row:
     return spread
 
 
-def _overflow_notes(rows: list[Row], first_number: int, names: list[str]) -> list[str]:
+def _overlong(rows: list[Row], first_number: int, names: list[str]) -> dict[int, Row]:
     """`rows` starts with the header's last row."""
     expected = max(len(rows[0]), len(filled(names)))
-    for number, row in enumerate(rows, first_number):
-        if len(row) > expected and filled(row[expected:]):
-            return [
-                f"Row {number} has more cells than the header, so its values may be in the wrong "
-                "columns; put quotes around a cell that holds a separator, or name the --delimiter."
-            ]
-    return []
+    numbered = enumerate(rows, first_number)
+    return {
+        number: row for number, row in numbered if len(row) > expected and filled(row[expected:])
+    }
 
 
 def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", shown(" ".join(name.split())))
+    return unicodedata.normalize("NFC", shown(unguarded(" ".join(name.split()))))

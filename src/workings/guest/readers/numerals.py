@@ -6,7 +6,8 @@ reasons about the shapes, and Arrow converts the cells.
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,22 +15,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .cells import TRUE_POINT, bytes_of
+from .currencies import CURRENCY
 
 # A double holds 15 digits for certain, and longer numbers are identifiers in practice.
 MAX_DIGITS = 15
 INT64_DIGITS = 18
 PHONE_DIGITS = 9
 
-_CODES = "USD EUR GBP JPY CNY INR CHF CAD AUD NZD SEK NOK DKK PLN CZK BRL MXN ZAR SGD HKD AED"
-_CURRENCY = rf"(?:[A-Z]{{0,2}}\$|[€£¥₹₩₽₺₪₫₱₦฿円元]|Rs\.?|kr\.?|zł|Kč|{_CODES.replace(' ', '|')})"
+# Soll and Haben are the German sides, and OD is overdrawn.
+DEBITS = frozenset({"DR", "DB", "OD", "D", "S"})
+CREDITS = frozenset({"CR", "C", "H"})
+
 _UNIT = r"(?:%|°[CF]?|kg|mg|km|cm|mm|ml|lbs?|oz|kWh|pcs|min|ms|hrs?|[KMGT]B|(?<= )[gmlLhst])"
 _NUMERAL = re.compile(
-    rf"(?P<before>[-+(]?) ?(?P<prefix>{_CURRENCY})? ?(?P<sign>[-+(]?) ?"
+    rf"(?P<before>[-+(<]?) ?(?P<prefix>{CURRENCY})? ?(?P<sign>[-+(]?) ?"
     rf"(?P<digits>[.,{TRUE_POINT}]?\d(?:[\d.,' {TRUE_POINT}]*\d)?)(?P<power>[eE][-+]?\d{{1,3}})?"
-    rf"(?P<close>[-)]?) ?(?P<suffix>{_CURRENCY}|{_UNIT})? ?(?P<after>[-)]?)",
+    rf"(?P<close>[-+)>]?) ?(?P<suffix>{CURRENCY}|{_UNIT})? ?(?P<after>[-)]?)",
     re.ASCII,
 )
-_SIGNS = {"": False, "+": False, "-": True, "()": True}
+_SIGNS = {"": False, "+": False, "-": True, "()": True, "<>": True}
+_SIDE = "(?i:[CD]R|debit|credit)|DB|OD|[CDSH]"
+_SIDED = [
+    re.compile(rf"(?P<amount>.*?[\d)€])(?P<gap> *)\(?(?P<side>{_SIDE})\.?\)?"),
+    re.compile(rf"(?P<amount>.*? [A-Z]{{3}})(?P<gap> +)(?P<side>{_SIDE})"),
+    re.compile(rf"(?P<side>{_SIDE})\.?(?P<gap>) +(?P<amount>.+)"),
+]
+_CENTS = re.compile(r"[.,]\d\d$")
 _LOOKALIKES = str.maketrans("−–’", "--'")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 
@@ -52,6 +63,8 @@ class Numeral:
     digits: str = ""
     negative: bool = False
     unit: str = ""
+    side: str = ""
+    """DR, CR or their like."""
     has_power: bool = False
     is_plain: bool = True
     """Digits, with at most a leading minus, a point and an exponent."""
@@ -62,6 +75,11 @@ class Numeral:
         has_fraction = mark in self.digits or TRUE_POINT in self.digits
         is_short = 0 < sum(map(str.isdigit, self.digits)) <= INT64_DIGITS
         return is_short and not (has_fraction or self.has_power or self.unit == "%")
+
+    def is_dressed(self, mark: str, cell: str) -> bool:
+        """Whether a cell of this form has a unit, groups, or a sign other than a leading one."""
+        is_grouped = set(self.digits) & set(",.' ") - {mark}
+        return bool(self.unit or is_grouped or (self.negative and cell[0] != "-"))
 
     @property
     def is_ambiguous(self) -> bool:
@@ -94,13 +112,34 @@ def in_ascii(text: str) -> str:
 def numeral(text: str) -> Numeral | None:
     if _INFINITY.fullmatch(text):
         return Numeral(frozenset(_DIGITS), negative=text.startswith("-"))
+    return _unsided(text) or _sided(in_ascii(text))
+
+
+def _sided(text: str) -> Numeral | None:
+    for pattern in _SIDED:
+        if (parts := pattern.fullmatch(text)) and (form := _unsided(parts["amount"])):
+            side = parts["side"].upper()
+            side = {"DEBIT": "DR", "CREDIT": "CR"}.get(side, side)
+            # 12C is a seat and "CR 1001" a credit note, so most need cents to be amounts.
+            is_clear = side in ("DR", "CR") and (parts["gap"] or not form.is_plain)
+            if is_clear or _CENTS.search(form.digits):
+                return replace(form, side=side, is_plain=False, is_code=False)
+    return None
+
+
+def _unsided(text: str) -> Numeral | None:
     if not (parts := _NUMERAL.fullmatch(in_ascii(text))):
         return None
     digits, signs = parts["digits"], "".join(parts.group("before", "sign", "close", "after"))
     marks = frozenset(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
-    if not marks or signs not in _SIGNS or (parts["prefix"] and parts["suffix"]):
+    # "$5.00 CAD" names its currency twice, and "65+" is an age group.
+    is_doubled = (
+        parts["prefix"] and parts["suffix"] and not re.fullmatch("[A-Z]{3}", parts["suffix"])
+    )
+    is_open_ended = parts["close"] == "+" and not _CENTS.search(digits)
+    if not marks or signs not in _SIGNS or is_doubled or is_open_ended:
         return None
-    unit = parts["prefix"] or parts["suffix"] or ""
+    unit = parts["suffix"] or parts["prefix"] or ""
     bare = digits.replace(" ", "")
     is_code = bare.isdigit() and (
         (len(bare) > 1 and bare[0] == "0")
@@ -108,7 +147,7 @@ def numeral(text: str) -> Numeral | None:
         or (signs == "+" and len(bare) >= PHONE_DIGITS)
         or bool(re.fullmatch(r"E\d+", parts["power"] or ""))
     )
-    is_code |= len(re.split(r"[.,]", bare)[0]) > MAX_DIGITS
+    is_code |= TRUE_POINT not in bare and len(re.split(r"[.,]", bare)[0]) > MAX_DIGITS
     return Numeral(
         marks,
         digits,
@@ -122,7 +161,7 @@ def numeral(text: str) -> Numeral | None:
 
 def is_blank_amount(text: str) -> bool:
     """A dash with a currency sign, as the accounting format shows nothing."""
-    return bool(re.fullmatch(rf"{_CURRENCY} *- *|- *{_CURRENCY}", in_ascii(text)))
+    return bool(re.fullmatch(rf"{CURRENCY} *- *|- *{CURRENCY}", in_ascii(text)))
 
 
 def is_numeral(text: str) -> bool:
@@ -130,7 +169,11 @@ def is_numeral(text: str) -> bool:
 
 
 def to_numbers(
-    cells: pa.Array, shapes: pa.DictionaryArray, mark: str, kind: pa.DataType
+    cells: pa.Array,
+    shapes: pa.DictionaryArray,
+    mark: str,
+    kind: pa.DataType,
+    negative_sides: Collection[str],
 ) -> pa.Array:
     """The cells' values, and null for each that is no number under this decimal mark."""
     texts = shapes.dictionary.to_pylist()
@@ -150,7 +193,7 @@ def to_numbers(
     if any(is_percent):
         bare = pc.if_else(where(is_percent), pc.binary_join_element_wise(bare, "e-2", ""), bare)
     values = bare.cast(kind)
-    is_negative = where([bool(form and form.negative) for form in forms])
+    is_negative = where([bool(f and (f.negative or f.side in negative_sides)) for f in forms])
     return pc.if_else(is_negative, pc.negate(values), values)
 
 

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from .cells import quoted
 
 SAMPLE_ROWS = 3
+# A table this short is reported whole.
+WHOLE_ROWS = 20
 MAX_CATEGORIES = 5_000
 # The characters of category text that one table may report.
 CATEGORY_BUDGET = 400_000
@@ -41,7 +43,7 @@ class ColumnProfile:
 
     def add(self, values: pa.Array) -> None:
         self._missing += values.null_count
-        self._first += values[: SAMPLE_ROWS - len(self._first)].to_pylist()
+        self._first += values[: WHOLE_ROWS + 1 - len(self._first)].to_pylist()
         if self.type in ("integer", "number", "date", "datetime"):
             ends = [end for end in pc.min_max(values).as_py().values() if end is not None]
             self._extremes = sorted([*self._extremes, *ends])
@@ -57,12 +59,13 @@ class ColumnProfile:
     def report(self, budget: int) -> dict[str, Any]:
         words = [word for word, _ in (self._categories or Counter()).most_common()]
         is_complete = self._categories is not None and sum(map(len, words)) <= max(budget, 200)
+        first = self._first if len(self._first) <= WHOLE_ROWS else self._first[:SAMPLE_ROWS]
         return {
             "name": self.name,
             "type": self.type,
             "missing": self._missing,
             "extremes": [str(end) for end in self._extremes],
-            "first": [None if cell is None else str(cell)[:MAX_SHOWN] for cell in self._first],
+            "first": [None if cell is None else str(cell)[:MAX_SHOWN] for cell in first],
             "values": words if is_complete else None,
         }
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .cells import TextTable, cell_text, in_batches
+from .cells import cell_text, in_batches
 from .delimited import detect_encoding
+from .grids import TextTable
 from .rules import Options, ReadError, check_width
 
 

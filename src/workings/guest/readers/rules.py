@@ -1,8 +1,9 @@
 """What may be read, under which names and within which limits. The host imports this too."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 MAX_COLUMNS = 2_000
 DELIMITERS = ",;\t|"
@@ -40,6 +41,15 @@ class Options:
     merged: str | None = None
     column_type: Sequence[str] = ()
     missing: Sequence[str] = ()
+    hidden_rows: str | None = None
+    earliest_year: int | None = None
+    times: str | None = None
+    inferred: Mapping[str, Any] | None = None
+    """What an earlier file of this kind showed, for where this one leaves it open."""
+
+    @property
+    def before(self) -> "Options":
+        return Options(**self.inferred or {})
 
     @property
     def types(self) -> dict[str, str]:

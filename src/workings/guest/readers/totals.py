@@ -1,216 +1,210 @@
-"""Total rows, which are dropped only when the arithmetic says that they are totals.
+"""Leaving out the rows that sum up others, where the arithmetic or the layout shows that they do.
 
 A row that looks like one is held back while the columns are typed, since its label would turn a
-column of dates into text. If it then fails to add up, the table is read again with it.
+column of dates into text. If it then proves to be data, the table is read again with it.
 """
 
-import math
-import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 
+from .balances import Balances
 from .body import without_rows
-from .cells import Row, as_batch, counted, quoted, row_of
-from .columns import Reading
-from .evidence import Cells
-from .header import Sample
+from .cells import counted, quoted, row_of
+from .grids import TextTable
+from .names import names_balance
+from .notes import Doubt, Note
+from .reading import Reading
 from .rules import Options
+from .summary_rows import Suspect, labelled_rows, lacks_label, may_have_labels
+from .sums import SUMMED, Sums, amounts
 
-LABEL_COLUMNS = 3
 # More labels than this are a category called Total, not a report's totals.
 MAX_LABELS = 5_000
 
-_WORDS = (
-    "(grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|insgesamt|zwischensumme|totale|totaal|"
-    "suma|summa|razem|итого|всего|合計|合计|总计|小計|小计|総計|합계|average|mean|overall|all"
-)
-_LABEL = rf"^\s*({_WORDS})([\s:(].*)?$|\s(sub)?total:?\s*$"
-_PLAIN_LABEL = re.compile(r"(grand |sub-? ?)?totals?:?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Suspect:
-    number: int
-    """Its place among all the rows."""
-    position: int
-    """How many data rows come before it."""
-    cells: Row
-    label: str
-    is_last: bool
-
 
 class Totals:
-    def __init__(self, options: Options) -> None:
-        self._options = options
-        self._cleared: dict[int, Suspect] = {}
+    def __init__(self, table: TextTable, options: Options) -> None:
+        self._table, self._options = table, options
+        self._kept: dict[int, Suspect] = {}
+        self._kept_doubts: list[Doubt] = []
+        self._summed: tuple[int, ...] = ()
         self.start_pass()
 
     def start_pass(self) -> None:
-        self._held: list[Suspect] = []
+        self.held: list[Suspect] = []
+        self._remarks: list[Note] = []
         self._seen = self._labels = 0
 
     def hold_back(self, batch: pa.Table, is_last: bool) -> pa.Table:
-        if self._options.totals == "keep" or not len(batch):
+        if self._options.totals == "keep" or not self._table.laid_out or not len(batch):
             return batch
         # Matching every cell of a long file is slow, so its middle gets a quicker look first.
-        is_likely = is_last or not self._seen or self._labels or _mentions_total(batch)
-        labels = _labelled_rows(batch) if is_likely else {}
+        is_likely = is_last or not self._seen or self._labels or may_have_labels(batch)
+        labels = labelled_rows(batch, is_last) if is_likely else {}
         self._labels += len(labels)
         if self._labels > MAX_LABELS:
             labels = {at: label for at, label in labels.items() if is_last and at == len(batch) - 1}
-        if is_last and self._seen + len(batch) > 3 and _lacks_label(batch):
+        if is_last and self._seen + len(batch) > 3 and lacks_label(batch):
             labels.setdefault(len(batch) - 1, "")
-        rows = [at for at in sorted(labels) if self._seen + at not in self._cleared]
+        rows = [at for at in sorted(labels) if self._seen + at not in self._kept]
         for at in rows:
             number, ends = self._seen + at, is_last and at == len(batch) - 1
-            position = number - len(self._held)
-            self._held.append(Suspect(number, position, row_of(batch, at), labels[at], ends))
+            position = number - len(self.held)
+            self.held.append(Suspect(number, position, row_of(batch, at), labels[at], ends))
         self._seen += len(batch)
         return without_rows(batch, rows)
 
     def confirm(self, data: Path, columns: dict[int, Reading]) -> bool:
-        """Whether every held row is a total of `data`. Those that are not go back next time."""
-        if not self._held:
+        """Whether every held row sums up rows of `data`. Those that do not go back next time."""
+        if not self.held:
             return True
-        cells = as_batch([suspect.cells for suspect in self._held], len(self._held[0].cells))
-        file = pyarrow.parquet.ParquetFile(data)
-        sums = []
-        for name, (at, reading) in zip(file.schema_arrow.names, columns.items(), strict=True):
-            if reading.kind in ("integer", "number"):
-                as_number = Reading("number", reading.convention)
-                claims = as_number.convert(Cells(cells[at].combine_chunks(), self._options))
-                values = file.read([name], use_threads=False)[0].to_numpy().astype(float)
-                sums.append(_Sums(values, claims.to_pylist(), self._held, reading.kind))
-        totals = self._true_totals(sums)
-        others = (suspect for index, suspect in enumerate(self._held) if index not in totals)
-        self._cleared.update((suspect.number, suspect) for suspect in others)
-        return len(totals) == len(self._held)
+        file, rows = pyarrow.parquet.ParquetFile(data), [suspect.cells for suspect in self.held]
+        sums = [
+            Sums(
+                at,
+                file.read([name], use_threads=False)[0],
+                amounts(rows, at, how, self._options),
+                self.held,
+            )
+            for name, (at, how) in zip(file.schema_arrow.names, columns.items(), strict=False)
+            if how.kind in SUMMED
+        ]
+        self._summed = tuple(column.column for column in sums)
+        totals = self._true_totals(sums, self._extras(sums, columns))
+        totals |= self._stale_totals(sums, totals, len(columns) - len(sums))
+        left_out = totals | self._balances(sums, columns)
+        others = (suspect for index, suspect in enumerate(self.held) if index not in left_out)
+        self._kept.update((suspect.number, suspect) for suspect in others)
+        return len(left_out) == len(self.held)
 
     @property
-    def notes(self) -> list[str]:
-        notes = []
-        if self._held:
-            labels = list(dict.fromkeys(suspect.label or "no label" for suspect in self._held))
-            notes.append(
-                f"Left out {counted(len(self._held), 'total row')} "
-                f"({', '.join(map(quoted, labels[:3]))}{', …' * (len(labels) > 3)}); "
-                "--totals keep keeps them."
-            )
-        if doubtful := [row.label for row in self._cleared.values() if _is_called_total(row)]:
-            notes.append(
-                f"Kept {counted(len(doubtful), 'row')} such as {quoted(doubtful[0])}, which the "
+    def notes(self) -> list[Note]:
+        notes: list[Note] = []
+        for noun, is_total in (("total row", True), ("balance row", False)):
+            if rows := [row for row in self.held if (row.role == "total") == is_total]:
+                labels = list(dict.fromkeys(row.label or "no label" for row in rows))
+                named = ", ".join(map(quoted, labels[:3])) + ", …" * (len(labels) > 3)
+                notes.append(
+                    f"Left out {counted(len(rows), noun)} ({named}); --totals keep keeps them."
+                )
+        kept = [row for row in self._kept.values() if row.role == "total" and row.is_called_total]
+        if kept:
+            message = (
+                f"Kept {counted(len(kept), 'row')} such as {quoted(kept[0].label)}, which the "
                 "other rows do not add up to; --totals drop leaves them out."
             )
-        return notes
+            # With a date, it is a purchase from a firm of that name.
+            is_doubt = any(row.says_total and "date" not in row.kinds for row in kept)
+            notes.append(Doubt(message, self._summed) if is_doubt else message)
+        return [*notes, *self._remarks, *self._kept_doubts[:1]]
 
-    def _true_totals(self, sums: list["_Sums"]) -> set[int]:
+    def _extras(self, sums: list[Sums], columns: dict[int, Reading]) -> list[list[float]]:
+        """What a total may count beyond the rows: nothing, an opening balance, or hidden rows."""
+        extras = [[0.0] * len(sums)]
+        if openings := [at for at, suspect in enumerate(self.held) if suspect.role == "opening"]:
+            extras.append([sum(column.claims[at] or 0 for at in openings) for column in sums])
+        if hidden := self._table.hidden:
+            sign = 1 if self._options.hidden_rows == "drop" else -1
+            cells = (amounts(hidden, s.column, columns[s.column], self._options) for s in sums)
+            extras.append([sign * float(np.nansum(column)) for column in cells])
+        return extras
+
+    def _true_totals(self, sums: list[Sums], extras: list[list[float]]) -> set[int]:
         totals: list[int] = []
-        for index, suspect in enumerate(self._held):
-            is_ordered = self._options.totals == "drop" and _is_called_total(suspect)
-            if is_ordered or self._adds_up(index, totals, sums):
+        breaks: list[int] = []
+        for index, suspect in enumerate(self.held):
+            is_ordered = self._options.totals == "drop" and suspect.is_called_total
+            if suspect.role != "total":
+                breaks.append(index)
+            elif is_ordered or any(self._adds_up(index, breaks, sums, extra) for extra in extras):
                 totals.append(index)
+                breaks.append(index)
+            elif _is_subtotal(suspect) and _is_near(index, max(breaks, default=-1), sums):
+                self._doubt_stale(index, sums)
+                totals.append(index)
+                breaks.append(index)
             else:
                 for column in sums:
                     column.count_as_data(index)
         # Among many rows of a product called Total Care, one will add up by chance.
-        rows = Counter(suspect.label for suspect in self._held)
-        adding = Counter(self._held[index].label for index in totals)
+        rows = Counter(suspect.label for suspect in self.held)
+        adding = Counter(self.held[index].label for index in totals)
         labels = {label for label in rows if 2 * adding[label] > rows[label]}
-        return {at for at in totals if self._held[at].label in labels or self._held[at].is_last}
+        return {at for at in totals if self.held[at].label in labels or self.held[at].is_last}
 
-    def _adds_up(self, index: int, totals: list[int], sums: list["_Sums"]) -> bool:
-        suspect = self._held[index]
+    def _adds_up(
+        self, index: int, breaks: list[int], sums: list[Sums], extras: list[float]
+    ) -> bool:
+        suspect = self.held[index]
         # It may close the rows since a recent total or since the top, or stand over its rows.
-        starts = [*totals[-20:], -1] if suspect.label else [-1]
+        starts = [*breaks[-20:], -1] if suspect.label else [-1]
         spans = [(start, index) for start in starts]
         if suspect.label:
-            spans += [(index, index + 1), (-1, len(self._held))]
+            spans += [(index, index + 1), (-1, len(self.held))]
         for start, end in spans:
-            verdicts = [column.verdict(index, start, end) for column in sums]
+            verdicts = [
+                s.verdict(index, start, end, extra) for s, extra in zip(sums, extras, strict=True)
+            ]
             agreeing, differing = verdicts.count("sum"), verdicts.count("other")
             # To equal a single row is weak evidence, so it needs a second column or a clear label.
-            if verdicts.count("copy") > 1 or _is_called_total(suspect):
+            if verdicts.count("copy") > 1 or suspect.is_called_total:
                 agreeing += verdicts.count("copy")
-            is_plain = _PLAIN_LABEL.fullmatch(suspect.label)
-            if agreeing > differing or (agreeing == differing > 0 and is_plain):
+            if agreeing > differing or (agreeing == differing > 0 and suspect.is_plain):
                 return True
             is_mean = suspect.label.lower().startswith(("average", "mean"))
             if is_mean and verdicts.count("mean") > differing:
                 return True
         return False
 
+    def _stale_totals(self, sums: list[Sums], true: set[int], text_columns: int) -> set[int]:
+        """Rows that are totals by their label and their place, though they do not add up."""
+        stale = set()
+        data_rows = self._seen - len(self.held)
+        true_labels = {self.held[index].label for index in true}
+        last_true = max((index for index in true if self.held[index].says_total), default=-1)
+        for index, row in enumerate(self.held):
+            if index in true or not row.says_total or "date" in row.kinds or not row.position:
+                continue
+            is_bare = row.kinds.count("text") == 1
+            is_near = any(column.is_near(index) and column.is_beyond(index) for column in sums)
+            signs = [row.is_plain, is_bare, is_near or (is_bare and text_columns > 1)]
+            has_figures = bool(sums) or "number" in row.kinds
+            is_at_end = row.position == data_rows and index > last_true
+            closes_table = is_at_end and sum(signs) >= 2 and has_figures
+            is_one_of_many = is_bare and row.is_called_total and row.label in true_labels
+            if closes_table or is_one_of_many:
+                stale.add(index)
+                self._doubt_stale(index, sums)
+        return stale
 
-class _Sums:
-    """One column's running sums at each suspect, with the table's ends before and after them."""
+    def _doubt_stale(self, index: int, sums: list[Sums]) -> None:
+        columns = tuple(s.column for s in sums if s.claims[index] is not None)
+        if columns and not self._remarks:
+            message = (
+                f"Left out {quoted(self.held[index].line)}, which the other rows do not add up "
+                "to: it is out of date, or rows are missing (--totals)."
+            )
+            self._remarks.append(Doubt(message, columns))
 
-    def __init__(
-        self, values: np.ndarray, claims: list[float | None], held: list[Suspect], kind: str
-    ) -> None:
-        places = [0, *(suspect.position for suspect in held), len(values)]
-        parts = np.split(values, places[1:-1])
-        self._sums = np.cumsum([0, *(np.nansum(part) for part in parts)])
-        self._counts = np.cumsum([0, *(np.count_nonzero(part == part) for part in parts)])
-        self._range = np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)
-        self._claims = claims
-        self._is_whole = kind == "integer"
-
-    def count_as_data(self, index: int) -> None:
-        if (claim := self._claims[index]) is not None:
-            self._sums[index + 2 :] += claim
-            self._counts[index + 2 :] += 1
-
-    def verdict(self, index: int, start: int, end: int) -> str | None:
-        claim = self._claims[index]
-        total = self._sums[end + 1] - self._sums[start + 1]
-        count = self._counts[end + 1] - self._counts[start + 1]
-        if claim is None or claim == total == 0:
-            return None
-        # Shown figures are rounded, so a true total can miss their sum in the last place.
-        last_place = 10.0 ** -len(repr(claim).partition(".")[2].rstrip("0"))
-        slack = (count >= 10) * 2 if self._is_whole and claim > 1000 else 0
-        slack = slack if self._is_whole else min(last_place * count**0.5, abs(claim) / 1000)
-        if count and math.isclose(claim, total, abs_tol=slack):
-            return "sum" if count > 1 else "copy"
-        if count and math.isclose(claim, total / count, abs_tol=last_place / 2):
-            return "mean"
-        # A rate or a price in a total row is a blend of its column, and tells nothing.
-        return None if self._range[0] <= claim <= self._range[1] and count > 1 else "other"
-
-
-def _is_called_total(row: Suspect) -> bool:
-    label = row.label.lower().rstrip(":")
-    return label.endswith(("total", "totals")) or (row.is_last and bool(label))
+    def _balances(self, sums: list[Sums], columns: dict[int, Reading]) -> set[int]:
+        if self._options.totals == "drop":
+            return {index for index, row in enumerate(self.held) if row.role != "total"}
+        running = [at for at in columns if names_balance(self._table.columns[at])]
+        is_dated = any(reading.kind.startswith("date") for reading in columns.values())
+        balances = Balances(self.held, sums, running, is_dated=is_dated or bool(running))
+        self._remarks += [d for at, d in balances.doubts.items() if at in balances.left_out][:1]
+        self._kept_doubts += [d for at, d in balances.doubts.items() if at not in balances.left_out]
+        return balances.left_out
 
 
-def _label_columns(batch: pa.Table) -> list[pa.ChunkedArray]:
-    return [*batch.columns[:LABEL_COLUMNS], *batch.columns[LABEL_COLUMNS:][-1:]]
+def _is_subtotal(row: Suspect) -> bool:
+    return row.is_plain and row.label.lower().startswith(("sub", "sous", "zwischen", "小"))
 
 
-def _mentions_total(batch: pa.Table) -> bool:
-    chunks = (chunk for column in _label_columns(batch) for chunk in column.chunks)
-    texts = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
-    return any(b"otal" in text or b"OTAL" in text for text in texts)
-
-
-def _labelled_rows(batch: pa.Table) -> dict[int, str]:
-    labels: dict[int, str] = {}
-    for column in _label_columns(batch):
-        found = pc.indices_nonzero(pc.match_substring_regex(column, _LABEL, ignore_case=True))
-        for at, label in zip(found.to_pylist(), column.take(found).to_pylist(), strict=True):
-            labels.setdefault(at, label.strip())
-    return labels
-
-
-def _lacks_label(batch: pa.Table) -> bool:
-    """Whether the last row has only numbers, where the row before it has a name."""
-    if len(batch) < 2:
-        return False
-    before, last = (row_of(batch, len(batch) - back) for back in (2, 1))
-    is_numbers = all(Sample.kind(cell) in ("number", "year") for cell in last if cell)
-    return is_numbers and bool(before[0]) and not last[0]
+def _is_near(index: int, start: int, sums: list[Sums]) -> bool:
+    claiming = [column for column in sums if column.claims[index]]
+    return 3 * sum(column.is_near(index, start) for column in claiming) > 2 * len(claiming)

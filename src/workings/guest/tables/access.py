@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_RESULT_CELLS = 1_000_000
+_MICROSECONDS = {"s": 10**6, "ms": 1000, "us": 1, "ns": 0.001}
 
 
 def load_frames(files: Mapping[str, str]) -> dict[str, "DataFrame"]:
@@ -29,8 +30,7 @@ def connect(files: Mapping[str, str], memory_mb: int | None = None) -> "DuckDBPy
     if "df" not in map(str.casefold, paths):
         paths["df"] = next(iter(paths.values()))
     for name, path in paths.items():
-        source = f"read_parquet({_literal(path)})"
-        connection.execute(f"CREATE VIEW {identifier(name)} AS SELECT * FROM {source}")
+        connection.execute(f"CREATE VIEW {identifier(name)} AS {_selection(path)}")
     connection.execute(f"SET allowed_paths = [{', '.join(map(_literal, paths.values()))}]")
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")
     return connection
@@ -82,6 +82,17 @@ def _only_reads(query: str) -> bool:
     from .queries.syntax import only_reads
 
     return only_reads(query)
+
+
+def _selection(path: str) -> str:
+    # Parquet holds a duration as a bare count, which a query would take for a number.
+    intervals = [
+        f"to_microseconds(({name} * {_MICROSECONDS[field.type.unit]})::BIGINT) AS {name}"
+        for field in pyarrow.parquet.read_schema(path)
+        if pa.types.is_duration(field.type) and (name := identifier(field.name))
+    ]
+    replaced = f"REPLACE ({', '.join(intervals)})" if intervals else ""
+    return f"SELECT * {replaced} FROM read_parquet({_literal(path)})"
 
 
 def _literal(text: str) -> str:

@@ -147,8 +147,8 @@ async def replay_run(run: FinishedRun, service: Served, body: ReplayBody | None 
 
     async def work(emit: Emit) -> Replay:
         async with service.borrow_uploads(upload_ids) as uploads:
-            paths = [upload.path for upload in uploads]
-            return await solver.replay_async(run.id, program=chosen.program, data=paths, **limits)
+            files = [upload.file if chosen.data else upload.path for upload in uploads]
+            return await solver.replay_async(run.id, program=chosen.program, data=files, **limits)
 
     return Delivery(service, work)
 

@@ -1,0 +1,50 @@
+"""Headings inside a table, such as an account's name over its transactions."""
+
+from collections import Counter
+
+from .cells import Row, filled, line_of
+from .header import SAMPLE_ROWS, Sample
+from .regions import is_page_title
+from .summary_rows import role_of
+
+
+def find_sections(rows: list[Row], header: Row, titles: list[str]) -> tuple[set[int], Row]:
+    """The rows that are headings, and the section that each row is in, if there are sections."""
+    lone = [at for at, row in enumerate(rows) if row.count("") == len(row) - 1 > 0]
+    if not lone:
+        return set(), []
+    headings = _headings(rows, set(lone), header, _date_columns(rows))
+    names = {
+        at: line_of(rows[at]) for at in headings if not is_page_title(line_of(rows[at]), titles)
+    }
+    if not names:
+        return headings, []
+    # Where each section repeats the header, the first one's name stands above the table.
+    is_first_above = bool(titles) and header in rows[min(names) :]
+    section, sections = titles[-1] if is_first_above else "", []
+    for at, row in enumerate(rows):
+        section = names.get(at, section)
+        sections.append(section if len(filled(row)) > 1 and row != header else "")
+    return headings, sections
+
+
+def _date_columns(rows: list[Row]) -> set[int]:
+    records = [row for row in rows[:SAMPLE_ROWS] if len(filled(row)) > 1]
+    dates = Counter(at for row in records for at in filled(row) if Sample.kind(row[at]) == "date")
+    return {at for at, count in dates.items() if 2 * count > len(records) - count}
+
+
+def _headings(rows: list[Row], lone: set[int], header: Row, dates: set[int]) -> set[int]:
+    """Words alone on their row, over the header again or where a record has its date."""
+    headings: set[int] = set()
+    below: Row = []
+    for at in reversed(range(len(rows))):
+        if not (cells := filled(rows[at])):
+            continue
+        if at not in lone:
+            below = rows[at]
+        elif below and Sample.kind(text := rows[at][cells[0]]) == "text":
+            is_dated = cells[0] in dates and Sample.kind(below[cells[0]]) == "date"
+            if below == header or (is_dated and not role_of(text)):
+                headings.add(at)
+    return headings

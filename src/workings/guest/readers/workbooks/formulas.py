@@ -1,0 +1,182 @@
+"""Calculating the formulas that were saved with no value, with formualizer."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import formualizer
+from formualizer import Workbook
+from formualizer.visitor import collect_references
+
+from ..grids import Place, address
+from .number_formats import formatted
+from .sheet import Book, Sheet
+
+# Errors that a spreadsheet would give too. The others say that the engine fell short.
+_TRUE_ERRORS = {"Div", "Na", "Value", "Num", "Null"}
+_QUOTED = re.compile(r""""[^"]*"|'[^'\[]*'""")
+_OTHER_FILE = re.compile(r"(?<![\w\]\[,])\[[^\[\]]*\][^!\[(,+*/-]*!")
+_CALL = re.compile(r"([A-Za-z_][\w.]*)\(")
+
+
+def calculate(book: Book) -> None:
+    """Give each pending cell its value. Those that the engine cannot work out stay pending."""
+    try:
+        engine = _loaded(book)
+        unknown = _unknowable(engine, book)
+    except Exception:  # The engine has many kinds for a workbook that it cannot take.
+        return
+    for sheet in book.sheets:
+        for place, code in list(sheet.pending.items()):
+            if _name(sheet, place) not in unknown:
+                _settle(sheet, place, _value(engine, sheet, place), code, is_1904=book.is_1904)
+
+
+def _settle(sheet: Sheet, place: Place, value: Any, code: str, *, is_1904: bool) -> None:
+    if value is None:
+        return
+    del sheet.pending[place]
+    if isinstance(value, dict):
+        sheet.markup.errors.add(place)
+        value = ""
+    elif value != 0 or place not in sheet.zeros:
+        sheet.markup.calculated.add(place)
+    is_number = type(value) in (int, float)
+    sheet.put(place, formatted(float(value), code, is_1904=is_1904) if is_number else value)
+
+
+def _new_engine(book: Book | None = None) -> Workbook:
+    settings = formualizer.EvaluationConfig()
+    settings.enable_parallel = False
+    settings.date_system = "1904" if book and book.is_1904 else "1900"
+    config = formualizer.WorkbookConfig(eval_config=settings, enable_changelog=False)
+    if book and book.xlsx:
+        engine = formualizer.Workbook.from_bytes(book.xlsx.read_bytes(), config=config)
+    else:
+        engine = formualizer.Workbook(config=config)
+    engine.set_temporal_egress("serial")
+    return engine
+
+
+def _loaded(book: Book) -> Workbook:
+    engine = _new_engine(book)
+    for sheet in () if book.xlsx else book.sheets:
+        engine.add_sheet(sheet.name)
+    for sheet in book.sheets:
+        if not book.xlsx:
+            _copy(sheet, engine)
+        # The placeholders under an array formula would block its results.
+        for row, column in sheet.pending.keys() - sheet.formulas.keys():
+            engine.set_value(sheet.name, row + 1, column + 1, None)
+        for row, column in sheet.arrays:
+            engine.set_formula(sheet.name, row + 1, column + 1, f"={sheet.formulas[row, column]}")
+    return engine
+
+
+def _copy(sheet: Sheet, engine: Workbook) -> None:
+    for row, values in enumerate(sheet.rows, 1):
+        for column, value in enumerate(values, 1):
+            if value != "":
+                engine.set_value(sheet.name, row, column, value)
+    for place in sheet.markup.errors:
+        _fail(engine, sheet, place)
+    sheet.formulas = {place: _in_excel_terms(sheet.formulas[place]) for place in sheet.pending}
+    for (row, column), formula in sheet.formulas.items():
+        engine.set_formula(sheet.name, row + 1, column + 1, formula)
+
+
+def _fail(engine: Workbook, sheet: Sheet, place: Place) -> None:
+    error = formualizer.LiteralValue.error("Na", None)
+    engine.set_value(sheet.name, place[0] + 1, place[1] + 1, error)
+
+
+def _in_excel_terms(formula: str) -> str:
+    dialect, _, body = (
+        formula.partition("=") if re.match(r"(\w+:)?=", formula) else ("", "", formula)
+    )
+    is_open = dialect == "of:" or "[." in body
+    style = formualizer.FormulaDialect.OpenFormula if is_open else formualizer.FormulaDialect.Excel
+    try:
+        return formualizer.parse(f"={body}", style).to_formula() if body else "=UNREADABLE()"
+    except (formualizer.ParserError, formualizer.TokenizerError, ValueError):
+        return "=UNREADABLE()"
+
+
+def _unknowable(engine: Workbook, book: Book) -> set[str]:
+    """The cells that the engine cannot work out, and all that depend on them.
+
+    Their values cannot be trusted even where they look sound: IFERROR would turn them into 0.
+    """
+    cells = [(sheet, place) for sheet in book.sheets for place in sheet.formulas]
+    is_sound = _soundness(engine)
+    unknown = []
+    for sheet, (row, column) in cells:
+        text = sheet.formulas[row, column] or engine.get_formula(sheet.name, row + 1, column + 1)
+        if not is_sound(text or ""):
+            unknown.append(_name(sheet, (row, column)))
+            # Left in place, it could stop the others from being calculated.
+            _fail(engine, sheet, (row, column))
+    with suppress(formualizer.ExcelEvaluationError):
+        engine.evaluate_all()
+    for sheet, place in cells:
+        value = _value(engine, sheet, place)
+        if isinstance(value, dict) and value.get("kind") not in _TRUE_ERRORS:
+            unknown.append(_name(sheet, place))
+    seen = set(unknown)
+    while unknown:
+        report = engine.dependents(unknown.pop(), max_results=len(cells) + 1, max_work=10**9)
+        for dependent in report.to_dict()["dependents"]:
+            sheet_name, _, cell = dependent["cell"].rpartition("!")
+            name = dependent["cell"] if sheet_name.startswith("'") else f"'{sheet_name}'!{cell}"
+            if name not in seen:
+                seen.add(name)
+                unknown.append(name)
+    return seen
+
+
+def _soundness(engine: Workbook) -> Callable[[str], bool]:
+    """A test of whether a formula uses only functions, names and sheets that the engine has."""
+    probe = _new_engine()
+    probe.add_sheet("probe")
+    names = {entry["name"].casefold() for entry in engine.get_named_ranges()}
+    sheets = {name.casefold() for name in engine.sheet_names}
+
+    @cache
+    def is_known(function: str) -> bool:
+        probe.set_formula("probe", 1, 1, f"={function}()")
+        value = probe.evaluate_cell("probe", 1, 1)
+        return not (isinstance(value, dict) and value.get("kind") in ("Name", "NImpl"))
+
+    def is_resolved(reference: Any) -> bool:
+        if isinstance(reference, formualizer.NamedRangeRef):
+            return reference.name.casefold() in names
+        sheet = getattr(reference, "sheet", None)
+        return not sheet or sheet.casefold() in sheets
+
+    def is_sound(formula: str) -> bool:
+        bare = _QUOTED.sub("", formula)
+        if _OTHER_FILE.search(bare) or not all(map(is_known, _CALL.findall(bare))):
+            return False
+        # Elsewhere, what cannot be resolved shows as an error in the result.
+        if not re.search(r"(?i)\b(IFERROR|IFNA|IS[A-Z]+|AGGREGATE|COUNTA?)\(", bare):
+            return True
+        try:
+            tree = formualizer.parse(f"={formula.removeprefix('=')}")
+        except (formualizer.ParserError, formualizer.TokenizerError):
+            return False
+        return all(map(is_resolved, collect_references(tree)))
+
+    return is_sound
+
+
+def _value(engine: Workbook, sheet: Sheet, place: Place) -> Any:
+    try:
+        return engine.evaluate_cell(sheet.name, place[0] + 1, place[1] + 1)
+    except formualizer.ExcelEvaluationError:
+        return {"kind": "Unevaluated"}
+
+
+def _name(sheet: Sheet, place: Place) -> str:
+    return f"""'{sheet.name.replace("'", "''")}'!{address(place)}"""

@@ -1,0 +1,31 @@
+"""What the model is told of all that the reader saw."""
+
+ROWS = "".join(f"Depot {number},{number}\n" for number in range(1, 6))
+REPORT = f"Stock at Quarrytown\n\nsite,value\n{ROWS}Total,16\n\nNote: values are in thousands\n"
+
+
+def test_titles_footnotes_doubts_and_a_small_table_whole(load, write):
+    dataset = load(write(REPORT))
+    profile = dataset.describe("", schema_only=False)
+    assert 'All rows:\n"Depot 1", 1\n' in profile
+    assert '"Depot 5", 5\n' in profile
+    assert 'Title: "Stock at Quarrytown"' in profile
+    assert 'Footnote: "Note: values are in thousands"' in profile
+    assert 'Unsure: Left out "Total, 16"' in profile
+    assert "--" not in profile
+    private = dataset.describe("", schema_only=True)
+    assert not any(cell in private for cell in ("Quarry", "Depot", "thousands", "16"))
+
+
+def test_a_scale_is_found_in_long_small_print(load, write):
+    terms = "".join(
+        f"Clause {n} binds whoever reads this report or passes it on.\n" for n in range(30)
+    )
+    rows = "".join(f"Depot {number},{number}\n" for number in range(30))
+    path = write(
+        f"site,value\n{rows}\n{terms}Nothing is promised. Values are in millions.\n{terms}"
+    )
+    profile = load(path).describe("", schema_only=False)
+    assert "Values are in millions" in profile
+    assert "First rows" in profile
+    assert len(profile) < 1200

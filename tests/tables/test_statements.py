@@ -1,0 +1,146 @@
+"""The layouts of statements and ledgers: totals, balances, small print and sections."""
+
+from datetime import date
+
+import pytest
+
+HEADER = "Date,Text,Amount\n"
+ROWS = "2025-05-02,Cafe,-10\n2025-05-09,Pay,200\n2025-05-20,Gas,-40\n"
+AMOUNTS = [-10, 200, -40]
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "is_doubted"),
+    [
+        ("", "Total,,160\n", True),
+        ("", "\n,Grand total:,160\n", True),
+        ("", "Total for May,,160\n", True),
+        ("", ",Gesamt,160\n", True),
+        ("", "Total,,\n", False),
+        ("2025-05-01,Opening balance,50\n", "2025-05-31,Closing balance,200\n", False),
+        (",Balance b/f,50\n", ",Balance c/f,200\n", False),
+        ("Anfangssaldo,,50\n", "Endsaldo,,200\n", False),
+        (",Beginning balance as of 05/01/2025,50\n", ",Total,150\n,Ending Balance,200\n", False),
+        (",Previous balance,50\n", ",New balance,200\n", False),
+        (",Closing balance,200\n", ",Opening balance,50\n", False),
+        ("", ",Closing balance,150\n", False),
+        (",Opening balance,50\n", ",Closing balance,999\n", True),
+        ("", "\nRates may change without notice, see our terms, or call us\n", False),
+        ("", "\nBank of Examples, 4 Mill Lane, 90210\n", False),
+        ("", "\nNot advice.\n\nExample Bank, 4 Mill Lane, Leeds, LS1 1AA, England\n", False),
+        ("", "\nNumber of rows,3\nExported by,Ann\n", False),
+    ],
+)
+def test_only_the_transactions_are_rows(read, above, below, is_doubted):
+    table = read(HEADER + above + ROWS + below)
+    assert list(table.columns) == ["Date", "Text", "Amount"]
+    assert table.columns["Amount"] == AMOUNTS
+    assert table.columns["Date"][0] == date(2025, 5, 2)
+    assert table.doubted == ({"Amount"} if is_doubted else set())
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "2025-05-21,TOTAL,-55",
+        "2025-05-21,New Balance,-55",
+        "2025-05-21,Opening Balance Equity,-55",
+        "\n2025-05-21, Bakery on the corner of Mill Lane, -55",
+        "\nPending,Bakery on the corner of Mill Lane,-55",
+    ],
+)
+def test_a_transaction_that_looks_like_none_stays(read, last):
+    table = read(f"{HEADER}{ROWS}{last}\n")
+    assert (table.columns["Amount"], table.doubted) == ([*AMOUNTS, -55], set())
+
+
+def test_an_opening_balance_with_nothing_to_check_it_is_kept_and_doubted(read):
+    text = f"{HEADER}2025-05-01,Opening balance,50\n{ROWS}"
+    assert (read(text).columns["Amount"], read(text).doubted) == ([50, *AMOUNTS], {"Amount"})
+    assert read(text, totals="drop").columns["Amount"] == AMOUNTS
+
+
+@pytest.mark.parametrize("opening", [",,,100", ",,100,100"])
+def test_balances_beside_debits_and_credits(read, opening):
+    table = read(
+        f"Date,Text,Out,In,Balance\n2025-05-01,Brought forward{opening}\n"
+        "2025-05-02,Cafe,10,,90\n2025-05-09,Pay,,200,290\n2025-05-31,Carried forward,,,290\n"
+    )
+    assert (table.columns["Text"], table.doubted) == (["Cafe", "Pay"], set())
+
+
+def test_a_schedule_by_year_keeps_its_balances(read):
+    text = "Line,FY1,FY2\nOpening balance,10,15\nIn,7,4\nOut,-2,-1\nClosing balance,15,18\n"
+    assert read(text).columns["FY2"] == [15, 4, -1, 18]
+
+
+def test_a_stale_subtotal_is_left_out_with_the_total_over_it(read):
+    table = read("item,n\na,4\nb,5\nSubtotal,8\nc,1\nd,2\nSubtotal,3\nTotal,11\n")
+    assert (table.columns["n"], table.doubted) == ([4, 5, 1, 2], {"n"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}Current\n{ROWS}Savings\n2025-05-30,Interest,3\n",
+        f"Current\n{HEADER}{ROWS}Savings\n{HEADER}2025-05-30,Interest,3\n",
+    ],
+)
+def test_headings_among_the_rows_become_a_column(read, text):
+    columns = read(text).columns
+    assert columns["Amount"] == [*AMOUNTS, 3]
+    assert columns["section"] == ["Current"] * 3 + ["Savings"]
+    assert columns["Date"][3] == date(2025, 5, 30)
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_new_page_is_no_new_table(read, gap):
+    table = read(f"Ledger\n{HEADER}{ROWS}{gap}Ledger page 2\n{HEADER}{ROWS}")
+    assert (len(table.columns), table.columns["Amount"]) == (3, AMOUNTS * 2)
+
+
+@pytest.mark.parametrize("between", ["", "Total,,150\n", "Holdings\n", "Total,,150\nHoldings\n"])
+def test_a_section_with_other_columns_is_another_table(read_all, between):
+    first, second = read_all(f"{HEADER}{ROWS}{between}Fund,Units,Price\nA,3,1.5\nB,4,2.5\n")
+    assert first.columns["Amount"] == AMOUNTS
+    assert second.columns == {"Fund": ["A", "B"], "Units": [3, 4], "Price": [1.5, 2.5]}
+
+
+def test_words_for_values_start_no_table(read):
+    assert len(read("who,a,b\nAl,1,2\nBo,absent,ill\nCy,3,4\n").columns["who"]) == 3
+
+
+def test_lines_that_name_their_section(read_all):
+    trades, fees = read_all(
+        "Trades,Header,Symbol,Qty\nTrades,Data,A,3\nTrades,SubTotal,A,3\nTrades,Data,B,4\n"
+        "Fees,Header,Currency,Text,Amount\nFees,Data,EUR,Wire,-2\nFees,Data,EUR,Data,-3\n"
+        "Fees,Data,Total,,-5\n"
+    )
+    assert (trades.name, trades.columns) == ("Trades", {"Symbol": ["A", "B"], "Qty": [3, 4]})
+    assert (fees.name, fees.columns["Amount"]) == ("Fees", [-2, -3])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "who,pay,,what,cost\nAl,5,,ink,1\nBo,6,,tea,2\n",
+        "Staff,,,,Office,\nwho,pay,,,what,cost\nAl,5,,,ink,1\nBo,6,,,tea,2\nTotal,11,,,Total,3\n",
+        "who,pay,,,\nAl,5,,,\nBo,6,,what,cost\n,,,ink,1\n,,,tea,2\n",
+    ],
+)
+def test_tables_side_by_side(read_all, text):
+    assert [table.columns for table in read_all(text)] == [
+        {"who": ["Al", "Bo"], "pay": [5, 6]},
+        {"what": ["ink", "tea"], "cost": [1, 2]},
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "who,q1,,q2,q3\nAl,1,,2,3\nBo,4,,5,6\nCy,7,,,\n",
+        "who,town,,team,pay\nAl,York,,red,3\nBo,Hull,,blue,6\n",
+    ],
+)
+def test_a_spacer_column_parts_no_table(read, text):
+    assert len(read(text).columns) == 4

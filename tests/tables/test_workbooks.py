@@ -1,0 +1,270 @@
+"""What a workbook holds beyond its values, in each of its formats."""
+
+import re
+import zipfile
+from dataclasses import dataclass
+from datetime import date, timedelta
+from xml.sax.saxutils import escape, quoteattr
+
+import openpyxl
+import pytest
+import xlsxwriter
+import xlwt
+
+from workings.core.errors import InputError
+from workings.guest.readers.rules import ReadError
+
+FORMATS = {"USD": '"$"#,##0.00', "EUR": "#,##0.00\\ [$€-407]", "hours": "[h]:mm"}
+ERROR = "#DIV/0!"
+
+
+@dataclass
+class Styled:
+    value: float
+    style: str
+
+
+def save_xlsx(path, cells, hidden):
+    book = openpyxl.Workbook()
+    for (row, column), value in cells.items():
+        cell = book.active.cell(row + 1, column + 1, getattr(value, "value", value))
+        if isinstance(value, Styled):
+            cell.number_format = FORMATS[value.style]
+    for row in hidden:
+        book.active.row_dimensions[row + 1].hidden = True
+    book.save(path)
+
+
+def save_xls(path, cells, hidden):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet")
+    for (row, column), value in cells.items():
+        if isinstance(value, Styled):
+            sheet.write(row, column, value.value, xlwt.easyxf(num_format_str=FORMATS[value.style]))
+        elif value == ERROR:
+            sheet.row(row).set_cell_error(column, 0x07)
+        else:
+            sheet.write(row, column, xlwt.Formula(value[1:]) if str(value)[:1] == "=" else value)
+    for row in hidden:
+        sheet.row(row).hidden = True
+    book.save(path)
+
+
+def ods_cell(value):
+    match value:
+        case Styled(days, "hours"):
+            return f'office:value-type="time" office:time-value="PT{days * 24:.0f}H00M00S">'
+        case Styled(amount, code):
+            return f'office:value-type="currency" office:currency="{code}" office:value="{amount}">'
+        case int() | float():
+            return f'office:value-type="float" office:value="{value}">'
+        case _ if value == ERROR:
+            return f'calcext:value-type="error"><text:p>{value}</text:p>'
+        case _ if value.startswith("="):
+            formula = re.sub(r"([A-Z]\d+)", r"[.\1]", value).replace("]:[", ":").replace(",", ";")
+            return f"table:formula={quoteattr('of:' + formula)}>"
+    return f'office:value-type="string"><text:p>{escape(value)}</text:p>'
+
+
+def save_ods(path, cells, hidden):
+    def gap(tag, unit, count):
+        return f'<table:table-{tag} table:number-{unit}-repeated="{count}"/>' * bool(count)
+
+    body, next_row = "", 0
+    for row in sorted({row for row, _ in cells}):
+        body += gap("row", "rows", row - next_row)
+        body += "<table:table-row" + ' table:visibility="filter"' * (row in hidden) + ">"
+        next_row, next_column = row + 1, 0
+        for column in sorted(column for at, column in cells if at == row):
+            body += gap("cell", "columns", column - next_column)
+            body += f"<table:table-cell {ods_cell(cells[row, column])}</table:table-cell>"
+            next_column = column + 1
+        body += "</table:table-row>"
+    spaces = "".join(
+        f' xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    libre = "urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content{spaces} xmlns:calcext="{libre}"><office:body>'
+            f'<office:spreadsheet><table:table table:name="Sheet">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+
+
+SAVERS = {"xlsx": save_xlsx, "xls": save_xls, "ods": save_ods}
+
+
+def saver(folder, form):
+    def save(*rows, hidden=(), more=None):
+        cells = {(r, c): value for r, row in enumerate(rows) for c, value in enumerate(row)}
+        SAVERS[form](path := folder / f"book.{form}", cells | (more or {}), hidden)
+        return path
+
+    return save
+
+
+@pytest.fixture(params=SAVERS)
+def book(request, tmp_path):
+    return saver(tmp_path, request.param)
+
+
+@pytest.fixture
+def xlsx(tmp_path):
+    return saver(tmp_path, "xlsx")
+
+
+def test_computed_cells_are_numbers(read, book):
+    values = [100 / 7, 0.1 + 0.2, 1234567890123456.0]
+    table = read(book(["k", "n"], *zip("abc", values, strict=True)))
+    assert table.columns["n"] == [pytest.approx(100 / 7), 0.3, values[2]]
+
+
+def test_durations(read, book):
+    table = read(book(["k", "n"], ["a", Styled(0.25, "hours")], ["b", Styled(1.5, "hours")]))
+    assert table.columns["n"] == [timedelta(hours=6), timedelta(hours=36)]
+
+
+def test_a_currency_may_be_only_in_the_format(read, book):
+    table = read(book(["k", "n"], ["a", Styled(5, "EUR")], ["b", Styled(6, "EUR")]))
+    assert (table.units["n"] in ("€", "EUR"), table.doubted) == (True, set())
+    table = read(book(["k", "n"], ["a", Styled(5, "EUR")], ["b", Styled(6, "USD")]))
+    assert (table.columns["n"], table.units["n"], table.doubted) == ([5, 6], None, {"n"})
+    assert table.columns["n currency"] in (["€", "$"], ["EUR", "USD"])
+
+
+def test_a_column_of_currencies_needs_no_second(read, xlsx):
+    rows = ["EUR", Styled(5, "EUR")], ["USD", Styled(6, "USD")]
+    assert list(read(xlsx(["Currency", "n"], *rows)).columns) == ["Currency", "n"]
+
+
+@pytest.mark.parametrize("total", [12, 112])
+def test_hidden_rows_are_doubted_until_settled(read, book, total):
+    path = book(["k", "n"], ["a", 5], ["b", 100], ["c", 7], ["Total", total], hidden=[2])
+    assert (read(path).columns["n"], read(path).doubted) == ([5, 100, 7], {"*"})
+    for choice, values in [("keep", [5, 100, 7]), ("drop", [5, 7])]:
+        table = read(path, hidden_rows=choice)
+        assert (table.columns["n"], table.doubted) == (values, set())
+
+
+def test_an_error_cell_is_named(read, book):
+    table = read(book(["k", "n"], ["a", 5], ["b", ERROR]))
+    assert (table.columns["n"], table.doubted) == ([5, None], {"n"})
+    assert "1 error cell as missing, from B3" in table.notes
+
+
+def test_formulas_with_no_value_are_calculated(read, book):
+    rows = (
+        ["a", 2, "=B2*1.5"],
+        ["b", 4, "=ROUND(B3/3,2)+C2"],
+        ["Total", "=SUM(B2:B3)", "=SUM(C2:C3)"],
+    )
+    table = read(book(["k", "n", "m"], *rows))
+    assert (table.columns["m"], table.doubted) == ([3, 4.33], set())
+    assert "Calculated 4 formulas" in table.notes
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "=MYMACRO(1)",
+        "=IFERROR(MYMACRO(1),0)",
+        "=IFERROR([1]Rates!A1,0)",
+        "=IFERROR(rate,0)",
+        "=B3+1",
+    ],
+)
+def test_what_cannot_be_calculated_is_missing_and_never_zero(read, xlsx, formula):
+    table = read(xlsx(["k", "n"], ["a", "=2+3"], ["b", formula], ["c", "=IFERROR(B3,0)"]))
+    assert (table.columns["n"], table.doubted) == ([5, None, None], {"n"})
+    assert "2 formulas that could not be calculated" in table.notes
+
+
+def test_placeholders_are_calculated_in_the_sandbox(load, run, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet, rates = book.add_worksheet(), book.add_worksheet("Our rates")
+        rates.write("A1", 2)
+        rates.hide()
+        book.define_name("rate", "='Our rates'!$A$1")
+        sheet.write_row("A1", ["n", "m", "due", "twice", "label"])
+        for row in (2, 3):
+            sheet.write_row(f"A{row}", [row, f"=IFERROR(A{row}*rate,0)"])
+            sheet.write(f"C{row}", f"=DATE(2025,A{row},1)", book.add_format({"num_format": 14}))
+            sheet.write(f"E{row}", f'="no. "&A{row}')
+        sheet.write_array_formula("D2:D3", "{=A2:A3*2}")
+    rows = run(load(path), "FROM df", sql=True).value.rows
+    assert rows == ((2, 4, date(2025, 2, 1), 4, "no. 2"), (3, 6, date(2025, 3, 1), 6, "no. 3"))
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, change(name, text))
+    return path
+
+
+def test_a_saved_zero_among_saved_results_stands(read, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "n")
+        sheet.write_formula("A2", "=MYMACRO(1)", None, 7)
+        sheet.write_formula("A3", "=MYMACRO(2)", None, 0)
+    table = read(rewritten(path, lambda _, text: text.replace(' fullCalcOnLoad="1"', "")))
+    assert (table.columns["n"], table.notes) == ([7, 0], "")
+
+
+def test_a_sheet_with_prefixes_and_no_addresses(read, xlsx):
+    def terse(name, text):
+        if "worksheets" not in name:
+            return text
+        text = re.sub(r"<(/?)(?=[a-z])", r"<\1x:", re.sub(r' r="\w+"', "", text))
+        return text.replace("xmlns=", "xmlns:x=")
+
+    table = read(rewritten(xlsx(["k", "n"], ["a", 5], ["b", ERROR], hidden=[1]), terse))
+    assert table.doubted == {"n", "*"}
+
+
+@pytest.mark.parametrize("form", SAVERS)
+@pytest.mark.parametrize("stray", [" ", "x"])
+def test_stray_cells_at_the_edges_cost_nothing(read, tmp_path, form, stray):
+    # A reader that laid out the rectangle between these two would need hundreds of gigabytes.
+    last_row, last_column, name = (65535, 255, "IV1") if form == "xls" else (1048575, 16383, "XFD1")
+    more = {(last_row, 0): stray, (0, last_column): stray}
+    table = read(saver(tmp_path, form)(["k", "n"], ["a", 5], ["b", "=B2+1"], more=more))
+    assert table.columns == {"k": ["a", "b"], "n": [5, 6]}
+    assert (name in table.notes) == (stray == "x")
+
+
+def test_a_refusal_names_the_cell(read, xlsx):
+    with pytest.raises(ReadError, match="reaches to cell XFD1,"):
+        read(xlsx(["k", "n"], ["a", 5], more={(row, 16383): "x" for row in range(20)}))
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (b"%PDF-1.7\n1 0 obj\n<< /Type /Catalog >>\n", "a PDF"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a PNG image"),
+        (b"\xff\xd8\xff\xe0\0\x10JFIF", "a JPEG image"),
+        (b"<!DOCTYPE html><html><body>Sign in", "a web page"),
+    ],
+)
+def test_a_renamed_file_is_named_for_what_it_is(load, write, content, says):
+    with pytest.raises(InputError, match=f"data.csv: it is {says}"):
+        load(write(content))
+
+
+def test_a_renamed_workbook(read, book, write):
+    path = book(["k", "n"], ["a", 5])
+    with pytest.raises(ReadError, match=f"workbook.* rename it to {path.suffix}$"):
+        read(write(path.read_bytes()))
+    with pytest.raises(ReadError, match="plain text"):
+        read(write("k\tn\na\t5\n", path.name))
+
+
+def test_a_header_may_start_like_an_image(read):
+    assert list(read("BMI,age\n21,30\n").columns) == ["BMI", "age"]
