@@ -7,5 +7,5 @@
 ARG BASE=python:3.11-slim
 FROM ${BASE}
 RUN ["python3", "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check", \
-     "chardet>=7", "clevercsv", "duckdb", "matplotlib", "numpy", "pandas", "pyarrow", \
-     "python-calamine", "scipy", "sympy", "tzdata"]
+     "chardet>=7", "clevercsv", "duckdb", "formualizer", "matplotlib", "numpy", "pandas", \
+     "pyarrow", "python-calamine", "scipy", "sympy", "tzdata", "xlrd"]

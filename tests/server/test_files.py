@@ -34,8 +34,8 @@ def test_reading_options_stay_with_the_upload(client):
     day_first, month_first = (upload(client, DATES, date_order=order) for order in ("dmy", "mdy"))
     assert value(client, "df.day[0].month", day_first) == 4
     assert value(client, "df.day[0].month", month_first) == 3
-    both = QUESTION | {"data": [day_first.json()["id"], month_first.json()["id"]]}
-    assert "same options" in refusal(client.post("/v1/ask", json=both), 422)
+    months = "[int(table.day[0].month) for table in tables.values()]"
+    assert value(client, months, day_first, month_first) == [4, 3]
 
 
 def test_each_upload_keeps_its_own_column_types(client):

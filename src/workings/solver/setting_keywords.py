@@ -42,7 +42,9 @@ class SettingKeywords(TypedDict, total=False):
     today: date | str | None
     artifacts_dir: str | PathLike[str] | None
     store: bool | None
-    date_order: Literal["dmy", "mdy"] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    earliest_year: int | None
+    times: Literal["local", "utc"] | None
     decimal: Literal[".", ","] | None
     delimiter: str | None
     quote: Literal['"', "'", "none"] | None
@@ -52,6 +54,8 @@ class SettingKeywords(TypedDict, total=False):
     header_rows: int | None
     footer_rows: int | None
     totals: Literal["keep", "drop"] | None
+    hidden_rows: Literal["keep", "drop"] | None
     merged: Literal["fill", "leave"] | None
     column_type: str | Sequence[str] | None
     missing: str | Sequence[str] | None
+    for_file: str | Sequence[str] | None
