@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-from tests.server.serving import QUESTION, refusal, upload
+from tests.server.serving import refusal, upload
 from workings.testing import ScriptedModel
 
 DATES = b"day,amount\n03/04/2025,1\n05/06/2025,2\n"
