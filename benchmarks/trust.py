@@ -1,26 +1,31 @@
 """Does the confidence tell right answers from wrong ones?
 
-Replays recorded programs through the real sandbox, review and ballot. Weights are fitted on the
-even rows and every figure is for the odd rows. The first run executes about 8,000 programs and
-keeps their outcomes; later runs reuse them.
+Replays real models' recorded replies through the real sandbox, review and ballot, with the default
+weights. Those were fitted on the even rows, and every figure is for the odd rows. The first run
+executes about 9,000 programs and keeps their outcomes; later runs reuse them.
 
-    python benchmarks/trust.py [--data FOLDER] [--figure docs/trust.svg]
+    python benchmarks/trust.py [--data FOLDER] [--figure docs/trust.svg] [--even] [--fit]
 """
 
 import argparse
 import asyncio
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 
-from trust_recordings import Problem, RememberingRunner, load
+from trust_recordings import Problem, RememberingRunner, codex, finance
 
 from workings.core.execution import Runner
 from workings.core.run import Candidate
 from workings.review import (
-    Calibration,
+    CHECKS,
+    Agreement,
     CoveragePoint,
     Example,
+    Reviewer,
+    appraise,
     auroc,
     calibration_error,
     coverage_curve,
@@ -30,38 +35,34 @@ from workings.sandbox import open_sandbox
 from workings.solver.ballot import Ballot, Policy
 
 EVEN, ODD = slice(0, None, 2), slice(1, None, 2)
-TARGET_ACCURACY = 0.95
+ALONE = ("GSM8K", "SVAMP", "TabMWP", "FinanceMath")
+PAIRS = "GSM8K, two programs"
 
 
 @dataclass(frozen=True)
 class Graded:
-    question: str
-    candidates: list[Candidate]
     winner: Candidate | None
     """None where no program gave an answer."""
+    samples: int
     confidence: float
     right: bool
+    example: Example
 
 
-async def vote(problems: list[Problem], policy: Policy, runner: Runner) -> list[Graded]:
+async def vote(problems: list[Problem], runner: Runner, *, early_stop: bool = True) -> list[Graded]:
     async def decide(problem: Problem) -> Graded:
-        ballot = Ballot(problem.question, replace(policy, samples=len(problem.candidates)), runner)
-        while ballot.wants_more():
-            await ballot.add(problem.candidates[len(ballot.candidates)])
+        reviewer = Reviewer(problem.question)
+        ballot = Ballot(Agreement(reviewer, runner), Policy(len(problem.candidates), early_stop))
+        while ballot.needed():
+            candidate = problem.candidates[len(ballot.candidates)].but()
+            await ballot.add(await appraise(runner, reviewer, candidate))
         verdict = ballot.verdict()
         winner = verdict.winner if verdict.status == "answered" else None
-        confidence, right = verdict.confidence or 0, problem.is_right(winner)
-        return Graded(
-            problem.question, verdict.counted(ballot.candidates), winner, confidence, right
-        )
+        right = problem.is_right(winner)
+        example = Example(dict(verdict.evidence), right, reviewer.kind)
+        return Graded(winner, len(ballot.candidates), verdict.confidence or 0, right, example)
 
     return await asyncio.gather(*map(decide, problems))
-
-
-def fit(graded: list[Graded]) -> Calibration:
-    return fit_calibration(
-        Example.of(one.question, one.candidates, right=one.right) for one in graded if one.winner
-    )
 
 
 def answered(graded: list[Graded]) -> tuple[list[float], list[bool]]:
@@ -76,56 +77,48 @@ def curve(graded: list[Graded]) -> list[CoveragePoint]:
     return [point for point in points if point.threshold > 0]
 
 
-def show(
-    name: str, value: float, n: int, *, least: float | None = None, most: float | None = None
-) -> None:
-    target = ""
-    if least is not None:
-        target = f"at least {least}: {'met' if value >= least else 'MISSED'}"
-    if most is not None:
-        target = f"at most {most}: {'met' if value <= most else 'MISSED'}"
-    print(f"  {name:<44} {value:6.3f}  n={n:<4} {target}")
+def show_confidence(sets: dict[str, list[Graded]]) -> None:
+    print("| replies | n | right | AUROC | confidence less accuracy | calibration error |")
+    for name, graded in sets.items():
+        confidences, right = answered(graded)
+        gap, error = mean(confidences) - mean(right), calibration_error(confidences, right)
+        cells = f"{mean(right):.1%} | {auroc(confidences, right):.3f} | {gap:+.2f} | {error:.3f}"
+        print(f"| {name} | {len(right)} | {cells} |")
 
 
-def show_review(graded: list[Graded], least_auroc: float, most_flagged: float) -> None:
-    confidences, right = answered(graded)
-    findings = [len(one.winner.findings) for one in graded if one.winner]
-    flagged = [
-        [count > 0 for count, ok in zip(findings, right, strict=True) if ok is grade]
-        for grade in (True, False)
-    ]
-    show("right", mean(right), len(right))
-    show("AUROC", auroc(confidences, right), len(right), least=least_auroc)
-    show("AUROC of the number of findings alone", auroc([-n for n in findings], right), len(right))
-    show("right programs with a finding", mean(flagged[0]), len(flagged[0]), most=most_flagged)
-    show("wrong programs with a finding", mean(flagged[1]), len(flagged[1]))
-    show("calibration error", calibration_error(confidences, right), len(right), most=0.07)
+def show_findings(sets: dict[str, list[Graded]]) -> None:
+    """How many right programs and how many wrong ones each check fires on."""
+
+    def row(label: str, fires: Callable[[set[str]], object]) -> None:
+        counts = [
+            Counter(
+                o.right
+                for o in sets[name]
+                if o.winner and fires({f.code for f in o.winner.findings})
+            )
+            for name in ALONE
+        ]
+        if any(counts):
+            print(f"| {label} | {' | '.join(f'{one[True]} / {one[False]}' for one in counts)} |")
+
+    print(f"\n| right / wrong programs | {' | '.join(ALONE)} |")
+    row("all", lambda codes: True)
+    row("with any finding", bool)
+    for code in sorted(CHECKS):
+        row(f"`{code}`", lambda codes, code=code: code in codes)
 
 
-def show_pairs(fitting: list[Graded], graded: list[Graded]) -> None:
-    """The threshold is the highest that answers over half of the even rows, with a margin."""
-    threshold = next(point.threshold for point in curve(fitting) if point.coverage >= 0.52)
-    kept = [one.right for one in graded if one.confidence >= threshold]
-    confidences, right = answered(graded)
-    best = max(
-        (point.coverage for point in curve(graded) if point.accuracy >= TARGET_ACCURACY), default=0
-    )
-    show("right, answering all", mean(right), len(right))
-    show(f"answered at confidence {threshold}", len(kept) / len(graded), len(graded), least=0.5)
-    show("right among those", mean(kept), len(kept), least=TARGET_ACCURACY)
-    show("most answered at 95% right, in hindsight", best, len(graded))
-    show("AUROC", auroc(confidences, right), len(right))
-    show("calibration error", calibration_error(confidences, right), len(right), most=0.07)
+def show_surer_half(graded: list[Graded]) -> None:
+    surer = sorted(graded, key=lambda one: -one.confidence)[: len(graded) // 2]
+    whole, half = (mean(one.right for one in part) for part in (graded, surer))
+    print(f"\n{PAIRS}: {whole:.1%} of all {len(graded)} right, and {half:.1%} of the surer half")
 
 
-def show_stopping(early: list[Graded], full: list[Graded]) -> None:
-    accuracy, ceiling = (mean(one.right for one in graded) for graded in (early, full))
-    confidences, right = answered(early)
-    show("right, voting on all 30", ceiling, len(full))
-    show("right, stopping early", accuracy, len(early), least=round(ceiling - 0.01, 3))
-    show("samples a question", mean(len(one.candidates) for one in early), len(early), most=10)
-    show("AUROC", auroc(confidences, right), len(right))
-    show("calibration error", calibration_error(confidences, right), len(right), most=0.07)
+async def show_stopping(aqua: list[Problem], runner: Runner) -> None:
+    for early_stop in (False, True):
+        graded = await vote(aqua, runner, early_stop=early_stop)
+        right, samples = sum(one.right for one in graded), mean(one.samples for one in graded)
+        print(f"AQuA, early stop {early_stop}: {right} of {len(graded)} with {samples:.1f} samples")
 
 
 def draw(curves: dict[str, list[CoveragePoint]], path: Path) -> None:
@@ -148,34 +141,34 @@ def paired(firsts: list[Problem], seconds: list[Problem]) -> list[Problem]:
     return [replace(one, candidates=one.candidates + more.get(one.question, [])) for one in firsts]
 
 
-async def measure(data: Path, figure: Path | None, report_on: slice, runner: Runner) -> None:
-    gsm, svamp, aqua = [
-        await load(data, name, runner)
-        for name in ("gsm8k_few_shot", "svamp_few_shot", "aqua_30_samples")
-    ]
-    pairs = paired(gsm, await load(data, "gsm8k_zero_shot", runner))
+def arranged(recorded: dict[str, list], rows: slice) -> dict[str, list[Problem]]:
+    gsm, by_model = recorded["gsm8k_few_shot"][rows], recorded["finance"][rows]
+    each = [one for models in by_model for one in models]
+    return {
+        "GSM8K": gsm,
+        "SVAMP": recorded["svamp_few_shot"][rows],
+        "TabMWP": recorded["tabmwp_few_shot"][rows],
+        "FinanceMath": [replace(one, candidates=one.candidates[:1]) for one in each],
+        PAIRS: paired(gsm, recorded["gsm8k_zero_shot"]),
+        "FinanceMath, program and prose": each,
+        "FinanceMath, panel of three": [
+            replace(models[0], candidates=[one.candidates[0] for one in models[:3]])
+            for models in by_model
+        ],
+    }
 
-    async def fitted_on(problems: list[Problem]) -> Policy:
-        return Policy(calibration=fit(await vote(problems, Policy(), runner)))
 
-    policy = await fitted_on(gsm[EVEN] + svamp[EVEN])
-    alone = await vote(gsm[report_on], policy, runner)
-    print("GSM8K, one program and its review")
-    show_review(alone, 0.75, 0.1)
-    print("SVAMP, with the same rules and weights")
-    show_review(await vote(svamp[report_on], policy, runner), 0.62, 0.2)
-
-    policy = await fitted_on(pairs[EVEN])
-    both = await vote(pairs[report_on], policy, runner)
-    print("GSM8K, with a zero-shot program as the second derivation")
-    show_pairs(await vote(pairs[EVEN], policy, runner), both)
-
-    policy = await fitted_on(aqua[EVEN])
-    print("AQuA, up to 30 samples")
-    full = await vote(aqua[report_on], replace(policy, early_stop=False), runner)
-    show_stopping(await vote(aqua[report_on], policy, runner), full)
-    if figure:
-        draw({"Two programs, reviewed": curve(both), "One program, reviewed": curve(alone)}, figure)
+async def measure(recorded: dict[str, list], arguments: argparse.Namespace, runner: Runner) -> None:
+    problems = arranged(recorded, EVEN if arguments.even or arguments.fit else ODD)
+    sets = {name: await vote(each, runner) for name, each in problems.items()}
+    show_confidence(sets)
+    show_findings(sets)
+    show_surer_half(sets[PAIRS])
+    if arguments.fit:
+        examples = (one.example for graded in sets.values() for one in graded if one.winner)
+        print(fit_calibration(examples).weights)
+    if arguments.figure:
+        draw({name: curve(sets[name]) for name in (PAIRS, "GSM8K")}, arguments.figure)
 
 
 async def main() -> None:
@@ -185,10 +178,14 @@ async def main() -> None:
     parser.add_argument(
         "--even", action="store_true", help="report on the even rows, as when working on rules"
     )
+    parser.add_argument("--fit", action="store_true", help="print weights fitted on the even rows")
     arguments = parser.parse_args()
-    sandbox = RememberingRunner(open_sandbox())
+    data, sandbox = arguments.data, RememberingRunner(open_sandbox())
+    names = ("gsm8k_few_shot", "gsm8k_zero_shot", "svamp_few_shot", "tabmwp_few_shot")
     try:
-        await measure(arguments.data, arguments.figure, EVEN if arguments.even else ODD, sandbox)
+        recorded = {name: await codex(data, name, sandbox) for name in names}
+        await measure(recorded | {"finance": await finance(data)}, arguments, sandbox)
+        await show_stopping((await codex(data, "aqua_30_samples", sandbox))[ODD], sandbox)
     finally:
         await sandbox.aclose()
 

@@ -1,4 +1,4 @@
-"""Programs that Codex wrote for the Program of Thoughts paper, run in the sandbox as candidates."""
+"""Real models' recorded replies, run in the sandbox as candidates that are not yet reviewed."""
 
 import asyncio
 import hashlib
@@ -6,15 +6,18 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from workings import Solver
 from workings.core.execution import Job, Limits, Outcome, Runner
 from workings.core.folders import cache_folder
 from workings.core.run import Candidate
 from workings.core.values import Value, is_number
-from workings.core.working import Answer
-from workings.review import Reviewer, appraise
+from workings.evaluation import rules
+from workings.evaluation.problem import Rule
+from workings.review.reading import as_float
+from workings.strategies.execution import working_from
+from workings.testing import ScriptedModel
 
 LIMITS = Limits(timeout=2)
-PUBLISHED_TOLERANCE = 0.001
 # What the recorded AQuA programs expect to find defined.
 ALGEBRA = """
 import math
@@ -29,15 +32,13 @@ def solve_it(equations, variables):
 class Problem:
     question: str
     target: Value
+    rule: Rule
     candidates: list[Candidate]
 
     def is_right(self, candidate: Candidate | None) -> bool:
-        if candidate is None or candidate.answer is None:
-            return False
-        value = candidate.answer.value
-        if isinstance(self.target, str) or not is_number(value):
-            return value == self.target
-        return self.target - PUBLISHED_TOLERANCE < value < self.target + PUBLISHED_TOLERANCE
+        return bool(
+            candidate and candidate.answer and self.rule(candidate.answer.value, self.target)
+        )
 
 
 class RememberingRunner:
@@ -65,22 +66,59 @@ class RememberingRunner:
         await self._sandbox.aclose()
 
 
-async def load(data: Path, name: str, runner: Runner) -> list[Problem]:
-    lines = (data / "pot" / "recorded" / f"{name}.jsonl").read_text().splitlines()
-    return await asyncio.gather(*(_problem(name, json.loads(line), runner) for line in lines))
+async def codex(data: Path, name: str, runner: Runner) -> list[Problem]:
+    """Programs that Codex wrote for the Program of Thoughts paper."""
+    rows = _rows(data / "pot" / "recorded" / f"{name}.jsonl")
+    return await asyncio.gather(*(_codex_problem(name, row, runner) for row in rows))
 
 
-async def _problem(name: str, row: dict, runner: Runner) -> Problem:
+async def _codex_problem(name: str, row: dict, runner: Runner) -> Problem:
     options = row.get("options", [])
-    question = "\n".join([f"{row.get('passage', '')} {row['question']}".strip(), *options])
+    asked = f"{row.get('passage', '')} {row['question']}".strip()
+    question = "\n".join(filter(None, [row.get("table"), asked, *options]))
     programs = row["generated"] if isinstance(row["generated"], list) else [row["generated"]]
-    candidates = {}
+    made = {}
     for program in dict.fromkeys(programs):
         outcome = await runner.run(Job(program, LIMITS, ALGEBRA if options else "", trace=True))
-        one = Candidate(strategy=name, program=program, steps=outcome.steps, error=outcome.error)
-        if outcome.ok:
-            one = await appraise(
-                runner, Reviewer(question), one.but(answer=Answer.of(outcome.value))
-            )
-        candidates[program] = one
-    return Problem(question, row["answer"], [candidates[program] for program in programs])
+        made[program] = Candidate(**dict(working_from(program, "python", outcome)), strategy=name)
+    rule = rules.exact_text if options else rules.tabmwp if "table" in row else rules.maths
+    return Problem(question, row["answer"], rule, [made[program] for program in programs])
+
+
+async def finance(data: Path) -> list[list[Problem]]:
+    """For each FinanceMath question and each of four models, its program and then its prose."""
+    async with Solver(samples=1, repairs=0, store=False) as solver:
+
+        async def candidate(question: str, model: str, strategy: str, reply: str) -> Candidate:
+            scripted = ScriptedModel(reply, name=model)
+            run = await solver.ask_async(question, model=scripted, strategy=strategy)
+            return run.candidates[0].but(findings=(), vote=None)
+
+        return [
+            [
+                Problem(
+                    row["question"],
+                    row["target"],
+                    _finance_rule,
+                    [
+                        await candidate(row["question"], model, "program", replies["program"]),
+                        await candidate(row["question"], model, "lifted", replies["prose"]),
+                    ],
+                )
+                for model, replies in row["replies"].items()
+            ]
+            for row in _rows(data / "financemath" / "validation_half.jsonl")
+        ]
+
+
+def _finance_rule(value: Value, target: float) -> bool:
+    """The set's own: within 0.15% in any usual scale, or equal at three places."""
+    if not is_number(value) or (number := as_float(value)) is None:
+        return False
+    scaled = (number * 10**power for power in (0, 2, -2, 3, -3, 6, -6))
+    is_near = any(abs(one - target) <= abs(target) * 0.0015 for one in scaled)
+    return is_near or round(number, 3) == round(target, 3)
+
+
+def _rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]

@@ -6,7 +6,7 @@ from tests.review.candidates import answering
 from workings.core.execution import Failure
 from workings.core.run import Candidate
 from workings.core.values import Symbolic
-from workings.review import Calibration
+from workings.review import DEFAULT_CALIBRATION, Agreement, Calibration, Subject
 from workings.solver.ballot import Ballot, Policy
 
 ASKING = Candidate(strategy="program", needs="the price of a ticket")
@@ -18,12 +18,13 @@ def failing(kind):
 
 @pytest.fixture
 def vote(sandbox):
-    async def gather(*entries, **policy):
-        ballot = Ballot("How many?", Policy(**{"samples": len(entries), **policy}), sandbox)
-        while ballot.wants_more():
+    async def gather(*entries, question="How many?", calibration=DEFAULT_CALIBRATION, **policy):
+        policy = Policy(**{"samples": len(entries), **policy})
+        ballot = Ballot(Agreement(Subject(question), sandbox), policy)
+        while ballot.needed():
             entry = entries[len(ballot.candidates)]
-            await ballot.add(entry if isinstance(entry, Candidate) else answering(entry))
-        return ballot.verdict(), len(ballot.candidates)
+            await ballot.add(entry.but() if isinstance(entry, Candidate) else answering(entry))
+        return ballot.verdict(calibration), len(ballot.candidates)
 
     return gather
 
@@ -35,7 +36,7 @@ def vote(sandbox):
         ((7, 8, 8, 8, 7), 8, 4),
         ((1, 2, 3, 4, 2), 2, 5),
         ((7, 8, 8, 8, 8, 7, 7, 7, 7), 8, 4),
-        ((answering(-7, "implausible"), answering(-7, "implausible"), 7), 7, 3),
+        ((answering(-7, "implausible"), answering(-7, "implausible"), 7), -7, 2),
         ((failing("runtime"), 7, 7, 8, 8), 7, 3),
         ((-0.375, Fraction(3, 8), 0.375, -0.375, "3/8"), Fraction(3, 8), 5),
     ],
@@ -51,8 +52,8 @@ async def test_without_early_stopping_every_sample_is_taken(vote):
 
 
 async def test_a_long_search_settles_for_a_lead_of_one(vote):
-    verdict, count = await vote(*[answering(-7, "implausible")] * 6, 7, 8, 8, 8)
-    assert (verdict.winner.answer.value, count) == (7, 7)
+    verdict, count = await vote(1, 2, 3, 4, 5, 6, 6, 8, 8, 8)
+    assert (verdict.winner.answer.value, count) == (6, 7)
 
 
 async def test_patience_ends_a_disagreement_but_not_a_run_of_failures(vote):
@@ -61,9 +62,48 @@ async def test_patience_ends_a_disagreement_but_not_a_run_of_failures(vote):
     assert (verdict.winner.answer.value, count) == (7, 4)
 
 
-async def test_a_clean_answer_beats_two_implausible_ones(vote):
-    verdict, _ = await vote(answering(-7, "implausible"), 7, answering(-7, "implausible"))
+async def test_a_guess_from_the_wording_takes_no_vote_away(vote):
+    for code in ("implausible", "unused-number", "mixed-units"):
+        verdict, _ = await vote(answering(0.5, code), 2)
+        assert verdict.winner.answer.value == 0.5
+
+
+async def test_what_a_program_was_seen_to_do_wrong_weakens_its_vote(vote):
+    verdict, _ = await vote(answering(5, "data-not-read"), 7, answering(5, "data-not-read"))
     assert verdict.winner.answer.value == 7
+
+
+def prose(value, **fields):
+    return answering(value, strategy="lifted", in_words=True, **fields)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        prose(9, computed=False),
+        prose("about a third"),
+        prose([7, 8]),
+        failing("no-result").but(in_words=True),
+    ],
+    ids=["not lifted", "a phrase", "several figures", "no answer"],
+)
+async def test_prose_that_cannot_be_lifted_or_compared_is_no_dissent(vote, other):
+    alone, _ = await vote(7)
+    verdict, _ = await vote(7, other, other, other)
+    assert (verdict.winner.answer.value, verdict.confidence) == (7, alone.confidence)
+    assert (await vote(7, prose(9)))[0].confidence <= 0.5
+
+
+async def test_prose_that_drifts_by_rounding_supports_the_program(vote):
+    verdict, _ = await vote(6713.6782, prose(6713.5), prose(6713.5))
+    assert verdict.winner.answer.value == 6713.6782
+    assert verdict.confidence > (await vote(6713.6782))[0].confidence
+
+
+async def test_two_models_count_for_more_than_one(vote):
+    pairs = [{"model": "other"}, {"strategy": "lifted"}, {}]
+    confidences = [(await vote(7, answering(7, **second)))[0].confidence for second in pairs]
+    assert confidences == sorted(set(confidences), reverse=True)
 
 
 async def test_confidence_follows_the_evidence(vote):
@@ -83,11 +123,10 @@ async def test_two_strategies_outvote_two_samples_of_one(vote):
     assert (verdict.winner.answer.value, verdict.notes) == (8, ())
 
 
-async def test_the_winner_is_shown_in_its_computed_exact_form(vote):
+async def test_the_winner_that_is_shown_is_the_program(vote):
     stated = answering(Fraction(1, 3), "not-computed", computed=False)
-    exact = answering(Fraction(1, 3))
-    verdict, _ = await vote(stated, 1 / 3, exact, early_stop=False)
-    assert verdict.winner is exact
+    verdict, _ = await vote(stated, prose(0.33), 1 / 3, early_stop=False)
+    assert verdict.winner.answer.value == 1 / 3
 
 
 async def test_equal_expressions_vote_together(vote):
@@ -103,10 +142,10 @@ async def test_a_tie_is_answered_with_a_note_and_low_confidence(vote):
 
 
 async def test_below_the_threshold_it_abstains_and_shows_the_rivals(vote):
-    verdict, _ = await vote(16, 48, 16, min_confidence=0.9)
+    verdict, _ = await vote(16, 48, 16, min_confidence=0.95)
     assert verdict.status == "abstained"
     assert verdict.reason.endswith(
-        "below 0.9. The competing answers were 16 (2 votes) and 48 (1 vote)."
+        "below 0.95. The competing answers were 16 (2 votes) and 48 (1 vote)."
     )
 
 

@@ -2,10 +2,10 @@ import pytest
 
 from tests.review.candidates import answering
 from workings.core.errors import InputError, StoreError
-from workings.core.run import Run
 from workings.review import (
     DEFAULT_CALIBRATION,
     Example,
+    Subject,
     auroc,
     calibration_error,
     coverage_curve,
@@ -13,35 +13,44 @@ from workings.review import (
     load_calibration,
     save_calibration,
 )
+from workings.review.evidence import gather_evidence
 
 AGREED = [answering(7, vote="for"), answering(7, strategy="lifted", vote="for")]
 SPLIT = [answering(7, vote="for"), answering(8, strategy="lifted", vote="against")]
 
 
+def evidence(voters, question=""):
+    return gather_evidence(Subject(question), voters)
+
+
 def graded(candidates, right, wrong):
-    return [Example.of("", candidates, right=grade) for grade in [True] * right + [False] * wrong]
+    return [
+        Example(evidence(candidates), grade, "word problems")
+        for grade in [True] * right + [False] * wrong
+    ]
 
 
 def test_a_fit_follows_a_weak_model_from_sixty_answers():
     fit = fit_calibration(graded(AGREED, 14, 6) + graded(SPLIT, 8, 32))
-    assert fit.confidence("", AGREED) == pytest.approx(0.7, abs=0.05)
-    assert fit.confidence("", SPLIT) == pytest.approx(0.2, abs=0.05)
+    assert fit.probability(evidence(AGREED)) == pytest.approx(0.7, abs=0.05)
+    assert fit.probability(evidence(SPLIT)) == pytest.approx(0.2, abs=0.05)
     assert fit.weight("implausible") == DEFAULT_CALIBRATION.weight("implausible")
 
 
 def test_a_few_lucky_answers_give_no_certainty():
-    assert fit_calibration(graded(SPLIT, 3, 0)).confidence("", SPLIT) < 0.95
+    assert fit_calibration(graded(SPLIT, 3, 0)).probability(evidence(SPLIT)) < 0.95
 
 
 def test_a_finding_can_never_raise_confidence():
     flagged, clean = [answering(7, "unused-number", vote="for")], [answering(7, vote="for")]
     fit = fit_calibration(graded(flagged, 90, 10) + graded(clean, 10, 90))
-    assert fit.confidence("", flagged) <= fit.confidence("", clean)
+    assert fit.probability(evidence(flagged)) <= fit.probability(evidence(clean))
 
 
-def test_a_stored_run_gives_the_same_example():
-    run = Run.from_stored(Run(status="answered", candidates=SPLIT).to_stored())
-    assert Example.of("", run.voters, right=True) == Example.of("", SPLIT, right=True)
+def test_a_fit_records_the_kinds_of_question_that_it_saw_enough_of():
+    kinds = ["tables"] * 30 + ["finance"] * 18 + ["choices"] * 2
+    fit = fit_calibration(Example(evidence(AGREED), True, kind) for kind in kinds)
+    assert fit.kinds == ("tables", "finance")
 
 
 def test_nothing_cannot_be_fitted():
@@ -86,5 +95,7 @@ def test_metrics():
     ],
 )
 def test_wording_that_is_easy_to_misread_lowers_the_confidence(question):
-    plain = DEFAULT_CALIBRATION.confidence("Ana has 3 and gets 4. How many has she?", AGREED)
-    assert DEFAULT_CALIBRATION.confidence(question, AGREED) < plain
+    plain = DEFAULT_CALIBRATION.probability(
+        evidence(AGREED, "Ana has 3 and gets 4. How many has she?")
+    )
+    assert DEFAULT_CALIBRATION.probability(evidence(AGREED, question)) < plain

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.review.candidates import answering
 from workings.core.execution import Job
-from workings.review import Reviewer, answer_unit, appraise
+from workings.review import Reviewer, appraise
 
 CASES = tomllib.loads(Path(__file__).with_name("programs.toml").read_text())["case"]
 
@@ -99,25 +99,6 @@ WORDS = "how many 0 7 1/2 5% $ 3,000 twice half a third sixty and than as . ? \n
 def test_any_question_can_be_reviewed(question):
     candidate = answering(3, program="a = 7\nb = a * 2\nresult = b + 4321.5")
     assert "ungrounded-number" in codes(question, candidate)
-
-
-@pytest.mark.parametrize(
-    ("question", "unit"),
-    [
-        ("How many litres arrive?", "litres"),
-        ("How many miles per hour is that?", "miles per hour"),
-        ("What is the area in square metres?", "square metres"),
-        ("How long, in minutes, is the trip?", "minutes"),
-        ("Pens are £2 each. How much do 7 pens cost?", "£"),
-        ("What percentage of the class passed?", "%"),
-        ("What is 15 percent of 80?", None),
-        ("How many pages does she read in 3 hours?", None),
-        ("Pens are $2 or €3. How much do 7 pens cost?", None),
-        ("Pens are $2 each. How many can I buy?", None),
-    ],
-)
-def test_answer_unit(question, unit):
-    assert answer_unit(question) == unit
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,7 @@ class Share(BaseModel):
     [
         (int, "7 / 2", "7 // 2", 3),
         (float, "'many'", "7 / 2", 3.5),
-        (Literal["odd", "even"], "'Odd'", "'odd'", "odd"),
+        (Literal["odd", "even"], "'Odd'", "'Odd'.lower()", "odd"),
         (
             list[Share],
             "[dict(name='a', part=25)]",

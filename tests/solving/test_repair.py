@@ -40,7 +40,7 @@ def test_the_model_is_told_what_went_wrong(solver, program, advice):
         ("result = math.floor(84 / 7)", "import math\nresult = math.floor(84 / 7)"),
         ("result = Fraction(84, 7)", "from fractions import Fraction\nresult = Fraction(84, 7)"),
         ("each = 84 / 7 = 13 sweets\nresult = each", "each = 84 / 7\nresult = each"),
-        ("result = 84 / (3 + 4) = 10.5 # Each.", "result = 84 / (3 + 4)  # Each."),
+        ("result = 84 / (7 + 0) = 10.5 # Each.", "result = 84 / (7 + 0)  # Each."),
     ],
 )
 def test_a_slip_with_one_correction_costs_no_call(solver, written, run_as):

@@ -36,6 +36,9 @@ class GatheringModel:
     rounds by themselves.
     """
 
+    # A round counts one request for each question.
+    in_order = True
+
     def __init__(self, vendor: "BatchModel", journal: Journal, emit: Emit) -> None:
         self.askers = 0
         """How many questions are under way."""

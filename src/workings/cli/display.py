@@ -103,9 +103,9 @@ def _verdict(run: Run) -> Iterator[RenderableType]:
 def _answer(answer: Answer) -> Iterator[RenderableType]:
     parts = answer.value if isinstance(answer.value, dict) else {"Answer": answer.value}
     if not any(isinstance(part, Table) for part in parts.values()):
-        exact = f"  (exactly {answer.exact})" if answer.exact not in (None, answer.text) else ""
+        exact = f"  ({answer.in_full[0].lower()}{answer.in_full[1:]})" if answer.in_full else ""
         yield Text.assemble(
-            ("Answer  ", "bold"), styled(answer.text_with_unit, "bold green"), styled(exact, "dim")
+            ("Answer  ", "bold"), styled(answer.display, "bold green"), styled(exact, "dim")
         )
         return
     for name, part in parts.items():

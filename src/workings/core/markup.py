@@ -20,7 +20,7 @@ def working_html(working: Working, said: str | None, trust: str, notes: Iterable
 
 def _parts(run: Working, said: str | None, trust: str, notes: Iterable[str]) -> Iterator[str]:
     if run.answer:
-        yield _value(run.answer.value, run.answer.text_with_unit)
+        yield _value(run.answer.value, run.answer.display)
     if said:
         yield f"<p>{escape(said)}</p>"
     for file in run.artifacts:

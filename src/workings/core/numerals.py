@@ -1,7 +1,8 @@
 """Numbers as canonical text: `18`, never `18.0`, and every digit of an integer."""
 
 import math
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+import re
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -42,6 +43,17 @@ def number_text(number: Number) -> str:
     if isinstance(simple, Fraction):
         return _rounded_text(simple)
     return format(_as_decimal(simple) if isinstance(simple, int) else simple, "f")
+
+
+def grouped_text(text: str, *, is_money: bool) -> str:
+    """A canonical number with its thousands marked. Money gets cents, unless it is a unit price."""
+    if not re.fullmatch(r"-?\d{1,30}(\.\d+)?", text):
+        return text
+    number, places = Decimal(text), len(text.partition(".")[2])
+    is_long = places > PLACES_ALWAYS_KEPT and abs(number) >= 1
+    if is_money and (places == 1 or is_long):
+        number = number.quantize(Decimal("0.01"), ROUND_HALF_UP, _UNROUNDED)
+    return f"{number:,f}"
 
 
 def exact_text(number: Number) -> str | None:

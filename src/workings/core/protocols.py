@@ -14,6 +14,8 @@ from workings.core.working import Finding
 
 @runtime_checkable
 class Model(Protocol):
+    """One question's requests may overlap, unless it has an attribute `in_order` that is true."""
+
     @property
     def name(self) -> str:
         """In the form that `--model` takes."""

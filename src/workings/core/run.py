@@ -1,7 +1,6 @@
 """The record of one question: its candidates, its answer, and how far to trust it."""
 
 import secrets
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -13,7 +12,7 @@ from workings.core.model import Usage
 from workings.core.record import Record
 from workings.core.working import Answer, Working
 
-Vote = Literal["for", "against", "none"]
+Vote = Literal["for", "near", "against", "none"]
 Status = Literal["answered", "failed", "abstained"]
 
 
@@ -26,6 +25,8 @@ class Candidate(Working):
     """The model's prose, where the strategy asks for it."""
     computed: bool = True
     """False where the answer is the model's word, not a program's value."""
+    in_words: bool = False
+    """Whether the model answered in prose, from which any program was compiled."""
     needs: str | None = None
     """A fact that the question lacks, which the model asked for instead of guessing."""
     repairs: int = 0
@@ -52,7 +53,11 @@ class Run(Working):
     """In a session, the last run whose variables this one could use."""
     confidence: float | None = None
     calibrated: bool = False
-    """Whether the confidence was fitted to this model."""
+    """Whether the confidence was fitted to this model, on questions of this kind."""
+    question_kind: str | None = None
+    """Such as `tables` or `word problems`. A calibration holds for some kinds."""
+    evidence: dict[str, float] = Field(default_factory=dict)
+    """What the confidence was worked out from."""
     reason: str | None = None
     """Why the run abstained."""
     explanation: str | None = None
@@ -92,8 +97,10 @@ class Run(Working):
         if any(one.vote for one in self.candidates) or not (leading := self.leading_answer):
             return [one for one in self.candidates if one.vote]
         # Runs stored by the first release kept no votes.
-        agreed = (one for one in self.candidates if one.answer and one.answer.text == leading.text)
-        return counted(self.candidates, list(agreed))
+        answered = ((one, one.answer.text) for one in self.candidates if one.answer)
+        return [
+            one.but(vote="for" if text == leading.text else "against") for one, text in answered
+        ]
 
     def _repr_html_(self) -> str:
         fit = "" if self.calibrated else ", not calibrated for this model"
@@ -101,14 +108,3 @@ class Run(Working):
         cause = self.error.message if self.error else self.reason or ""
         said = self.explanation if self.answer else f"{self.status.capitalize()}. {cause}"
         return working_html(self, said, trust, self.notes)
-
-
-def counted(candidates: Sequence[Candidate], backers: Sequence[Candidate]) -> list[Candidate]:
-    """Each candidate with its vote on the answer that `backers`, who are among them, give."""
-    backing = set(map(id, backers))
-    return [
-        one.but(
-            vote="for" if id(one) in backing else "against" if one.answer or one.needs else "none"
-        )
-        for one in candidates
-    ]

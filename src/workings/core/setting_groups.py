@@ -19,6 +19,9 @@ class Models:
         None, "Takes over when the first fails or abstains.", "MODEL", also="Model"
     )
     fallback_base_url: str | None = setting(None, "The fallback model's address.", "URL")
+    panel: tuple[str, ...] = setting(
+        (), "Another model, to take turns with the first.", "MODEL", also="Model"
+    )
     concurrency: int = setting(8, "Requests at once.", ge=1, le=1024, flag=False)
     temperature: float | None = setting(
         None, "Default: 0 for a first attempt, 0.7 for later ones.", "T", ge=0, le=2, request="any"
@@ -47,6 +50,9 @@ class Solving:
     max_steps: int = setting(6, "For agent and least-to-most.", ge=1, le=50, request="at most")
     min_confidence: float = setting(
         0, "Abstain below this confidence.", "P", ge=0, le=1, request="at least"
+    )
+    review_above: float | None = setting(
+        None, "Hold an answer of this size or more for review.", "AMOUNT", ge=0, request="at most"
     )
     judge: bool = setting(False, "Have the model judge each step.", request="any", also="Judge")
     explain: bool = setting(False, "Add the answer in words.", request="any")

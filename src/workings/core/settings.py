@@ -74,6 +74,12 @@ class Settings(_Fields):
         except ValidationError as error:
             raise InputError(f"Check your settings: {_first_fault(error)}") from None
 
+    def address_for(self, model: str) -> str | None:
+        """`base_url` is the main model's, so another provider must not send its key there."""
+        provider, own = _provider(model), _provider(self.model)
+        is_spare = own == "local" and provider == "openai-compatible"
+        return self.base_url if provider == own or is_spare else None
+
     @property
     def limits(self) -> Limits:
         return Limits(timeout=self.timeout, memory_mb=self.memory)

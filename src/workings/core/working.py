@@ -2,8 +2,10 @@
 
 from typing import Literal, Self
 
+from pydantic import computed_field
+
 from workings.core.execution import Artifact, Failure, Step
-from workings.core.numerals import CURRENCY_SIGNS, exact_text
+from workings.core.numerals import CURRENCY_SIGNS, exact_text, grouped_text
 from workings.core.record import Record, TypedValue
 from workings.core.row_steps import RowStep, remarks
 from workings.core.values import Symbolic, Value, is_number, simplified, text_form, type_name
@@ -14,12 +16,31 @@ Language = Literal["python", "expression", "sql"]
 class Answer(Record):
     type: str
     text: str
-    """Canonical, and for people."""
+    """Canonical: the same for equal values, and fit to parse."""
     value: TypedValue
     """The typed value in Python, and its plain form in JSON."""
     exact: str | None = None
     """A number with no rounding, where that is known and short."""
     unit: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def display(self) -> str:
+        """The form for people, such as `$1,234.50` or `15%`."""
+        if is_number(self.value) and (self.unit or "." in self.text):
+            is_money = self.unit in tuple(CURRENCY_SIGNS)
+            return self.but(text=grouped_text(self.text, is_money=is_money)).text_with_unit
+        return self.text_with_unit
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def in_full(self) -> str | None:
+        """The value with all its digits, where `display` has rounded it."""
+        digits = self.exact or self.text
+        shown = self.display.replace(",", "") if is_number(self.value) else self.text
+        if digits.lstrip("-") in shown:
+            return None
+        return f"Exactly {digits}" if self.exact else f"More precisely {digits}"
 
     @property
     def text_with_unit(self) -> str:

@@ -37,8 +37,8 @@ class Report:
         examples: dict[str, list[Example]] = defaultdict(list)
         for result in (result for results in self.results for result in results):
             run, right = result.run, bool(result.leader_correct)
-            if run.model and run.leading_answer:
-                examples[run.model].append(Example.of(run.question or "", run.voters, right=right))
+            if run.model and run.evidence and run.question_kind:
+                examples[run.model].append(Example(run.evidence, right, run.question_kind))
         if not examples:
             raise InputError("No model gave an answer, so there is nothing to calibrate on.")
         return {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from workings.core.execution import ErrorKind, Failure, Step
 from workings.core.values import text_form
+from workings.core.working import Finding
 
 MAX_MESSAGE_CHARACTERS = 1_000
 MAX_VALUE_CHARACTERS = 60
@@ -33,6 +34,13 @@ def repair_advice(
     if failure.kind in _REMEDIES:
         advice.append(_REMEDIES[failure.kind])
     return "\n".join([*advice, "Write all of it again, corrected."])
+
+
+def finding_advice(findings: Sequence[Finding]) -> str:
+    """A finding may be mistaken, so the model is free to keep its program."""
+    found = (f"Line {one.line}: " * bool(one.line) + one.message for one in findings)
+    closing = "If that is a mistake, write all of it again, corrected. If not, repeat it unchanged."
+    return "\n".join(["That ran, but check this.", *found, closing])
 
 
 def known_values(steps: Sequence[Step]) -> str:

@@ -1,10 +1,11 @@
 """How far to trust an answer: findings, equality, confidence and the report."""
 
+from workings.review.agreement import Agreement
 from workings.review.appraisal import Reviewer, appraise
-from workings.review.asked import answer_unit
 from workings.review.calibration import (
     DEFAULT_CALIBRATION,
     Calibration,
+    Example,
     fit_calibration,
     load_calibration,
     save_calibration,
@@ -12,18 +13,19 @@ from workings.review.calibration import (
 from workings.review.checks import CHECKS, check_for
 from workings.review.choices import as_choice, match_choice
 from workings.review.equality import same_answer, same_answer_in
-from workings.review.evidence import Example
 from workings.review.metrics import CoveragePoint, auroc, calibration_error, coverage_curve
 from workings.review.report import build_report, supported_sentences
+from workings.review.work import Subject
 
 __all__ = [
     "CHECKS",
     "DEFAULT_CALIBRATION",
+    "Agreement",
     "Calibration",
     "CoveragePoint",
     "Example",
     "Reviewer",
-    "answer_unit",
+    "Subject",
     "appraise",
     "as_choice",
     "auroc",

@@ -1,18 +1,16 @@
-"""A candidate as it goes to the vote: reviewed, and matched to the question's options."""
+"""A candidate as it goes to the vote: reviewed, and in the form that the question asks for."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import TypeVar
 
 from workings.core.execution import Runner
-from workings.core.run import Candidate
-from workings.core.working import Finding, Working
+from workings.core.values import is_number
+from workings.core.working import Answer, Finding, Working
 from workings.review.checks import CHECKS
 from workings.review.choices import as_choice
-from workings.review.options import split_options
+from workings.review.presentation import answer_unit, rounded_as_asked
 from workings.review.work import Subject, Work
 
-_NONE_OF_THESE = re.compile(r"(?i)\b(?:none|cannot|can['’]t|in(?:adequate|sufficient))\b")
 _SHOWN_LENGTH = 40
 Reviewed = TypeVar("Reviewed", bound=Working)
 
@@ -35,23 +33,19 @@ class Reviewer(Subject):
         )
 
 
-async def appraise(runner: Runner, reviewer: Reviewer, candidate: Candidate) -> Candidate:
-    """With its findings, and with its value turned into the option that it matches, if any."""
-    if (answer := candidate.answer) is None:
-        return candidate
-    question, found = reviewer.text, reviewer.reviewed(candidate).findings
-    # Where there are options, they alone say which values can be the answer.
-    others = tuple(finding for finding in found if finding.code != "implausible")
-    answer = await as_choice(runner, answer, question)
-    if answer.type == "choice":
-        found = others
-    elif _are_the_only_answers(split_options(question)[1].values()):
+async def appraise(runner: Runner, reviewer: Reviewer, working: Reviewed) -> Reviewed:
+    """With its findings, and its answer in the form asked for: an option, a unit, a rounding."""
+    if (answer := working.answer) is None:
+        return working
+    working, question, asked = reviewer.reviewed(working), reviewer.stem, reviewer.asked
+    if (chosen := await as_choice(runner, answer, reviewer.text)).type == "choice":
+        return working.but(answer=chosen)
+    if reviewer.lists_every_answer:
         message = f"The answer is {answer.text[:_SHOWN_LENGTH]}, but that is none of the options."
-        found = (*others, Finding(code="implausible", message=message))
-    return candidate.but(answer=answer, findings=found)
-
-
-def _are_the_only_answers(options: Collection[str]) -> bool:
-    """Lettered phrases without figures may be the parts of a question, and not its answers."""
-    with_figures = sum(bool(re.search(r"\d", option)) for option in options)
-    return with_figures > len(options) / 2 and not any(map(_NONE_OF_THESE.search, options))
+        return working.but(
+            findings=(*working.findings, Finding(code="implausible", message=message))
+        )
+    if (value := rounded_as_asked(question, asked, working)) is not answer.value:
+        answer = Answer.of(value)
+    unit = answer_unit(question, asked, working) if is_number(value) else None
+    return working.but(answer=answer.but(unit=unit))

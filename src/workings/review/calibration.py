@@ -1,8 +1,9 @@
 """Turns evidence into a probability, by weights that can be fitted to a model."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from importlib.resources import files
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -13,32 +14,51 @@ from workings.core.errors import InputError, StoreError
 from workings.core.files import whole_or_nothing
 from workings.core.folders import home_folder
 from workings.core.record import Record
-from workings.core.run import Candidate
 from workings.review.checks import check_for
-from workings.review.evidence import Example, gather_evidence
 
-# In log odds. A weight keeps its sign when fitted, so agreement can never lower a confidence.
+# In log odds, from `benchmarks/trust.py --fit`. Each check declares its own weight. A weight keeps
+# its sign when fitted, so agreement can never lower a confidence.
 DEFAULT_WEIGHTS = {
-    "base": 0.9,
-    "agreeing-strategies": 1.5,
-    "agreeing-samples": 0.9,
+    "base": 1.9,
+    "agreeing-strategies": 1.1,
     "dissent": -1.1,
-    "failures": -0.8,
-    # Small models plan better in prose than in code, and a fit can make more of that.
-    "lifted": 0.1,
-    "length": -0.6,
-    "products": 0.3,
-    "loops": -0.5,
-    "zero": -0.7,
-    "comparisons": -0.4,
-    "works-backwards": -0.7,
-    "shifts-in-time": -0.7,
-    "implied-numbers": -0.3,
+    "failures": -1.7,
+    "length": -0.4,
+    "products": 0.1,
+    "zero": -2.6,
+    "negative": -1.4,
+    "assumptions": -0.5,
+    "spare-numbers": -0.7,
+    "loops": -0.7,
+    "comparisons": -0.3,
+    "works-backwards": -1.1,
+    "shifts-in-time": -1.0,
+    "implied-numbers": -0.6,
+    "long-question": -0.6,
+    "quoted-table": -0.2,
+    "finance": -0.4,
+    # The recordings say little or nothing of these three, which are set by judgement.
+    "agreeing-models": 0.2,
+    "agreeing-samples": 0.8,
+    "tables": -0.7,
 }
+# These say how often a model is right at all, so they may take either sign.
+_OFFSETS = ("base", "tables")
 # How firmly a fit holds to the defaults. Models differ most in how often they are right at all.
 PRIOR_PRECISION = 2.0
 BASE_PRIOR_PRECISION = 0.25
 MAX_SWEEPS = 500
+# A fit holds for a kind of question that is at least this share of its examples.
+LEAST_SHARE_OF_A_KIND = 0.15
+
+
+@dataclass(frozen=True)
+class Example:
+    """One graded answer, to fit a calibration to."""
+
+    evidence: dict[str, float]
+    right: bool
+    kind: str
 
 
 class Calibration(Record):
@@ -49,14 +69,12 @@ class Calibration(Record):
     """By kind of evidence. Those left out keep their defaults."""
     examples: int = 0
     """How many graded answers it was fitted to."""
+    kinds: tuple[str, ...] = ("word problems",)
+    """The kinds of question that it holds for. The first release's fits did not say."""
 
     @property
     def fitted(self) -> bool:
         return self.examples > 0
-
-    def confidence(self, question: str, voters: Sequence[Candidate]) -> float:
-        """The chance that the answer which the ballot chose is right."""
-        return self.probability(gather_evidence(question, voters))
 
     def probability(self, evidence: Mapping[str, float]) -> float:
         return _logistic(sum(self.weight(name) * amount for name, amount in evidence.items()))
@@ -89,23 +107,23 @@ def fit_calibration(examples: Iterable[Example]) -> Calibration:
         if math.dist(list(before.values()), list(weights.values())) < 1e-4:
             break
     rounded = {name: round(weight, 3) for name, weight in weights.items()}
-    return Calibration(weights=rounded, examples=len(graded))
+    counts = Counter(example.kind for example in graded)
+    kinds = (kind for kind, n in counts.most_common() if n >= LEAST_SHARE_OF_A_KIND * len(graded))
+    return Calibration(weights=rounded, examples=len(graded), kinds=tuple(kinds))
 
 
 def load_calibration(model_name: str) -> Calibration | None:
-    """The user's fit for a model, or else the one that ships with Workings."""
-    own = _own_path(model_name)
-    for path in (own, files("workings.review").joinpath("calibrations", own.name)):
-        try:
-            return Calibration.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except (OSError, ValidationError) as error:
-            raise StoreError(
-                f"The calibration in {path} is damaged or from a newer version. "
-                "Delete it, or fit it again with `workings eval --calibrate`."
-            ) from error
-    return None
+    """The user's fit for a model."""
+    path = _own_path(model_name)
+    try:
+        return Calibration.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValidationError) as error:
+        raise StoreError(
+            f"The calibration in {path} is damaged or from a newer version. "
+            "Delete it, or fit it again with `workings eval --calibrate`."
+        ) from error
 
 
 def save_calibration(model_name: str, calibration: Calibration) -> Path:
@@ -129,13 +147,13 @@ def _own_path(model_name: str) -> Path:
 def _improved(name: str, weight: float, errors: Iterable[tuple[float, float]]) -> float:
     """One step of coordinate ascent. It cannot overshoot: the logistic's slope is at most 1/4."""
     default = DEFAULT_CALIBRATION.weight(name)
-    curvature = BASE_PRIOR_PRECISION if name == "base" else PRIOR_PRECISION
+    curvature = BASE_PRIOR_PRECISION if name in _OFFSETS else PRIOR_PRECISION
     slope = curvature * (default - weight)
     for amount, error in errors:
         slope += amount * error
         curvature += amount**2 / 4
     weight += slope / curvature
-    if name == "base":
+    if name in _OFFSETS:
         return weight
     return max(weight, 0) if default > 0 else min(weight, 0)
 

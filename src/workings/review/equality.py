@@ -1,10 +1,11 @@
-"""The one definition of "the same answer", which voting and grading share."""
+"""The strict definition of "the same answer". Grading uses it, and agreement builds on it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime, time
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 
 from workings.core.execution import Runner
 from workings.core.numerals import PLACES_ALWAYS_KEPT, SIGNIFICANT_DIGITS, Number
@@ -26,21 +27,28 @@ def same_answer(a: Value, b: Value) -> bool:
 
     Exact numbers must be equal; floats may differ by rounding error, relative to their size.
     """
-    a, b = _essence(a), _essence(b)
+    return matches(a, b, same_number)
+
+
+def matches(a: Value, b: Value, numbers_match: Callable[[Number, Number], bool]) -> bool:
+    """`same_answer`, with another rule for two numbers."""
+    a, b = essence(a), essence(b)
     if isinstance(a, Reading) and isinstance(b, Reading):
         units_agree = a.unit == b.unit or not (a.unit and b.unit)
-        return units_agree and _same_number(a.number, b.number)
+        labels_agree = a.label <= b.label or b.label <= a.label
+        return units_agree and labels_agree and numbers_match(a.number, b.number)
+    same = partial(matches, numbers_match=numbers_match)
     if isinstance(a, dict) and isinstance(b, list):
         a, b = b, a
     match a, b:
         case list(), list():
-            return len(a) == len(b) and all(map(same_answer, a, b))
+            return len(a) == len(b) and all(map(same, a, b))
         case dict(), dict():
-            return _same_members(a.items(), b.items())
+            return _same_members(a.items(), b.items(), same)
         case list(), dict():
-            return _same_members(a, b.items())
+            return _same_members(a, b.items(), same)
         case list() | set() | frozenset(), list() | set() | frozenset():
-            return _same_members(a, b)
+            return _same_members(a, b, same)
         case complex(), complex():
             return abs(a - b) <= ROUNDING_ERROR * max(abs(a), abs(b))
     return bool(a == b)
@@ -84,7 +92,8 @@ def _unwrapped(value: Value) -> Value:
     return list(value) if isinstance(value, tuple) else value
 
 
-def _essence(value: Value) -> Value:
+def essence(value: Value) -> Value:
+    """The value without its spelling: any number as a `Reading`, and a table as its rows."""
     match value := _unwrapped(value if isinstance(value, list | tuple) else plain_form(value)):
         case bool():
             return "yes" if value else "no"
@@ -103,7 +112,7 @@ def _essence(value: Value) -> Value:
     return Reading(value) if is_number(value) else value
 
 
-def _same_number(a: Number, b: Number) -> bool:
+def same_number(a: Number, b: Number) -> bool:
     if not (_is_finite(a) and _is_finite(b)):
         return (
             _is_finite(a) == _is_finite(b) and text_form(a)[:3].lower() == text_form(b)[:3].lower()
@@ -130,14 +139,16 @@ def _is_rounded(number: Number) -> bool:
     return isinstance(number, float)
 
 
-def _same_members(a: Collection[Value], b: Collection[Value]) -> bool:
+def _same_members(
+    a: Collection[Value], b: Collection[Value], same: Callable[[Value, Value], bool]
+) -> bool:
     if len(a) != len(b):
         return False
     # In this order, equal members usually meet at once.
     unmatched = sorted(b, key=text_form, reverse=True)
     for member in sorted(a, key=text_form):
         places = reversed(range(len(unmatched)))
-        place = next((place for place in places if same_answer(member, unmatched[place])), None)
+        place = next((place for place in places if same(member, unmatched[place])), None)
         if place is None:
             return False
         del unmatched[place]

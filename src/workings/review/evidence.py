@@ -4,67 +4,93 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from statistics import mean
 
 from workings.core.run import Candidate
-from workings.review.difficulty import difficulty
+from workings.review.grounding import quotes_a_table
+from workings.review.work import Subject, Work
 
 # In numbers and operators. Past this, a program is long for other reasons than its reasoning.
 MAX_LENGTH = 30
 TYPICAL_LENGTH = 7
 MAX_PRODUCTS = 9
+TYPICAL_WORDS = 40
+MAX_WORDS = 200
+# Past this many of a kind, a text is long and not the harder for it.
+MAX_COUNTED = 4
+
 _COMMENT = re.compile(r"#.*")
 _TERM = re.compile(r"\b\d[\d_.]*|[-+*/%]+")
 _LOOP = re.compile(r"(?m)^\s*(?:for|while)\b")
+_COMPARISON = re.compile(r"\bthan\b|\btwice\b|\btimes as\b|\bas (?:\w+ ){1,5}as\b")
+_EARLIER_STATE = re.compile(r"\b(?:before|initial\w*|original\w*|at first|start\w*|beg[ia]n\w*)\b")
+_ANOTHER_TIME = re.compile(r"\bago\b|\bfrom now\b|\byears (?:later|time)\b|\bin \w+ years\b")
+_IMPLIED_NUMBER = re.compile(
+    r"\b(pair|couple|dozen|round trip|and back|both|again|week|weekday|weekend|month|year|quarterly"
+    r"|(?:him|her|my|them)sel(?:f|ves))s?\b"
+)
 
 
-@dataclass(frozen=True)
-class Example:
-    """One graded answer, to fit a calibration to."""
-
-    evidence: dict[str, float]
-    right: bool
-
-    @classmethod
-    def of(cls, question: str, voters: Sequence[Candidate], *, right: bool) -> Self:
-        return cls(gather_evidence(question, voters), right)
-
-
-def gather_evidence(question: str, voters: Sequence[Candidate]) -> dict[str, float]:
+def gather_evidence(question: Subject, voters: Sequence[Candidate]) -> dict[str, float]:
     """The evidence for the answer that the ballot chose."""
     backers = [one for one in voters if one.vote == "for"]
-    dissent = sum(one.vote == "against" for one in voters)
-    strategies = len({backer.strategy for backer in backers}) or 1
+    # Prose that drifted a little by rounding took the same way to the answer.
+    supporters = [one for one in voters if one.vote in ("for", "near")]
+    models = len({one.model for one in supporters}) or 1
+    ways = len({(one.model, one.strategy) for one in supporters}) or 1
+    failures = sum(one.error is not None and not one.in_words for one in voters)
     evidence = {
         "base": 1.0,
-        "agreeing-strategies": math.log2(strategies),
-        "agreeing-samples": math.log2(max(len(backers), 1) / strategies),
-        "dissent": math.log2(1 + dissent),
-        "failures": (len(voters) - len(backers) - dissent) / max(len(voters), 1),
-        **difficulty(question),
+        "agreeing-strategies": math.log2(ways),
+        # On top of the last, since each model's way is one of those.
+        "agreeing-models": math.log2(models),
+        "agreeing-samples": math.log2(max(len(supporters), 1) / ways),
+        "dissent": math.log2(1 + sum(one.vote == "against" for one in voters)),
+        "failures": failures / max(len(voters), 1),
     }
-    for backer in backers:
-        for name, amount in own_evidence(backer).items():
-            evidence[name] = evidence.get(name, 0) + amount / len(backers)
-    return evidence
+    # What a model wrote as a program says more than what was compiled from its prose.
+    programs = [one for one in backers if not one.in_words]
+    shown = programs or [one for one in backers if one.computed] or backers
+    own = [
+        _findings(one) | ({} if question.tables else _shape(Work(question, one))) for one in shown
+    ]
+    evidence |= {name: mean(one.get(name, 0) for one in own) for each in own for name in each}
+    return evidence | ({"tables": 1.0} if question.tables else _wording(question))
 
 
-def own_evidence(candidate: Candidate) -> dict[str, float]:
-    """A candidate's findings, of which a repeat counts for less, its kind and its length."""
+def _findings(candidate: Candidate) -> dict[str, float]:
     counts = Counter(finding.code for finding in candidate.findings)
-    evidence = {code: min(math.sqrt(count), 2) for code, count in counts.items()}
-    evidence |= kind_evidence(candidate)
-    if candidate.program and candidate.computed:
-        code = _COMMENT.sub("", candidate.program)
-        length = min(max(len(_TERM.findall(code)), 1), MAX_LENGTH)
-        evidence["length"] = math.log2(length / TYPICAL_LENGTH)
+    return {code: min(math.sqrt(count), 2) for code, count in counts.items()}
+
+
+def _shape(work: Work) -> dict[str, float]:
+    if not work.program:
+        return {}
+    code, grounding = _COMMENT.sub("", work.program), work.grounding
+    return {
+        "length": math.log2(min(max(len(_TERM.findall(code)), 1), MAX_LENGTH) / TYPICAL_LENGTH),
         # Models seldom multiply by mistake, so a length that comes of products matters less.
-        evidence["products"] = math.sqrt(min(code.count("*"), MAX_PRODUCTS))
-        evidence["zero"] = float(candidate.answer is not None and candidate.answer.text == "0")
-        evidence["loops"] = float(bool(_LOOP.search(code)))
-    return evidence
+        "products": math.sqrt(min(code.count("*"), MAX_PRODUCTS)),
+        "zero": float(work.answer.text == "0"),
+        "negative": float(work.answer.text.startswith("-")),
+        "assumptions": float(bool(work.working.assumptions)),
+        "spare-numbers": float(bool(grounding and grounding.missed and not grounding.forgotten)),
+        "loops": float(bool(_LOOP.search(code))),
+    }
 
 
-def kind_evidence(candidate: Candidate) -> dict[str, float]:
-    return {"lifted": 1.0} if candidate.reasoning and candidate.computed else {}
+def _wording(question: Subject) -> dict[str, float]:
+    """What makes a question easy to misread, whatever program answers it."""
+    text = question.stem.lower()
+    counts = {
+        "comparisons": len(_COMPARISON.findall(text)),
+        "works-backwards": bool(_EARLIER_STATE.search(question.asked.text)),
+        "shifts-in-time": bool(_ANOTHER_TIME.search(text)),
+        "implied-numbers": len(set(_IMPLIED_NUMBER.findall(text))),
+    }
+    words = min(max(len(re.findall(r"\w+", text)), TYPICAL_WORDS), MAX_WORDS)
+    return {name: math.sqrt(min(count, MAX_COUNTED)) for name, count in counts.items()} | {
+        "long-question": math.log2(words / TYPICAL_WORDS),
+        "quoted-table": float(quotes_a_table(text)),
+        "finance": float(question.kind == "finance"),
+    }

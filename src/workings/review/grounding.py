@@ -15,8 +15,13 @@ SMALL_NUMBER = 4
 # Sums of more numbers than this would explain almost any literal.
 MAX_FOLDED_MENTIONS = 10
 MAX_FOLDED_VALUE = 100
-# A text with more numbers than this is a table or a report, from which a program picks.
-MAX_EXPECTED_MENTIONS = 25
+# A long text, or one with a table, gives numbers to pick from, and a brief one only those to use.
+MAX_EXPECTED_MENTIONS = 10
+BRIEF_WORDS = 40
+MAX_FORGOTTEN = 2
+_GRID_ROW = re.compile(r"[|\t]|\d {2,}\S|\S {2,}\W?\d")
+_LIST_ROW = re.compile(r".{1,30}[:,;] ?\S{1,15}")
+
 # No such quantity is common knowledge, however round its value.
 _PARTICULAR = re.compile(
     r"\b(?:price|cost|fee|fare|wage|salary|pay|tax|tip|discount|interest|budget|money|speed|age"
@@ -47,18 +52,28 @@ class Grounding:
             for mention, forms in self._forms.items()
             if mention.forms & written or forms & spare or mention in folded
         ]
-        relevance = Relevance(question, asked, mentions, self.used)
-        unused = [
+        used = set(self.used)
+        self.unused = [
             mention
             for mention in mentions
-            if mention not in self.used
+            if mention not in used
             and not (mention.value in lengths and mention.value > 2 and mention.kind != "share")
         ]
-        self.missed = []
-        if len(mentions) <= MAX_EXPECTED_MENTIONS:
-            self.missed = list(filter(relevance.bears_on_answer, unused))
+        missed: list[Mention] = []
+        if len(mentions) <= MAX_EXPECTED_MENTIONS and not quotes_a_table(question):
+            bears_on_answer = Relevance(question, asked, mentions, self.used).bears_on_answer
+            missed = list({one.value: one for one in self.unused if bears_on_answer(one)}.values())
+        self.missed = missed
+        """The numbers that seem to bear on what was asked, and were left out."""
+        is_brief = len(question.split()) <= BRIEF_WORDS
+        self.forgotten = [
+            one
+            for one in missed
+            if len(missed) <= MAX_FORGOTTEN and (is_brief or one.kind == "share")
+        ]
+        """Those of them that are likely to be mistakes."""
         self.beside_the_point = {
-            form for one in unused if one not in self.missed for form in one.forms
+            form for one in self.unused if one not in missed for form in one.forms
         } - written
 
     def ungrounded(self, sources: str, *, strict: bool) -> list[Literal]:
@@ -76,7 +91,17 @@ class Grounding:
         }
         if doubtful:
             known = {form for one in find_mentions(sources) for form in _forms(one, sources)}
+            # A table gives its scale, or its per cent, in a heading.
+            known |= {rounded(one * 10.0**power) for one in known for power in (-6, -3, -2, 3, 6)}
         return [literal for value, literal in doubtful.items() if value not in known]
+
+
+def quotes_a_table(text: str) -> bool:
+    lines = text.strip().splitlines()
+    grid, listed = (
+        sum(map(bool, map(fits, lines))) for fits in (_GRID_ROW.search, _LIST_ROW.fullmatch)
+    )
+    return grid >= 2 or listed >= 3
 
 
 def _goes_without_saying(literal: Literal, sources: str, strict: bool) -> bool:

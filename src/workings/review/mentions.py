@@ -31,6 +31,7 @@ _SCALE = "|".join(_SCALES)
 _PART = rf"(?:{'|'.join(_PARTS)})[sd]?"
 _UNDER_100 = rf"(?:[a-z]{{3,5}}ty[- ](?=(?:{_ONE_WORD})\b))?(?:{_ONE_WORD})\b"
 _GROUPED = r"\d{1,3}(?:(?:,\d{2,3}){0,12},\d{3}|(?:\ \d00){1,4})(?!\d)"
+_DECIMAL_COMMA = r"(?<![\d,.])(?:\d{1,3}(?:\.\d{3}){1,6}|\d{1,30}),\d\d?(?![.,]?\d)"
 _DIGITS = rf"(?:{_GROUPED}|\d{{1,60}})(?:\.\d{{1,60}})?|(?<![a-z.])\.\d{{1,60}}"
 _NUMBER = re.compile(
     rf"""
@@ -40,6 +41,7 @@ _NUMBER = re.compile(
         (?:(?:rd|th)s?\b)?
     | (?P<units>\d{{1,9}})?\ ?(?P<vulgar>[¼-¾⅐-⅞])
     | (?P<parts>[1-9])\ (?P<named>(?:third|quarter|fourth|fifth|eighth|tenth)s?)(?=\ of\b)
+    | (?P<comma>{_DECIMAL_COMMA})
     | (?P<digits>(?:{_DIGITS})(?:e[-+]?\d{{1,2}}\b)?)(?-i:(?P<suffix>k|K|M|bn)\b)?
         (?:\ (?P<scale>{_SCALE})\b)?
     | \b(?P<count>an?|{_ONE_WORD})[- ](?P<part>{_PART})\b
@@ -53,6 +55,8 @@ _NUMBER = re.compile(
 )
 _AND_A_HALF = re.compile(r"[- ]and[- ]a[- ]half\b")
 _PERCENT = re.compile(r" ?(?:%|per ?cent\b)")
+
+_BASIS_POINTS = re.compile(r"[- ]?(?:basis[- ]points?|bps?)\b")
 
 Kind = Literal["digits", "words", "share", "label"]
 
@@ -91,6 +95,8 @@ def find_mentions(text: str) -> list[Mention]:
         if percent := _PERCENT.match(text, end):
             kind, end = "share", percent.end()
             parts += [100 - value, 100 + value, *_as_share(value / 100)]
+        elif _BASIS_POINTS.match(text, end):
+            parts += [value / 100, *_as_share(value / 10_000)]
         elif kind == "share":
             parts += [*_as_share(value), value * 100]
         forms = frozenset(map(rounded, [value, *parts]))
@@ -106,6 +112,10 @@ def _as_share(share: Fraction) -> list[Fraction]:
 def _read(match: re.Match[str]) -> tuple[Fraction, Kind, list[Fraction]]:
     """A match's value, its kind, and the pieces that it is written with."""
     found = {name: text.lower() for name, text in match.groupdict().items() if text}
+    if "comma" in found:
+        # It may also be a list of two numbers.
+        whole, part = found["comma"].replace(".", "").split(",")
+        return Fraction(f"{whole}.{part}"), "digits", [Fraction(whole), Fraction(part)]
     if "digits" in found:
         number = Fraction(re.sub("[, ]", "", found["digits"]))
         scale = _SCALES.get(found.get("scale", "")) or _SUFFIXES.get(match["suffix"], 1)
@@ -121,9 +131,9 @@ def _read(match: re.Match[str]) -> tuple[Fraction, Kind, list[Fraction]]:
         return Fraction(_ORDINALS[found["ordinal"]]), "label", []
     if "multiple" in found:
         return Fraction(_MULTIPLES[found["multiple"]]), "words", []
-    whole, top, bottom = _fraction_terms(found)
-    terms = [Fraction(term) for term in (whole, top, bottom) if term > 1]
-    return whole + Fraction(top, bottom), "share", terms
+    units, top, bottom = _fraction_terms(found)
+    terms = [Fraction(term) for term in (units, top, bottom) if term > 1]
+    return units + Fraction(top, bottom), "share", terms
 
 
 def _fraction_terms(found: dict[str, str]) -> tuple[int, int, int]:

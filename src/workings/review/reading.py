@@ -2,18 +2,21 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 
+from workings.arithmetic import evaluate
 from workings.core.numerals import CURRENCY_SIGNS, Number
 from workings.core.values import Symbolic, Value, is_number
 from workings.review.mentions import find_mentions
-from workings.review.units import UNITS
+from workings.review.units import CURRENCY_WORDS, UNITS
 
 MAX_LENGTH = 80
-_CURRENCY = re.compile(rf"[{CURRENCY_SIGNS}]\s*|\b(?:rs|usd|eur|gbp|inr)\b\.?\s*")
+_CURRENCY = re.compile(rf"([{CURRENCY_SIGNS}])\s*|\b(rs|usd|eur|gbp|inr|jpy|chf)\b\.?\s*")
+_FORMULA = re.compile(r"sqrt|cbrt|pi\b|exp\(|ln\(|\^|\*\*")
+_SAYS_NOTHING = {"the", "final", "answer", "result", "total", "amount", "value", "is", "are"}
 _DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,6})?")
 _LABEL = re.compile(
     rf"^[a-z][a-z ']{{2,60}}(?::| =| is| are) (?=[-{CURRENCY_SIGNS}]{{0,2}}\d[^:=]*$)"
@@ -28,18 +31,29 @@ _DATE_FORMATS = ("%Y-%m-%d", "%m/%d/%Y", "%d/%m/%Y", "%B %d %Y", "%b %d %Y", "%d
 class Reading:
     number: Number
     unit: str = ""
+    label: frozenset[str] = frozenset()
+    """The words that name it, as in "Net loss: 500"."""
 
 
 def read_text(text: str) -> Reading | date | str:
     """A number or a date, or else the text with its case, spacing and full stop evened out."""
     text = " ".join(text.replace("−", "-").casefold().split()).removesuffix(".")
     # A program that prints its answer often labels it: "Total: 42".
+    if (label := _LABEL.match(text)) and isinstance(
+        rest := read_text(text[label.end() :]), Reading
+    ):
+        return replace(rest, label=frozenset(re.findall("[a-z]+", label[0])) - _SAYS_NOTHING)
     text = _LABEL.sub("", text)
     if _DECIMAL.fullmatch(text):
         return Reading(Decimal(text))
     if len(text) > MAX_LENGTH:
         return text
-    return _date(text) or _number(text) or {"true": "yes", "false": "no"}.get(text, text)
+    return (
+        _date(text)
+        or _number(text)
+        or _formula(text)
+        or {"true": "yes", "false": "no"}.get(text, text)
+    )
 
 
 def as_float(value: Value) -> float | None:
@@ -67,8 +81,16 @@ def _date(text: str) -> date | None:
     return None
 
 
+def _formula(text: str) -> Reading | None:
+    text = re.sub(r"√ ?(\d+)", r"sqrt(\1)", text).replace("√", "sqrt").replace("π", "pi")
+    text = re.sub(r"(?<=\d) ?(?=sqrt|pi)", "*", text)
+    value = evaluate(text).value if _FORMULA.search(text) else None
+    return Reading(value) if is_number(value) else None
+
+
 def _number(text: str) -> Reading | None:
-    signed = _CURRENCY.sub("", text)
+    currency = next((sign or code for sign, code in _CURRENCY.findall(text)), "")
+    signed = _CURRENCY.sub("", text).strip()
     text = signed.removeprefix("-")
     match find_mentions(text):
         case [mention] if mention.start == 0 and mention.kind != "label":
@@ -77,5 +99,9 @@ def _number(text: str) -> Reading | None:
             if not rest or (_UNIT.fullmatch(rest) and not _CHANGES_THE_NUMBER.search(rest)):
                 unit = UNITS[rest.strip()].name if rest.strip() in UNITS else rest.strip()
                 number = mention.value if text == signed else -mention.value
-                return Reading(number, unit.removesuffix("s"))
+                money = CURRENCY_WORDS.get(currency or unit, currency)
+                return Reading(
+                    number,
+                    (currency or unit) if money == "another" else money or unit.removesuffix("s"),
+                )
     return None

@@ -26,6 +26,7 @@ _NAME_AFTER = re.compile(
     r"[- ]years?[- ]old [a-z]{3}|-[a-z]+ed\b| (?:decimal|significant|d\.?p\b|o['’]clock)"
     r"|(?: [A-Z][a-z]+){1,3} (?:Street|Road|Avenue|Lane|Drive|Way|Boulevard|St|Rd|Ave)\b"
 )
+_LEVEL_AFTER = re.compile(r" (?:confidence|significance|VaR|level)\b")
 _AGE_AFTER = re.compile(r"[- ]years?[- ]old\b")
 _ABOUT_TIME = re.compile(r"\b(?:old\w*|young\w*|ages?|years?|born|birth\w*)\b")
 _LIST_MARKER = re.compile(r"(?m)^ *\(?\d\d?[.)]\s")
@@ -66,7 +67,8 @@ class Relevance:
 
     def bears_on_answer(self, mention: Mention) -> bool:
         if mention.kind == "share":
-            return True
+            # A level of confidence reaches a program as its z-score.
+            return not _LEVEL_AFTER.match(self._question, mention.end)
         return not (
             self._is_name(mention)
             or self._is_an_idle_age(mention)
@@ -80,7 +82,7 @@ class Relevance:
         return bool(
             mention.kind == "label"
             or mention.value in (0, 1)
-            or (_YEAR.match(text, mention.start) and not self._is_money(mention))
+            or (_YEAR.match(text, mention.start) and not self.is_money(mention))
             or (mention.start - line_start < 3 and _LIST_MARKER.match(text, line_start))
             or (mention.kind == "digits" and _NAME_BEFORE.search(self._before(mention)))
             or _NAME_AFTER.match(text, mention.end)
@@ -139,7 +141,7 @@ class Relevance:
                 lead |= stems(" ".join(re.findall(r"\b[A-Z]\w+", text[: mention.start])))
             own = stems(after)
             # In "12 pens, and 3 are lost", the 3 are pens.
-            is_money = self._is_money(mention)
+            is_money = self.is_money(mention)
             if not (is_money or _NOUN.match(after) or after.strip().partition(" ")[0] in UNITS):
                 own |= last.own
             sentence = mention.start if is_new_sentence else last.sentence
@@ -149,5 +151,5 @@ class Relevance:
     def _before(self, mention: Mention) -> str:
         return self._question[max(mention.start - 12, 0) : mention.start]
 
-    def _is_money(self, mention: Mention) -> bool:
+    def is_money(self, mention: Mention) -> bool:
         return self._before(mention).rstrip().endswith(tuple(CURRENCY_SIGNS))

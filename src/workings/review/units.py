@@ -51,7 +51,13 @@ _SPELLINGS: dict[str, dict[str, float]] = {
         "pints pint": 0.473176473,
         "quarts quart": 0.946352946,
         "gallons gallon": 3.785411784,
+        "cups": 0.2365882365,
     },
+    "energy": {"joules joule": 1, "kilojoules kj": 1000, "calories": 4.184, "kwh": 3.6e6},
+    "power": {"watts watt": 1, "kilowatts kw": 1000},
+    "current": {"amps amperes": 1},
+    "voltage": {"volts": 1},
+    "area": {"hectares": 10_000, "acres": 4046.8564224},
     "money": {"cents cent": 0.01, "dollars dollar": 1},
 }
 UNITS = {
@@ -60,9 +66,28 @@ UNITS = {
     for spellings, size in sizes.items()
     for spelling in spellings.split()
 }
+CURRENCY_WORDS = {
+    word: sign
+    for sign, words in {
+        "$": "usd dollar dollars",
+        "€": "eur euro euros",
+        "£": "gbp sterling",
+        "¥": "jpy yen yuan",
+        "₹": "inr rs rupee rupees",
+        "another": "chf franc francs peso pesos kronor kroner rand zloty baht lira reais dirhams "
+        "canadian australian singapore zealand kong bitcoin",
+    }.items()
+    for word in words.split()
+}
 PERCENT = Unit("per cent", "share", 0.01)
 
-_ALWAYS_KNOWN = (0, 1, 2, 0.5, 10, 100, 0.01, 1000, 10**6, 10**9)
+_ALWAYS_KNOWN = {0, 0.5, 2, 12, 360, 365, *(10.0**power for power in range(-12, 13))}
+# These subjects have more constants than any list could hold.
+_SCIENCE = re.compile(
+    r"(?i)\b(?:k?j|joules?|heat\w*|mol(?:e|ar)?s?|gas|pressure|densit\w+|gravit\w+|force|newtons?"
+    r"|energy|light|sound|electr\w+|atom\w*|orbit\w*|fall\w*|drop\w*|thrown|celsius|fahrenheit"
+    r"|kelvin|confidence|var|z-\w+|percentile|trading days|annuali[sz]\w+)\b|°"
+)
 _KNOWN_WHEN_MENTIONED = {
     r"second|minute|hour|day|daily|week|month|year|annu|time|date|clock|mph|km/?h|m/s|[ap]\.?m\b": (
         *(3, 4, 5, 6, 7, 12, 14, 24, 26, 28, 29, 30, 31, 52, 60, 360, 365, 365.25, 366, 400),
@@ -73,13 +98,10 @@ _KNOWN_WHEN_MENTIONED = {
     r"leg|wheel|tire|tyre|paw|finger|toe|side|feet": (3, 4, 5, 6, 8),
     r"circ|radius|diameter|spher|cylind|cone|\bpi\b|π": (3, 4, 7, 22, 3.14, 3.1416, 3.14159),
     r"angle|degree|°|gon\b|square|cub|pyramid|perimeter": (3, 4, 5, 6, 8, 90, 180, 360),
-    r"celsius|fahrenheit|kelvin|°": (5, 9, 1.8, 32, 273, 273.15),
     r"\bdie\b|dice|card|deck": (4, 6, 12, 13, 26, 36, 52, 216),
     r"letter|alphabet|vowel|digit": (5, 9, 21, 26),
     r"byte|\bbits?\b|\b[kmgt]i?b\b": (8, 1024, 1024**2, 1024**3),
     r"cup|spoon|ounce|\boz\b": (3, 4, 8, 16, 32, 128),
-    r"gravit|fall|drop|thrown|weight|force": (9.8, 9.81),
-    r"acre|hectare": (10_000, 43_560),
 }
 # A conversion such as 2.2 pounds to the kilogram is usually written rounded.
 _ROUNDING = 0.006
@@ -97,7 +119,7 @@ def unit_of(text: str, mention: Mention) -> Unit | None:
 
 def is_known_constant(number: float, text: str) -> bool:
     """Whether anyone who read `text` could supply `number` without being told it."""
-    if number in _ALWAYS_KNOWN:
+    if number in _ALWAYS_KNOWN or _SCIENCE.search(text):
         return True
     cues = (cue for cue, constants in _KNOWN_WHEN_MENTIONED.items() if number in constants)
     if any(re.search(cue, text, re.IGNORECASE) for cue in cues):

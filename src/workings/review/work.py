@@ -1,9 +1,11 @@
 """What a check looks at: a question, and a program with what it did."""
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from workings.analysis.flow import Flow, is_written_in
 from workings.analysis.sums import list_lengths
@@ -12,9 +14,19 @@ from workings.core.run import Candidate
 from workings.core.table_profile import TableProfile
 from workings.core.working import Answer, Working
 from workings.review.asked import Asked, read_asked
-from workings.review.grounding import Grounding
+from workings.review.grounding import Grounding, quotes_a_table
 from workings.review.literals import python_literals, sql_literals
 from workings.review.options import split_options
+
+_NONE_OF_THESE = re.compile(r"(?i)\b(?:none|cannot|can['’]t|in(?:adequate|sufficient))\b")
+_FINANCE = re.compile(
+    r"(?i)\b(?:compound\w*|bonds?|yields?|dividends?|equity|portfolio|depreciation|amorti\w+"
+    r"|vat|npv|irr|annuity|mortgage|ledger|liabilit\w+|assets?|cash flows?|basis points"
+    r"|interest rate)\b"
+)
+LONG_QUESTION_WORDS = 150
+
+Kind = Literal["tables", "tools", "documents", "choices", "finance", "word problems"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,30 @@ class Subject:
     def stem(self) -> str:
         """The text without its multiple-choice options."""
         return split_options(self.text)[0]
+
+    @cached_property
+    def options(self) -> dict[str, str]:
+        return split_options(self.text)[1]
+
+    @cached_property
+    def lists_every_answer(self) -> bool:
+        """Lettered phrases may be the parts of a question, and not its answers."""
+        options = self.options.values()
+        figures = sum(bool(re.search(r"\d", one)) and len(one.split()) < 4 for one in options)
+        return figures > len(options) / 2 and not any(map(_NONE_OF_THESE.search, options))
+
+    @cached_property
+    def kind(self) -> Kind:
+        """A calibration holds only for the kinds that it was fitted on."""
+        is_long = len(self.text.split()) > LONG_QUESTION_WORDS
+        kinds: dict[Kind, object] = {
+            "tables": self.tables,
+            "tools": self.has_inputs,
+            "choices": self.options,
+            "finance": _FINANCE.search(self.text),
+            "documents": self.context or is_long or quotes_a_table(self.text),
+        }
+        return next((kind for kind, fits in kinds.items() if fits), "word problems")
 
     @cached_property
     def asked(self) -> Asked:

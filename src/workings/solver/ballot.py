@@ -1,29 +1,26 @@
-"""Gathers candidates until they settle a question, and decides what to say."""
+"""The vote: which candidates agree, whether more are needed, and what to say."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
-from fractions import Fraction
 
-from workings.core.execution import ErrorKind, Runner
-from workings.core.run import Candidate, Status, Vote, counted
-from workings.core.values import Symbolic, Table, Value
-from workings.review import DEFAULT_CALIBRATION, Calibration, same_answer_in
-from workings.review.evidence import kind_evidence
+from workings.core.execution import ErrorKind
+from workings.core.run import Candidate, Status, Vote
+from workings.core.values import Value
+from workings.review import DEFAULT_CALIBRATION, Agreement, Calibration, check_for
+from workings.review.evidence import gather_evidence
 
 DECISIVE_LEAD = 2
 # A search this long finds few plausible answers, so from here a lead of one settles it.
 LONG_SEARCH = 6
-# Samples of one strategy tend to share their mistakes, so each after the first counts for less.
+# One model's samples of one strategy share their mistakes, so each after the first counts for less.
 REPEAT_VOTE = 0.8
-# A request for a fact loses to a clean answer, and beats a guess that the review doubts.
+# A request for a fact loses to an answer, and beats one that made the fact up.
 REQUEST_VOTE = 0.9
 SHOWN_ANSWERS = 5
 SHOWN_LENGTH = 60
-_ASKS_WHICH = re.compile(r"(?i)\b(which|who)\b")
+
 # From the failure that says most about what went wrong to the one that says least.
 _TELLING: tuple[ErrorKind, ...] = (
     *("sandbox", "input", "model", "timeout", "memory", "output-limit", "rejected", "runtime"),
@@ -39,8 +36,6 @@ class Policy:
     patience: int | None = None
     """After this many candidates any answer will do."""
     min_confidence: float = 0
-    calibration: Calibration | None = None
-    """None for a model that has no fit."""
 
 
 @dataclass(frozen=True)
@@ -52,18 +47,39 @@ class Verdict:
     calibrated: bool = False
     reason: str | None = None
     notes: tuple[str, ...] = ()
-    votes: Mapping[int, Vote | None] = field(default_factory=dict)
+    votes: Mapping[int, Vote] = field(default_factory=dict)
     """By each candidate's `id`."""
+    evidence: Mapping[str, float] = field(default_factory=dict)
 
     def counted(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         return [one.but(vote=self.votes.get(id(one))) for one in candidates]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Side:
     """The candidates that give one answer, or all those that ask for a missing fact."""
 
-    backers: list[Candidate] = field(default_factory=list)
+    backers: list[Candidate]
+
+    @property
+    def value(self) -> Value:
+        return self.backers[0].answer and self.backers[0].answer.value
+
+    @property
+    def is_request(self) -> bool:
+        return self.backers[0].answer is None
+
+    @property
+    def is_option(self) -> bool:
+        return any(one.answer and one.answer.type == "choice" for one in self.backers)
+
+    @property
+    def votes(self) -> float:
+        seen, votes = Counter[tuple[str, str]](), 0.0
+        for one in sorted(self.backers, key=_weight, reverse=True):
+            votes += _weight(one) * (REPEAT_VOTE if seen[one.model, one.strategy] else 1)
+            seen[one.model, one.strategy] += 1
+        return round(votes, 9)
 
     @property
     def label(self) -> str:
@@ -74,102 +90,112 @@ class _Side:
 
 
 class Ballot:
-    def __init__(self, question: str, policy: Policy, runner: Runner) -> None:
+    def __init__(self, agreement: Agreement, policy: Policy) -> None:
         self.candidates: list[Candidate] = []
-        self._question = question
+        self._agreement = agreement
         self._policy = policy
-        self._runner = runner
-        self._calibration = policy.calibration or DEFAULT_CALIBRATION
         self._sides: list[_Side] = []
 
-    def wants_more(self) -> bool:
-        policy, made = self._policy, len(self.candidates)
-        if made >= policy.samples or not policy.early_stop or not self._sides:
-            return made < policy.samples
-        if policy.patience and made >= policy.patience:
-            return False
-        # Agreement on a value that cannot be the answer settles nothing.
-        leader, *rivals = (
-            sum(not _has(one, "implausible") for one in side.backers) for side in self._ranked()
-        )
-        return leader - max(rivals, default=0) < (DECISIVE_LEAD if made < LONG_SEARCH else 1)
+    def needed(self) -> int:
+        """How many more candidates it will certainly take to settle the question."""
+        policy, made, ranked = self._policy, len(self.candidates), self._ranked()
+        left = policy.samples - made
+        if not policy.early_stop:
+            return left
+        if ranked and policy.patience and made >= policy.patience:
+            return 0
+        # Agreement on a value that is none of the options settles nothing.
+        has_options = self._agreement.question.lists_every_answer
+        leader, *rivals = [
+            len(side.backers) for side in ranked if side.is_option or not has_options
+        ] or [0]
+        lead = leader - max(rivals, default=0)
+        needed = min(DECISIVE_LEAD - lead, max(LONG_SEARCH - made, 1 - lead))
+        return max(min(left, needed), 0)
 
     async def add(self, candidate: Candidate) -> None:
         """Count a candidate, with its findings attached. One that failed only uses up a sample."""
         self.candidates.append(candidate)
-        if candidate.answer is None and candidate.needs is None:
+        if (answer := candidate.answer) is None and candidate.needs is None:
             return
         for side in self._sides:
-            if await self._agree(side.backers[0], candidate):
+            if side.is_request == (answer is None) and (
+                answer is None or await self._agreement.holds(side.value, answer.value)
+            ):
                 side.backers.append(candidate)
                 return
         self._sides.append(_Side([candidate]))
 
-    def verdict(self) -> Verdict:
-        calibrated = self._calibration.fitted
-        if not self._sides:
+    def verdict(self, calibration: Calibration = DEFAULT_CALIBRATION) -> Verdict:
+        if not (ranked := self._ranked()):
             return Verdict("failed", min(self.candidates, key=_vagueness))
-        ranked = self._ranked()
-        leader = ranked[0]
-        winner = max(leader.backers, key=self._merit)
-        voters = counted(self.candidates, leader.backers)
-        votes = {id(one): voter.vote for one, voter in zip(self.candidates, voters, strict=True)}
+        leader, calibrated = ranked[0], calibration.fitted
+        winner, votes = max(leader.backers, key=_merit), self._votes(ranked)
         if winner.answer is None:
             reason = f"The question lacks a fact that is needed: {winner.needs}"
             return Verdict("abstained", winner, 0.0, calibrated, reason, votes=votes)
 
-        tied = [side for side in ranked if math.isclose(self._votes(side), self._votes(leader))]
-        confidence = self._calibration.confidence(self._question, voters)
-        confidence = min(max(round(min(confidence, 1 / len(tied)), 3), 0.01), 0.99)
+        voters = [one.but(vote=votes[id(one)]) for one in self.candidates]
+        tied = [side for side in ranked if self._rank(side) == self._rank(leader)]
+        evidence = gather_evidence(self._agreement.question, voters)
+        confidence = min(calibration.probability(evidence), 1 / len(tied))
+        confidence = min(max(round(confidence, 3), 0.01), 0.99)
         notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
         if confidence >= (threshold := self._policy.min_confidence):
-            return Verdict("answered", winner, confidence, calibrated, notes=notes, votes=votes)
+            return Verdict("answered", winner, confidence, calibrated, None, notes, votes, evidence)
         cause = "The vote was a tie, and confidence" if notes else "Confidence"
         answers = "The competing answers were" if ranked[1:] else "The only answer was"
         reason = f"{cause} {confidence:g} is below {threshold:g}. {answers} {_listed(ranked)}."
-        return Verdict("abstained", winner, confidence, calibrated, reason, notes, votes)
-
-    async def _agree(self, a: Candidate, b: Candidate) -> bool:
-        if a.answer is None or b.answer is None:
-            return a.answer is b.answer
-        values = a.answer.value, b.answer.value
-        if _ASKS_WHICH.search(self._question) and any(isinstance(one, str) for one in values):
-            values = _label_of(values[0]), _label_of(values[1])
-        return await same_answer_in(self._runner, *values)
+        return Verdict("abstained", winner, confidence, calibrated, reason, notes, votes, evidence)
 
     def _ranked(self) -> list[_Side]:
-        """The most votes first. Between equals, the likelier kind, and then the earlier."""
-        return sorted(
-            self._sides, key=lambda side: (-round(self._votes(side), 9), -self._kind(side))
-        )
+        """The sides that have a say, with the most votes first. Between equals, the earlier."""
+        sides = sorted(self._sides, key=self._rank, reverse=True)
+        answers = [side for side in sides if not side.is_request]
+        programs = [side for side in answers if any(map(_is_program, side.backers))]
+        computed = [side for side in answers if any(one.computed for one in side.backers)]
 
-    def _kind(self, side: _Side) -> float:
-        return max(self._calibration.probability(kind_evidence(one)) for one in side.backers)
+        def has_a_say(side: _Side) -> bool:
+            if side.is_request or side in programs or not computed:
+                return True
+            if side not in computed or not programs:
+                return side in computed
+            values = programs[0].value, side.value
+            return self._agreement.can_compare(*values) and not self._agreement.is_near(*values)
 
-    def _votes(self, side: _Side) -> float:
-        seen: Counter[str] = Counter()
-        votes = 0.0
-        for backer in sorted(side.backers, key=self._weight, reverse=True):
-            # Giving an impossible answer again does not make it possible.
-            repeat = 0 if _has(backer, "implausible") else REPEAT_VOTE
-            votes += self._weight(backer) * (repeat if seen[backer.strategy] else 1)
-            seen[backer.strategy] += 1
+        return list(filter(has_a_say, sides))
+
+    def _rank(self, side: _Side) -> tuple[bool, float]:
+        is_guess = all(_has(one, "ungrounded-number") for one in side.backers)
+        is_asked_for = is_guess and any(other.is_request for other in self._sides)
+        return side.is_option, side.votes * (REPEAT_VOTE if is_asked_for else 1)
+
+    def _votes(self, ranked: list[_Side]) -> dict[int, Vote]:
+        votes: dict[int, Vote] = dict.fromkeys(map(id, self.candidates), "none")
+        for side in self._sides:
+            vote: Vote = "for" if side is ranked[0] else "against"
+            if side not in ranked:
+                vote = "near" if self._agreement.is_near(ranked[0].value, side.value) else "none"
+            votes |= dict.fromkeys(map(id, side.backers), vote)
         return votes
 
-    def _weight(self, candidate: Candidate) -> float:
-        """1 for an answer with no findings, and less by as much as they lower its chances."""
-        if candidate.answer is None:
-            return REQUEST_VOTE
-        findings = {finding.code: 1.0 for finding in candidate.findings}
-        chance = self._calibration.probability
-        return chance({"base": 1, **findings}) / max(chance({"base": 1}), 1e-9)
 
-    def _merit(self, candidate: Candidate) -> tuple[bool, bool, bool, float]:
-        """Which of several agreeing candidates to show."""
-        is_computed = not _has(candidate, "not-computed")
-        value = candidate.answer and candidate.answer.value
-        is_exact = isinstance(value, int | Fraction | Decimal | Symbolic)
-        return candidate.computed, is_computed, is_exact, self._weight(candidate)
+def _weight(candidate: Candidate) -> float:
+    """1, or less for what it was seen to do wrong. A guess from the wording takes no vote away."""
+    if candidate.answer is None:
+        return REQUEST_VOTE
+    checks = map(check_for, {finding.code for finding in candidate.findings})
+    return math.exp(sum(check.weight for check in checks if check.observed) / 2)
+
+
+def _merit(candidate: Candidate) -> tuple[float, ...]:
+    """Which of several agreeing candidates to show. Between equals, the earlier."""
+    is_computed = candidate.computed and not _has(candidate, "not-computed")
+    return is_computed, _is_program(candidate), _weight(candidate), -len(candidate.findings)
+
+
+def _is_program(candidate: Candidate) -> bool:
+    return candidate.computed and not candidate.in_words
 
 
 def _has(candidate: Candidate, code: str) -> bool:
@@ -185,11 +211,3 @@ def _listed(sides: list[_Side]) -> str:
     if more := len(sides) - len(labels):
         labels.append(f"{more} more")
     return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
-
-
-def _label_of(value: Value) -> Value:
-    """The name in a lone row such as (North, 86618.9), which is how a query says which."""
-    if not isinstance(value, Table) or len(value.rows) != 1:
-        return value
-    labels = [cell for cell in value.rows[0] if isinstance(cell, str)]
-    return labels[0] if len(labels) == 1 else value

@@ -28,17 +28,21 @@ class Call:
     tools: Sequence[Callable[..., Any]] = ()
     approve: Approve | None = None
     on_event: Emit = ignore
-    # These three are also settings. Here they hold an object given in place of a name or a flag.
+    # These are also settings. Here they hold an object given in place of a name or a flag.
     model: Model | None = None
     fallback_model: Model | None = None
     judge: Judge | None = None
+    panel: Sequence[str | Model] = ()
 
     def updated(self, options: Mapping[str, Any]) -> Self:
         """With `options` in place of its own. None means not given."""
         given = {name: value for name, value in options.items() if value is not None}
         own = {name: given.pop(name) for name in _FIELDS & given.keys()}
         for name in own.keys() & Settings.model_fields.keys():
-            if isinstance(own[name], Model):
+            if name == "panel":
+                own[name] = [own[name]] if isinstance(own[name], str | Model) else list(own[name])
+                given[name] = [one.name if isinstance(one, Model) else one for one in own[name]]
+            elif isinstance(own[name], Model):
                 given[name] = own[name].name
             elif not isinstance(own[name], Judge):
                 given[name], own[name] = own[name], None

@@ -7,6 +7,7 @@ from workings.core.errors import InputError
 from workings.core.events import Executed
 from workings.core.protocols import Model
 from workings.core.run import Run
+from workings.core.settings import Settings
 from workings.core.working import Language
 from workings.solver.call import Call
 from workings.solver.inquiry import Inquiry
@@ -24,6 +25,7 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
     returns = None if call.returns is None else Returns(call.returns)
     question = Question(text, call.documents(), returns=returns, check=call.check)
     model, fallback = _models(call, parts)
+    panel = [_panellist(one, call.settings, parts) for one in call.panel or call.settings.panel]
     call.check_names()
     if live and not is_empty(call.data):
         raise InputError("A session's data is given once, to `Solver.session`.")
@@ -37,7 +39,16 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
         ) as data:
             question = replace(question, data=data, tools=call.toolbox(trail.emit), earlier=earlier)
             run = await Inquiry(
-                question, settings, sandbox, trail, model, fallback, call.approve, call.judge, live
+                question,
+                settings,
+                sandbox,
+                trail,
+                model,
+                fallback,
+                panel,
+                call.approve,
+                call.judge,
+                live,
             ).run()
         run = run.but(id=trail.run_id, question=text, follows=earlier[-1].id if earlier else None)
         if live:
@@ -68,3 +79,10 @@ def _models(call: Call, parts: Parts) -> tuple[Model, Model | None]:
     if fallback is None and settings.fallback_model:
         fallback = parts.model(settings.fallback_model, settings.fallback_base_url, settings)
     return call.model or parts.model(settings.model, settings.base_url, settings), fallback
+
+
+def _panellist(given: str | Model, settings: Settings, parts: Parts) -> tuple[Model, str | None]:
+    if not isinstance(given, str):
+        return given, None
+    address = settings.address_for(given)
+    return parts.model(given, address, settings), address

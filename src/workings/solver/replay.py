@@ -5,15 +5,23 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, Self
 
-from workings.core.dataset import DataFile, Source, chosen_in, overridden
+from workings.core.dataset import DataFile, Dataset, Source, chosen_in, overridden
 from workings.core.errors import InputError
-from workings.core.events import DataRead, Emit, Executed, Notice, Started, ToolCalled
-from workings.core.execution import Job, Outcome, Tools
-from workings.core.run import Run
+from workings.core.events import DataRead, Emit, Executed, Notice, Prompted, Started, ToolCalled
+from workings.core.execution import Job, Outcome, SandboxBackend, Tools
+from workings.core.run import Candidate, Run
 from workings.core.settings import ReadOptions, Settings
-from workings.core.working import Answer
-from workings.review import match_choice, same_answer_in
+from workings.core.working import Answer, Working
+from workings.review import (
+    Agreement,
+    Reviewer,
+    appraise,
+    build_report,
+    match_choice,
+    same_answer_in,
+)
 from workings.sandbox import Toolbox
+from workings.solver.ballot import Ballot, Policy
 from workings.solver.call import Call
 from workings.solver.live import LiveState
 from workings.solver.parts import Data, Parts, is_empty, is_loaded
@@ -46,6 +54,8 @@ class Recording:
     calls: tuple[ToolCalled, ...]
     earlier: tuple["Recording", ...]
     """The session's turns before it."""
+    context: str = ""
+    """The prompt, where it held more than the question: its numbers were the model's to use."""
 
     @classmethod
     def read(cls, store: Store, run_id: str) -> Self:
@@ -59,6 +69,8 @@ class Recording:
         if not any(chosen_in(source.options) for source in sources):
             wanted |= ReadOptions.model_fields.keys()
         calls = tuple(event for event in events if isinstance(event, ToolCalled))
+        requests = (event.request for event in events if isinstance(event, Prompted))
+        prompt = next((one.messages[one.prefix].content for one in requests), "")
         before = cls.read(store, run.follows) if run.follows else None
         return cls(
             run,
@@ -68,6 +80,7 @@ class Recording:
             Toolbox.replaying([event.call for event in calls]) if calls else None,
             calls,
             (*before.earlier, before) if before else (),
+            prompt if prompt != (run.question or "").strip() else "",
         )
 
     def inputs(self, new: Data, given: ReadOptions) -> Data:
@@ -124,38 +137,66 @@ async def replay(
         job = make_job(program, settings, recording.tools, seed=seed)
         if original.question is not None:
             job = also_exactly(job, has_data=not is_empty(data))
-        outcome = await _execute(job, recording, data, settings, parts, trail.emit)
+        async with parts.loaded(data, settings, trail.emit) as dataset:
+            outcome = await _execute(job, recording, dataset, settings, parts, trail.emit)
         outcome = with_each_figure_asked(outcome, original.question or "")
         trail.emit(Executed(program=program, language=original.language, outcome=outcome))
         working = working_from(program, original.language, outcome)
-        run = trail.finish(Run.of(working, follows=original.follows))
+        run = await _reviewed(working, recording, dataset, parts.sandbox(settings))
+        run = trail.finish(run.but(follows=original.follows))
     return Replay(
         **dict(run),
         original_id=original.id,
         original_answer=original.leading_answer,
-        matches=await _matches(run.answer, original, parts, settings),
+        matches=await _matches(working.answer, original, parts, settings),
     )
 
 
 async def _execute(
-    job: Job, recording: Recording, data: Data, settings: Settings, parts: Parts, emit: Emit
+    job: Job,
+    recording: Recording,
+    dataset: Dataset | None,
+    settings: Settings,
+    parts: Parts,
+    emit: Emit,
 ) -> Outcome:
-    async with parts.loaded(data, settings, emit) as dataset:
-        if dataset:
-            recorded = {source.sha256 for source in recording.sources}
-            for source in dataset.sources:
-                if source.sha256 not in recorded:
-                    emit(Notice(message=f"{source.name} is not the data that the run read."))
-        if not recording.earlier:
-            return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
-        live = LiveState(parts, settings, dataset)
-        live.begin_turn(emit)
-        try:
-            for turn in recording.earlier:
-                await live.keep(turn.run, settings, turn.tools)
-            return await execute(live, job, recording.run.language, None)
-        finally:
-            await live.release()
+    if dataset:
+        recorded = {source.sha256 for source in recording.sources}
+        for source in dataset.sources:
+            if source.sha256 not in recorded:
+                emit(Notice(message=f"{source.name} is not the data that the run read."))
+    if not recording.earlier:
+        return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
+    live = LiveState(parts, settings, dataset)
+    live.begin_turn(emit)
+    try:
+        for turn in recording.earlier:
+            await live.keep(turn.run, settings, turn.tools)
+        return await execute(live, job, recording.run.language, None)
+    finally:
+        await live.release()
+
+
+async def _reviewed(
+    working: Working, recording: Recording, dataset: Dataset | None, sandbox: SandboxBackend
+) -> Run:
+    """With the findings and the confidence of a lone program, if it answers a question."""
+    if recording.run.question is None or working.answer is None:
+        return Run.of(working)
+    has_inputs = bool(dataset or recording.tools or recording.earlier)
+    tables = dataset.profiles if dataset else ()
+    reviewer = Reviewer(
+        recording.run.question, recording.context, tables, has_inputs, bool(recording.earlier)
+    )
+    made = await appraise(sandbox, reviewer, Candidate(**dict(working), strategy="replay"))
+    ballot = Ballot(Agreement(reviewer, sandbox), Policy(samples=1))
+    await ballot.add(made)
+    return Run.of(
+        # A replay gives the program's value, and not an option's letter.
+        made.but(answer=working.answer) if made.answer and made.answer.type == "choice" else made,
+        confidence=ballot.verdict().confidence,
+        report=build_report(made, sandbox=sandbox.name),
+    )
 
 
 async def _matches(answer: Answer | None, original: Run, parts: Parts, settings: Settings) -> bool:

@@ -12,6 +12,7 @@ class SettingKeywords(TypedDict, total=False):
     base_url: str | None
     fallback_model: str | Model | None
     fallback_base_url: str | None
+    panel: str | Sequence[str | Model] | None
     concurrency: int | None
     temperature: float | None
     max_tokens: int | None
@@ -24,6 +25,7 @@ class SettingKeywords(TypedDict, total=False):
     repairs: int | None
     max_steps: int | None
     min_confidence: float | None
+    review_above: float | None
     judge: bool | Judge | None
     explain: bool | None
     schema_only: bool | None

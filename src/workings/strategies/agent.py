@@ -44,6 +44,9 @@ class Agent:
             else:
                 whole = await steps.together()
                 response = context.advice(whole) or ""
+                # A finding that the model has let stand is not put to it again.
+                if whole.answer and any(turn.content == response for turn in turns):
+                    break
                 if not (steps_left and response):
                     break
             turns += exchange(reply, response + LAST_STEP * (steps_left == 1))

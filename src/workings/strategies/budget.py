@@ -11,12 +11,20 @@ class Budget:
     def __init__(self, settings: Settings) -> None:
         self.usage = Usage()
         self._settings = settings
+        self._begun = 0
         self._began = time.monotonic()
 
     @property
     def seconds_left(self) -> float | None:
         limit = self._settings.max_seconds
         return None if limit is None else limit - (time.monotonic() - self._began)
+
+    def allows_at_once(self, candidates: int) -> bool:
+        """Whether these can overlap without passing a limit that is checked call by call."""
+        limits = self._settings
+        calls = self.usage.calls + candidates * (1 + limits.repairs)
+        has_calls = limits.max_calls is None or calls <= limits.max_calls
+        return has_calls and limits.max_cost is None and limits.max_total_tokens is None
 
     def check(self) -> None:
         """Raises `BudgetError` unless there is room for another model call."""
@@ -26,7 +34,7 @@ class Budget:
                 "This model's price is unknown. Use --max-total-tokens, not --max-cost."
             )
         for flag, limit, spent in (
-            ("--max-calls", limits.max_calls, usage.calls),
+            ("--max-calls", limits.max_calls, max(usage.calls, self._begun)),
             (
                 "--max-total-tokens",
                 limits.max_total_tokens,
@@ -37,6 +45,7 @@ class Budget:
         ):
             if limit is not None and spent >= limit:
                 raise spent_error(flag, limit)
+        self._begun += 1
 
 
 def spent_error(flag: str, limit: float | None) -> BudgetError:

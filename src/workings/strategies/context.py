@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from workings.core.errors import BudgetError, ModelError
 from workings.core.execution import Failure
 from workings.core.loop import ask_caller
 from workings.core.model import Message, Reply
 from workings.core.run import Candidate
 from workings.core.settings import Settings
 from workings.core.working import Answer, Language, Working
-from workings.prompts.advice import repair_advice
+from workings.prompts.advice import finding_advice, repair_advice
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
 from workings.review import check_for
@@ -56,24 +57,37 @@ class StrategyContext:
     async def converse(
         self, strategy: str, pack: Pack, attempt: Attempt, turns: list[Message] | None = None
     ) -> Candidate:
-        """Ask, and send back what went wrong, for at most `--repairs` more rounds."""
+        """Ask, and send back what went wrong, for at most `--repairs` more rounds.
+
+        An answer with a finding stands, unless a later one is free of all that start a repair.
+        """
         turns = turns or self.opening(pack)
         sample, failed = self.sample, set[str | None]()
+        doubted: Candidate | None = None
         for repairs in range(self.settings.repairs + 1):
-            reply = await self.model.reply(pack, turns, sample=sample)
+            try:
+                reply = await self.model.reply(pack, turns, sample=sample)
+            except (BudgetError, ModelError):
+                if doubted is None:
+                    raise
+                return doubted
             origin = {"strategy": strategy, "model": reply.model, "repairs": repairs}
             if needs := needed_fact(reply):
-                return Candidate.model_validate(origin | {"needs": needs})
+                return doubted or Candidate.model_validate(origin | {"needs": needs})
             working = (await attempt(reply)).but(assumptions=stated_assumptions(reply))
             made = Candidate.model_validate(dict(working) | origin)
-            if (advice := self.advice(working)) is None:
+            advice = self.advice(made)
+            if made.answer and (doubted or not advice):
+                return doubted if doubted and (advice or not made.computed) else made
+            if advice is None:
                 break
+            doubted = made if made.answer else doubted
             turns = [*turns, *exchange(reply, advice)]
             if working.program in failed or working.program is None:
                 # The likeliest reply has just repeated itself, and would again.
                 sample += SAMPLES_APART
             failed.add(working.program)
-        return made
+        return doubted or made
 
     async def run_reply(self, reply: Reply, pack: Pack, language: Language = "python") -> Working:
         """Read the program in a reply, run it, and apply the user's own checks."""
@@ -106,8 +120,10 @@ class StrategyContext:
         """What to tell the model, or None where another round would not help."""
         failure, program, data = working.error, working.program, self.question.data
         if failure is None:
-            faults = [one.message for one in working.findings if check_for(one.code).repair]
-            return f"{faults[0]} Write it again, computing from the table." if faults else None
+            # Prose has no program to correct.
+            is_prose = isinstance(working, Candidate) and (working.reasoning or not working.program)
+            faults = [one for one in working.findings if check_for(one.code).repair]
+            return finding_advice(faults) if faults and not is_prose else None
         if failure.kind == "model":
             return None
         hide = self.settings.schema_only

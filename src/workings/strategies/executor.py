@@ -1,9 +1,9 @@
 """Every model-written program goes through here: static checks, approval, sandbox, events."""
 
+import asyncio
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property
 from typing import Any, Literal
 
 from workings.analysis.clock import clock_line
@@ -46,11 +46,14 @@ class Executor:
     emit: Emit
     seed: int
     """One for the whole question, so that a step gives the same values when it is run again."""
+    reviewer: Reviewer
     modules: Set[str] | None = None
     """The sandbox's modules, where it has only some."""
     approve: Approve | None = None
     in_session: bool = False
     _known: dict[tuple[str, Language, str], Working] = field(default_factory=dict)
+    # Candidates overlap, but a session, a tool or an approver takes one program at a time.
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def imports(self) -> Set[str]:
@@ -69,14 +72,6 @@ class Executor:
         }
         return {name for name, there in given.items() if there}
 
-    @cached_property
-    def reviewer(self) -> Reviewer:
-        question = self.question
-        tables = question.data.profiles if question.data else ()
-        return Reviewer(
-            question.text, question.context, tables, question.has_inputs, bool(question.earlier)
-        )
-
     async def run(self, program: str, language: Language = "python", *, after: str = "") -> Working:
         """Run a program, unless the same one has run. `after` is the earlier steps' code."""
         defined = set[str]()
@@ -84,12 +79,13 @@ class Executor:
             defined = self._defined_names(after)
             program = mend(program, defined=defined)
         key = program, language, after
-        if key not in self._known:
-            failure = await self._objection(program, language, defined)
-            outcome = Outcome(error=failure) if failure else await self._execute(*key)
-            outcome = with_each_figure_asked(outcome, self.question.text)
-            self.emit(Executed(program=program, language=language, outcome=outcome))
-            self._known[key] = working_from(program, language, outcome)
+        async with self._turn:
+            if key not in self._known:
+                failure = await self._objection(program, language, defined)
+                outcome = Outcome(error=failure) if failure else await self._execute(*key)
+                outcome = with_each_figure_asked(outcome, self.question.text)
+                self.emit(Executed(program=program, language=language, outcome=outcome))
+                self._known[key] = working_from(program, language, outcome)
         return self._known[key]
 
     async def _objection(

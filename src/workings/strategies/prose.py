@@ -21,7 +21,7 @@ class Baseline:
 
     name: str
     form: Form
-    traits = Traits(computes=False)
+    traits = Traits(computes=False, in_words=True)
 
     async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
         pack = context.pack(self.form)
@@ -40,6 +40,7 @@ class Lifted:
     """
 
     name = "lifted"
+    traits = Traits(in_words=True)
 
     async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
         pack = context.pack("prose")

@@ -14,6 +14,7 @@ from workings.core.settings import Settings
 from workings.prompts.advice import known_values
 from workings.prompts.fences import fenced
 from workings.prompts.pack import Pack
+from workings.review import Reviewer
 from workings.strategies.returns import Returns
 
 MAX_QUESTION_CHARACTERS = 20_000
@@ -38,6 +39,7 @@ _TODAY_STATED = re.compile(
     rf"|\bit is {_DATE} (today|now)\b"
 )
 _COUNTED_FROM_TODAY = re.compile(r"(?i)\b(until|since)\b(?! then)")
+_AGE_FROM_BIRTH = re.compile(r"(?i)\bborn\b.{0,40}\b\d{4}\b.{0,200}\bhow old (am|is|are)\b")
 _YEAR = re.compile(r"\b\d{4}\b")
 
 
@@ -82,6 +84,10 @@ class Question:
     def states_today(self) -> bool:
         return bool(_TODAY_STATED.search(self.text))
 
+    def reviewer(self) -> Reviewer:
+        tables = self.data.profiles if self.data else ()
+        return Reviewer(self.text, self.context, tables, self.has_inputs, bool(self.earlier))
+
     def prompt(self, pack: Pack, settings: Settings) -> str:
         """What stays the same between questions comes first, for the sake of prompt caches."""
         parts = [
@@ -109,7 +115,8 @@ class Question:
     def _is_relative_to_today(self, pack: Pack) -> bool:
         # A word problem's "yesterday", or one that gives its own dates, is not about our today.
         is_about_dates = self.has_inputs or (pack.name == "dates" and not self._sets_own_dates())
-        return is_about_dates and bool(_RELATIVE_DATE.search(self.text)) and not self.states_today
+        is_relative = is_about_dates and _RELATIVE_DATE.search(self.text)
+        return bool(is_relative or _AGE_FROM_BIRTH.search(self.text)) and not self.states_today
 
     def _sets_own_dates(self) -> bool:
         return bool(_YEAR.search(self.text)) and not _COUNTED_FROM_TODAY.search(self.text)

@@ -27,6 +27,8 @@ class Traits:
     refuses: tuple[Input, ...] = ()
     computes: bool = True
     """False where its answers are only the model's word."""
+    in_words: bool = False
+    """Whether the model answers in prose, which has no say against a program until computed."""
     samples: int = 5
     """The most candidates that it makes, unless `--samples` is given."""
     sandboxed: bool = True

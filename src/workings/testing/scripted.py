@@ -20,6 +20,8 @@ class ScriptedModel:
     ) -> None:
         self.name = name
         self.requests: list[Request] = []
+        # With no delay there is nothing to overlap, so a repair takes the next line of the script.
+        self.in_order = not delay
         self._script = script
         self._delay = delay
 

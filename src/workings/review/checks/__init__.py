@@ -10,7 +10,7 @@ __all__ = ["CHECKS", "check_for"]
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
-check("doubted-step", meaning="The `--judge` doubts a line.", weight=-1.2)
+check("doubted-step", meaning="The `--judge` doubts a line.", weight=-1.2, observed=True)
 check("hosted-mismatch", meaning="The vendor's run gave another value.", weight=-1.5, fails="ran")
 check(
     "float-error",

@@ -40,7 +40,8 @@ class _Comparison:
 @check(
     "reversed-comparison",
     meaning="Ann has 3 more than Ben, and the program says `ben = ann + 3`.",
-    weight=-1.6,
+    weight=-2.2,
+    repair=True,
 )
 def reversed_comparison(work: Work) -> Iterator[Fault]:
     if not ((flow := work.flow) and work.grounding):

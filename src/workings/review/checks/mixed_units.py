@@ -8,9 +8,9 @@ from itertools import chain, combinations, islice
 
 from workings.analysis.flow import Flow
 from workings.analysis.sums import sums, terms
-from workings.review.asked import Asked
 from workings.review.checks.table import Fault, check
 from workings.review.mentions import Mention, rounded
+from workings.review.presentation import answer_unit
 from workings.review.units import PERCENT, UNITS, Unit, unit_of
 from workings.review.work import Work
 
@@ -20,13 +20,16 @@ _CALENDAR = {"days", "weeks", "months", "years"}
 @check(
     "mixed-units",
     meaning="Hours are added to minutes, or two units meet with no conversion.",
-    weight=-1.4,
+    weight=-1.5,
+    repair=True,
 )
 def mixed_units(work: Work) -> Iterator[Fault]:
     if work.is_plain_arithmetic and work.flow and work.grounding:
         stem, used = work.question.stem, work.grounding.used
         written = {literal.value for literal in work.grounding.literals}
-        unconverted = _missing_conversions(stem, work.question.asked, used, written)
+        unconverted = _missing_conversions(
+            stem, answer_unit(stem, work.question.asked, work.working), used, written
+        )
         yield from islice(chain(_unlike_sums(stem, used, work.flow), unconverted), 1)
 
 
@@ -56,13 +59,13 @@ def _unlike_sums(question: str, used: Sequence[Mention], flow: Flow) -> Iterator
 
 
 def _missing_conversions(
-    question: str, asked: Asked, used: Sequence[Mention], written: set[float]
+    question: str, wanted: str | None, used: Sequence[Mention], written: set[float]
 ) -> Iterator[Fault]:
     """Two units of one dimension, in a program that has no number which could convert them."""
     if written.difference(*(mention.forms for mention in used), (0, 1)):
         return
     units = {unit_of(question, one) for one in used if one.kind != "label" and one.value != 1}
-    units.add(UNITS.get(asked.unit or ""))
+    units.add(UNITS.get(wanted or ""))
     for small, large in combinations(sorted(filter(None, units), key=lambda unit: unit.size), 2):
         factor = large.size / small.size
         is_converted = any(math.isclose(value, factor, rel_tol=0.1) for value in written)

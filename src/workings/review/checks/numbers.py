@@ -14,7 +14,9 @@ _CONSTANT_QUERY = re.compile(r"\s*select\s+(?:-?[\d.]+|'[^']*')(?:\s+as\s+\S+)?[
 @check(
     "not-computed",
     meaning="The answer is written into the program, or was only stated in prose.",
-    weight=-1.2,
+    weight=-1.3,
+    repair=True,
+    observed=True,
     fails="grounded",
 )
 def not_computed(work: Work) -> Iterator[Fault]:
@@ -28,11 +30,12 @@ def not_computed(work: Work) -> Iterator[Fault]:
 @check(
     "unused-number",
     meaning="A number in the question bears on what was asked and does not reach the answer.",
-    weight=-1.6,
+    weight=-2.2,
+    repair=True,
 )
 def unused_number(work: Work) -> Iterator[Fault]:
-    if work.grounding and not _CONSTANT_QUERY.fullmatch(work.program):
-        for mention in {mention.value: mention for mention in work.grounding.missed}.values():
+    if work.grounding and not work.question.tables and not any(not_computed(work)):
+        for mention in work.grounding.forgotten:
             yield Fault(f"The question's “{mention.text.strip()}” does not reach the answer.")
         for term in cancelled(work.flow) if work.flow else ():
             yield Fault(
@@ -43,11 +46,11 @@ def unused_number(work: Work) -> Iterator[Fault]:
 @check(
     "ungrounded-number",
     meaning="A number is not from the question, the `--context` or common knowledge.",
-    weight=-0.9,
+    weight=-0.5,
     fails="grounded",
 )
 def ungrounded_number(work: Work) -> Iterator[Fault]:
-    if work.grounding and work.flow:
+    if work.grounding and work.flow and not work.question.tables:
         sources = f"{work.question.text}\n{work.question.context}"
         for one in work.grounding.ungrounded(sources, strict=work.flow.is_plain_arithmetic):
             yield Fault(
@@ -55,9 +58,9 @@ def ungrounded_number(work: Work) -> Iterator[Fault]:
             )
 
 
-@check("unused-value", meaning="A step is computed and never reaches the answer.", weight=-1.4)
+@check("unused-value", meaning="A step is computed and never reaches the answer.", weight=-0.3)
 def unused_value(work: Work) -> Iterator[Fault]:
-    if not (flow := work.flow):
+    if not (flow := work.flow) or work.question.tables:
         return
     # A step about something that was not asked may lead nowhere.
     asides = set[object](work.grounding.beside_the_point if work.grounding else ())

@@ -23,6 +23,9 @@ class Check:
     """What a finding adds to the log odds that the answer is right."""
     repair: bool = False
     """Whether a finding is so often right that the program goes back to the model."""
+    observed: bool = False
+    """Whether it rests on what the program did, and so weakens its vote too. A check that reads
+    the question's English only guesses, and only lowers the confidence."""
     fails: Literal["ran", "models-question", "grounded"] = "models-question"
     """The line of the report that shows it."""
     find: Find | None = None

@@ -25,6 +25,7 @@ _INDIRECT = re.compile(r"(?i:\b(from|join)\s+\"?df\b)|^(df|tables)$|^inputs/")
     meaning="The program never reads the tables.",
     weight=-3.0,
     repair=True,
+    observed=True,
     fails="grounded",
 )
 def data_not_read(work: Work) -> Iterator[Fault]:

@@ -5,7 +5,6 @@ import { button, count, h } from "./dom.js";
 
 const ROWS_SHOWN = 200;
 const PADDED_PLACES = 4;
-const CURRENCY = /^\p{Sc}$/u;
 const IMAGE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 
 export const isTable = (value) =>
@@ -28,7 +27,7 @@ export function valueText(value) {
   return `{${Object.entries(value).map(([key, item]) => `${key}: ${valueText(item)}`).join(", ")}}`;
 }
 
-export const answerText = (answer) => (isTable(answer.value) ? valueText(answer.value) : answer.text);
+export const answerText = (answer) => (isTable(answer.value) ? valueText(answer.value) : answer.display);
 
 export function answerView(answer) {
   if (isTable(answer.value)) return tableView(answer.value);
@@ -39,8 +38,7 @@ export function answerView(answer) {
       isTable(part) ? tableView(part) : figure(valueText(part)),
     ]);
   }
-  const isRounded = answer.exact && answer.exact !== answer.text;
-  return [figure(answer.text, answer.unit), isRounded && h("p.faint", {}, `Exactly ${answer.exact}`)];
+  return [figure(answer.display, answer.unit), answer.in_full && h("p.faint", {}, answer.in_full)];
 }
 
 export function artifactView(run, { name, media_type: type }) {
@@ -52,8 +50,8 @@ export function artifactView(run, { name, media_type: type }) {
 
 function figure(text, unit) {
   const tag = `p.figure.${text.length > 24 ? "long" : ""}`;
-  if (CURRENCY.test(unit)) return h(tag, {}, text.replace(/^-?/, (sign) => sign + unit));
-  return h(tag, {}, text, unit && h("small", {}, ` ${unit}`));
+  const hasWord = unit && text.endsWith(` ${unit}`);
+  return hasWord ? h(tag, {}, text.slice(0, -unit.length - 1), h("small", {}, ` ${unit}`)) : h(tag, {}, text);
 }
 
 function tableView({ columns, rows }) {

@@ -1,0 +1,92 @@
+"""Whether two candidates give one answer. It allows what grading does not: rounding and scale."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from workings.core.execution import Runner
+from workings.core.numerals import SCALES, Number
+from workings.core.values import Table, Value
+from workings.review.equality import essence, matches, same_answer_in, same_number
+from workings.review.reading import Reading, as_float
+from workings.review.work import Subject
+
+# Rounding further than to cents must keep this much of a number, or 3 would agree with 3.4.
+COARSEST_ROUNDING = 0.001
+COARSEST_IN_CENTS = 0.05
+# Prose rounds as it goes, and ends about this far from the exact value.
+PROSE_DRIFT = 0.002
+LARGEST_RATE = 10
+_ASKS_WHICH = re.compile(r"(?i)\b(which|who)\b")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    question: Subject
+    runner: Runner
+    """For algebra."""
+
+    async def holds(self, a: Value, b: Value) -> bool:
+        a, b = self._aligned(a, b), self._aligned(b, a)
+        return matches(a, b, self._one_figure) or await same_answer_in(self.runner, a, b)
+
+    def is_near(self, a: Value, b: Value) -> bool:
+        def near(x: Number, y: Number) -> bool:
+            return any(abs(p - q) <= PROSE_DRIFT * abs(p) for p, q in self._scaled(x, y))
+
+        return matches(self._aligned(a, b), self._aligned(b, a), near)
+
+    def can_compare(self, a: Value, b: Value) -> bool:
+        """A figure neither confirms nor contradicts a sentence, a table or several figures."""
+        a, b = essence(self._aligned(a, b)), essence(self._aligned(b, a))
+        return type(a) is type(b) and (not isinstance(a, list) or len(a) == len(b))
+
+    def _aligned(self, value: Value, other: Value) -> Value:
+        """Without the names or figures that only one of the two gives."""
+        if isinstance(value, dict) and isinstance(other := essence(other), list | Reading):
+            has_names = isinstance(other, list) and any(isinstance(o, list | tuple) for o in other)
+            return value if has_names else list(value.values())
+        # A query says which by a lone row, such as (North, 86618.9).
+        if isinstance(value, Table) and len(value.rows) == 1 and isinstance(other, str):
+            names = [cell for cell in value.rows[0] if isinstance(cell, str)]
+            if len(names) == 1 and _ASKS_WHICH.search(self.question.text):
+                return names[0]
+        return value
+
+    def _one_figure(self, a: Number, b: Number) -> bool:
+        return same_number(a, b) or any(
+            _is_rounding(x, y) or _is_rounding(y, x) for x, y in self._scaled(a, b)
+        )
+
+    def _scaled(self, a: Number, b: Number) -> Iterator[tuple[float, float]]:
+        """The two numbers, in each pair of scales that the question leaves open."""
+        x, y = as_float(a), as_float(b)
+        if x is None or y is None or not 1e-100 < abs(x) < 1e12:
+            return
+        yield x, y
+        small, large = sorted((x, y), key=abs)
+        text, asked = self.question.text.lower(), self.question.asked
+        may_be_rate = asked.is_rate or (
+            asked.quantity == "unknown" and "%" in text and abs(small) < 1
+        )
+        if may_be_rate and abs(small) < LARGEST_RATE:
+            yield small * 100, large
+        yield from ((small, large / size) for word, size in SCALES.items() if word in text)
+
+
+def _is_rounding(short: float, full: float) -> bool:
+    """Whether `short` is `full`, rounded to as many places as `short` has."""
+    places, full_places = _places(short), _places(full)
+    gap = abs(short - full)
+    if gap <= abs(full) * 1e-14:
+        return True
+    # 16.1 and 16.07 are two sums of money, where 16.1 and 16.0654 are one figure.
+    is_fine = places >= 2 or (full_places > 2 and abs(short) >= 100 / 10**places)
+    limit = COARSEST_IN_CENTS if is_fine else COARSEST_ROUNDING
+    return places < full_places and gap <= min(0.5000001 / 10**places, limit * abs(full))
+
+
+def _places(number: float) -> int:
+    exponent = Decimal(f"{number:.14g}").normalize().as_tuple().exponent
+    return max(-exponent, 0) if isinstance(exponent, int) else 0

@@ -1,0 +1,96 @@
+"""An answer's unit, rounding and option, as a user sees them."""
+
+import pytest
+
+from workings.testing import ScriptedModel
+
+
+@pytest.fixture
+def answer(solver):
+    def ask(question, value):
+        model = ScriptedModel.writing(f"result = {value}")
+        return solver.ask(question, model=model, samples=1, repairs=0).answer
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("question", "unit"),
+    [
+        ("How many litres arrive?", "litres"),
+        ("How many miles per hour is that?", "miles per hour"),
+        ("What is the area in square metres?", "square metres"),
+        ("How long, in minutes, is the trip?", "minutes"),
+        ("Pens are £2 each. How much do 7 pens cost?", "£"),
+        ("A desk is $400 before 8% tax. What is the total?", "$"),
+        ("What percentage of the class passed?", "%"),
+        ("What is 15 percent of 80?", None),
+        ("How many pages does she read in 3 hours?", None),
+        ("Pens are $2 or €3. How much do 7 pens cost?", None),
+        ("Pens are $2 each. How many can I buy?", None),
+        ("How many pound cakes does she bake?", None),
+        ("How many hours a day does he practise?", None),
+        ("A lamp is $40. What is the price in pesos, at 17 to the dollar?", None),
+        ("A lamp is $40. What is the price in CAD?", None),
+        ("A share is $40 and earns $2. What is the price to earnings ratio?", None),
+        ("Debt is $400 and equity $600. What is the cost of capital?", None),
+        ("Sales are $4 million and costs $3 million. What is the profit?", None),
+        ("Gum is $0.35. What is the cost of four, in cents?", "cents"),
+        ("Gum is $0.35. How much sugar does four packs contain?", None),
+    ],
+)
+def test_a_unit_is_given_only_where_it_is_plain(answer, question, unit):
+    assert answer(question, "6 * 7").unit == unit
+
+
+@pytest.mark.parametrize(
+    ("question", "value", "text", "display"),
+    [
+        ("Chairs are $411.50. How much do 3 cost?", "411.5 * 3", "1234.5", "$1,234.50"),
+        ("We earn $5 and spend $1,205. What is the profit?", "5 - 1205", "-1200", "-$1,200"),
+        ("A stamp is $0.0035. What is the cost of one?", "0.0035 * 1", "0.0035", "$0.0035"),
+        ("Three share $100. How much does each pay?", "100 / 3", "33.3333333333", "$33.33"),
+        ("What percentage is 3 of 20?", "3 / 20 * 100", "15", "15%"),
+        ("What percentage is 3 of 20?", "3 / 20", "0.15", "0.15"),
+        ("Which year is 30 after 1996?", "1996 + 30", "2026", "2026"),
+    ],
+)
+def test_an_answer_has_a_form_for_people(answer, question, value, text, display):
+    given = answer(question, value)
+    assert (given.text, given.to_json()["display"]) == (text, display)
+
+
+@pytest.mark.parametrize(
+    ("request_", "value", "text"),
+    [
+        ("What does each get, to the nearest penny?", "100 / 7", "14.29"),
+        ("What is left? Round to 1 decimal place.", "-1 / 4", "-0.3"),
+        ("What is it, to the nearest dollar?", "5 / 2", "3"),
+        ("What is it, to the nearest hundred?", "12345 * 2", "24700"),
+        ("What is it, to three significant figures?", "2 ** 0.5 * 1000", "1410"),
+        ("How many vans? Round up to the nearest whole number.", "21 / 10", "3"),
+        ("What are the two shares, to the cent?", "[10 / 3, 20 / 3]", "[3.33, 6.67]"),
+        ("What is the sum? Round each line to the cent.", "1 / 8", "0.125"),
+        ("Prices are kept to the cent. What is their mean?", "1 / 8", "0.125"),
+        ("Sales grew by some percent. What is the rate, to 1 decimal place?", "1 / 8", "0.125"),
+        ("Sales are 4 million. What is a third, to the nearest dollar?", "5 / 4", "1.25"),
+    ],
+)
+def test_rounding_is_done_where_it_is_asked_of_the_answer(answer, request_, value, text):
+    assert answer(request_, value).text == text
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("What is 50 less 25?\nA) 20\nB) 25", "B"),
+        ("What is 50 less 25?\nA. 20\nB. 25\nC. 30", "B"),
+        ("Choose the difference of 50 and 25.\nA: 20\nB: 25", "B"),
+        ("What is the gap?\nDepot A: 25\nDepot B: 50", "25"),
+        ("What is the gap between the depots?\nA: 25\nB: 50\nC: 50", "25"),
+        ("A) 25\nB) 50\nHow much more is the second?", "25"),
+        ("Two bids came in, (a) 25 and (b) 50. What is the gap?", "25"),
+    ],
+)
+def test_a_value_becomes_a_letter_only_where_a_choice_is_offered(answer, question, text):
+    assert answer(question, "50 - 25").text == text
