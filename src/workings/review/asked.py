@@ -67,7 +67,7 @@ def read_asked(question: str) -> Asked:
             start, end = word.start(), last
             break
     text = question[start:end].lower().strip()
-    return Asked(text, start, _quantity(text, question.lower()))
+    return Asked(text, start, _quantity(text, question))
 
 
 def _quantity(text: str, question: str) -> Quantity:
@@ -84,6 +84,8 @@ def _quantity(text: str, question: str) -> Quantity:
 
 
 def _is_counted(noun: str, question: str) -> bool:
-    """People, or things that the question itself counts. Bitcoin, amps and FTEs come in parts."""
-    counted = rf"(?<![\d./])\d+ (?:[a-z]+ )?{noun}\b"
+    """People, or things that the question counts or fills. Bitcoin, amps and FTEs come in parts."""
+    one = re.sub("e?s$", "", noun)
+    holds = rf"\b(?:[Aa]n?|[Ee]ach) {one}e? (?:hold|seat|carr|take|cover)|\b{noun} of \d"
+    counted = rf"(?<![\d./])\d+ (?:[a-z]+ )?{noun}\b|{holds}"
     return bool(_PEOPLE.fullmatch(noun) or (noun.endswith("s") and re.search(counted, question)))

@@ -43,8 +43,9 @@ def _fault(work: Work, number: float) -> str | None:
         if asked.quantity == "count" and abs(number - round(number)) > 1e-6:
             return "a count is a whole number"
     is_share = asked.quantity == "probability" or _PART_OF_A_WHOLE.match(asked.text)
-    if is_share and not 0 <= number <= 100:
-        return "a share lies between 0 and 100%"
+    whole = 100 if re.search(r"percent|%|\b100\b", asked.text + work.program) else 1
+    if is_share and not 0 <= number <= whole:
+        return f"a share lies between 0 and {whole}"
     if asked.quantity == "percentage" and number != 1 and may_be_fraction(work.working):
         return "a percentage was asked for, and this looks like a fraction of 1"
     return None
