@@ -171,3 +171,10 @@ def test_an_exported_script_says_that_it_may_round_otherwise(solver):
     own = solver.execute("result = round(2.5)")
     scripts = [export_runs(solver.store, [run.id], "script", None) for run in (asked, own)]
     assert ["may differ" in script for script in scripts] == [True, False]
+
+
+def test_a_monty_session_may_reuse_the_names_of_builtins(monty):
+    with monty.session() as session:
+        session.ask("Sum?", model=ScriptedModel.writing("max = sum = 0.1 + 0.2\nresult = sum"))
+        run = session.ask("Tax?", model=ScriptedModel.writing("result = round(sum * 0.05, 2)"))
+    assert run.leading_answer.text == "0.02"

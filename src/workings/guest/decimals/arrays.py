@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .scalars import MAX_PLACES, MAX_UNITS, NOISE, half_away, scale_for, settled
+from .scalars import FINEST_SCALE, MAX_PLACES, MAX_UNITS, NOISE, SCALES, half_away, settled
 
 Floats = np.ndarray[Any, np.dtype[np.float64]]
 
 # A block's temporaries stay in the processor's cache.
 _BLOCK = 16_384
 _PLACES_TRIED = (2, 4, 6, 8)
-_SCALE_BY_EXPONENT = np.array([scale_for(biased - 1022) for biased in range(2048)])
+_SCALE_BY_EXPONENT = np.array([SCALES.get(biased - 1022, FINEST_SCALE) for biased in range(2048)])
 
 
 def holds_floats(value: Any) -> bool:

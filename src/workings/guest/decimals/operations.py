@@ -57,24 +57,27 @@ def _operate(name: str, left: Any, right: Any) -> Any:
     return _settle(name, getattr(operator, name)(left, right), left, right)
 
 
-def _settling(name: str) -> Operation:
-    plain = interpolated if name == "mod" else getattr(operator, name)
+def _settling(name: str, plain: Operation) -> Operation:
+    can_cancel, is_division = name in ("add", "sub"), name in ("floordiv", "mod")
 
     def operate(left: Any, right: Any) -> Any:
         result = plain(left, right)
-        return result if type(result) is int else _settle(name, result, left, right)
+        # A loop over a million rows spends its time in these two cases.
+        kind = type(result)
+        if kind is float and not is_division:
+            return settled(result, abs(left) + abs(right) if can_cancel else abs(result))
+        return result if kind is int else _settle(name, result, left, right)
 
     return operate
 
 
 def _settling_in_place(name: str) -> Operation:
     plain = getattr(operator, f"i{name}")
+    operate = _settling(name, plain)
 
-    def operate(left: Any, right: Any) -> Any:
-        if not hasattr(left, "__setitem__") or not _is_float_array(left):
-            result = plain(left, right)
-            is_done = type(result) is int or result is left
-            return result if is_done else _settle(name, result, left, right)
+    def operate_in_place(left: Any, right: Any) -> Any:
+        if isinstance(left, (float, int)) or not _is_float_array(left):
+            return operate(left, right)
         # Other names for the array must see the change.
         exact = _operate(name, left, right)
         result = plain(left, right)
@@ -84,7 +87,7 @@ def _settling_in_place(name: str) -> Operation:
             result[...] = exact
         return result
 
-    return operate
+    return operate_in_place
 
 
 class _Formatter(string.Formatter):
@@ -159,7 +162,8 @@ _HELPERS = {
     "counterpart": _counterpart,
     "format": formatted,
     "interpolate": interpolated,
-    **{name: _settling(name) for name in OPERATORS.values()},
+    **{name: _settling(name, getattr(operator, name)) for name in OPERATORS.values()},
+    "mod": _settling("mod", interpolated),
     **{f"i{name}": _settling_in_place(name) for name in OPERATORS.values()},
 }
 # Among the builtins, these stay out of the program's globals() and dir().

@@ -14,14 +14,12 @@ if TYPE_CHECKING:
 
 _PLACES_TRIED = (2, 4, 6)
 # Over decimals these cut their result to the column's places.
-_INTERPOLATES = re.compile(
-    r"(?i)\b(median|mad|\w*quantile\w*|percentile_cont)\s*\(|\bsummarize\b|::\s*(text|varchar)"
-)
+_INTERPOLATES = re.compile(r"(?i)\b(median|mad|\w*quantile\w*|percentile_cont)\s*\(|\bsummarize\b")
 # A double within noise of a half is that half. Other types are exact already.
 _ROUND = f"""
 CREATE OR REPLACE TEMP MACRO round(x, n := 0) AS system.main.round(
     CASE WHEN typeof(x) = 'DOUBLE' AND abs(x) * pow(10, n) < {MAX_UNITS}
-    THEN cast_to_type(x * {1 + 2 * NOISE!r}::DOUBLE, x) ELSE x END, n)
+    THEN cast_to_type(x * {1 + 2 * NOISE!r}::DOUBLE, coalesce(x, 0)) ELSE x END, n)
 """
 
 
@@ -35,7 +33,7 @@ def in_decimals(
     if views := [] if _INTERPOLATES.search(query) else _shadow_views(connection, query):
         try:
             return _as_floats(run(connection, query))
-        except (duckdb.DataError, duckdb.BinderException):
+        except (duckdb.DataError, duckdb.NotSupportedError, duckdb.ProgrammingError):
             # A long product can outgrow a decimal. If the fault is the query's, it recurs below.
             pass
         finally:

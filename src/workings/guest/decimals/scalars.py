@@ -65,9 +65,14 @@ def _as_tuple(values: Any) -> Any:
     return values if isinstance(values, tuple) else (values,)
 
 
-def scale_for(exponent: int) -> float:
-    """The power of ten that leaves about 14 digits in a number below `2**exponent`."""
-    return 10.0 ** min(max(math.floor(14 - exponent * 0.30103), 2), MAX_PLACES)
+SCALES = {
+    exponent: 10.0 ** min(max(math.floor(14 - exponent * 0.30103), 2), MAX_PLACES)
+    for exponent in range(-26, 45)
+}
+"""The power of ten that leaves about 14 digits in a number below `2**exponent`."""
+FINEST_SCALE = 10.0**MAX_PLACES
+# Adding this and taking it away again rounds to a whole number, quicker than a call.
+_WHOLE = 1.5 * 2**52
 
 
 def settled(result: float, size: float) -> float:
@@ -75,11 +80,11 @@ def settled(result: float, size: float) -> float:
 
     So `0.1 + 0.2` is the float that `0.3` is, and no result moves further than its own error.
     """
-    if not (size < MAX_UNITS and math.isfinite(result)):
+    if not size < MAX_UNITS:
         return result
-    scale = scale_for(math.frexp(size)[1])
-    nearest = round(result * scale) / scale
-    return type(result)(nearest) if 0 < abs(nearest - result) <= NOISE * size else result
+    scale = SCALES.get(math.frexp(size)[1], FINEST_SCALE)
+    nearest = (result * scale + _WHOLE - _WHOLE) / scale
+    return nearest if abs(nearest - result) <= NOISE * size else result
 
 
 def settled_division(result: float, left: Any, right: Any, *, is_remainder: bool) -> float:
