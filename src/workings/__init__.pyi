@@ -42,6 +42,7 @@ from .core.values import Symbolic as Symbolic
 from .core.values import Table as Table
 from .core.working import Answer as Answer
 from .core.working import Finding as Finding
+from .core.working import LineScore as LineScore
 from .sandbox import Sandbox as Sandbox
 from .sandbox import SandboxSession as SandboxSession
 from .solver import Options as Options

@@ -58,7 +58,8 @@ def listing(working: Working) -> Grid:
             remark.append(" !", "bold yellow")
         if working.error and working.error.line == number:
             remark.append(" ✗", "bold red")
-        grid.add_row(str(number), line, remark)
+        score = [styled(working.score_on(number), "dim")] if working.scores else []
+        grid.add_row(str(number), line, remark, *score)
     return grid
 
 

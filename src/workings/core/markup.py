@@ -62,7 +62,8 @@ def _lines(run: Working) -> Iterator[str]:
     for number, line in enumerate((run.program or "").split("\n"), 1):
         values = " ".join(run.values_on(number).split())[:VALUE_CHARACTERS]
         remarks = [*run.rows_on(number), *[f"→ {values}"] * bool(values)]
-        yield _row("td", (str(number), line, "\n".join(remarks)), _CELL)
+        score = [run.score_on(number)] if run.scores else []
+        yield _row("td", (str(number), line, "\n".join(remarks), *score), _CELL)
 
 
 def _row(tag: str, cells: Iterable[str], style: str = "") -> str:

@@ -9,7 +9,7 @@ from typing import Protocol, runtime_checkable
 from workings.core.events import Emit
 from workings.core.model import Reply, Request
 from workings.core.run import Candidate
-from workings.core.working import Finding
+from workings.core.working import Finding, LineScore
 
 
 @runtime_checkable
@@ -30,5 +30,5 @@ class Model(Protocol):
 class Judge(Protocol):
     """Weighs a candidate's steps. A language model or a process reward model can fill it."""
 
-    async def judge(self, question: str, candidate: Candidate) -> Sequence[Finding]:
-        """A `doubted-step` finding for each step that it does not believe."""
+    async def judge(self, question: str, candidate: Candidate) -> Sequence[Finding | LineScore]:
+        """A score for each line, a `doubted-step` finding for each that it doubts, or both."""

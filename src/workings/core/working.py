@@ -68,6 +68,16 @@ class Finding(Record):
     line: int | None = None
 
 
+class LineScore(Record):
+    """How far a judge believes one line of a program."""
+
+    line: int
+    score: float
+    """From 0, for surely wrong, to 1."""
+    from_probabilities: bool = False
+    """Whether it weighs the model's token probabilities, and not only the word that it wrote."""
+
+
 class Working(Record):
     """One way to an answer, or the reason that it led to none."""
 
@@ -80,6 +90,8 @@ class Working(Record):
     output: str = ""
     """What the program printed."""
     findings: tuple[Finding, ...] = ()
+    scores: tuple[LineScore, ...] = ()
+    """Empty unless a judge scored the lines."""
     assumptions: tuple[str, ...] = ()
     """As the model stated them."""
     artifacts: tuple[Artifact, ...] = ()
@@ -94,3 +106,7 @@ class Working(Record):
     def values_on(self, line: int) -> str:
         """What a line of the program assigned, as text."""
         return ", ".join(text_form(step.value) for step in self.steps if step.line == line)
+
+    def score_on(self, line: int) -> str:
+        """The judge's score for a line of the program, as text."""
+        return next((f"judge {one.score:.0%}" for one in self.scores if one.line == line), "")

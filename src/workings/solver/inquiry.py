@@ -10,12 +10,12 @@ from workings.core.execution import Runner, SandboxBackend
 from workings.core.protocols import Judge, Model
 from workings.core.run import Candidate, Run
 from workings.core.settings import Settings
-from workings.core.working import Finding
 from workings.review import Agreement, build_report, load_calibration
 from workings.solver.ballot import Verdict
 from workings.solver.canvass import Canvass, Origin
-from workings.solver.commentary import ModelJudge, explain
+from workings.solver.commentary import explain
 from workings.solver.holding import held_if_large
+from workings.solver.judge import ModelJudge, judged
 from workings.store import ReplyCache, Trail
 from workings.strategies import Question
 from workings.strategies.budget import Budget
@@ -89,19 +89,15 @@ class Inquiry:
         return ballot.verdict(fit) if fit and self._reviewer.kind in fit.kinds else ballot.verdict()
 
     async def _judged(self, candidate: Candidate, model: MeteredModel) -> Candidate:
-        judged = await self._judgement(candidate, model) if candidate.answer else ()
-        return candidate.but(findings=(*candidate.findings, *judged))
-
-    async def _judgement(self, candidate: Candidate, model: MeteredModel) -> list[Finding]:
         judge = self.judge or (ModelJudge(model) if self.settings.judge else None)
-        if judge is None or candidate.program is None:
-            return []
+        if judge is None or candidate.program is None or candidate.answer is None:
+            return candidate
         asked = f"{self.question.context}\n\n{self.question.text}".strip()
         try:
-            return list(await judge.judge(asked, candidate))
+            return await judged(candidate, judge, asked)
         except (BudgetError, ModelError) as error:
             self._note(f"A program was not judged. {error}")
-            return []
+            return candidate
 
     async def _conclude(self, verdict: Verdict) -> Run:
         winner, candidates = verdict.winner, self._canvass.candidates

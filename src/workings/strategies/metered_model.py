@@ -75,4 +75,5 @@ class MeteredModel:
             grammar=pack.grammar,
             sample=sample,
             hosted=pack.form == "hosted",
+            probabilities=pack.form == "judge",
         )

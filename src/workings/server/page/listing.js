@@ -27,7 +27,7 @@ const SQL = tokens(
   "gi",
 );
 
-export function listing({ program, language, steps = [], findings = [], error }) {
+export function listing({ program, language, steps = [], findings = [], scores = [], error }) {
   const lines = program.trimEnd().split(/\r?\n/).map((text, index) => {
     const onLine = (item) => item?.line === index + 1;
     const values = steps.filter(onLine).map((step) => valueText(step.value)).join(", ");
@@ -38,6 +38,7 @@ export function listing({ program, language, steps = [], findings = [], error })
       {},
       h("code", {}, highlighted(text, language === "sql" ? SQL : PYTHON)),
       values && h("span.value", { title: clipped(values, 1000) }, clipped(values, VALUE_WIDTH)),
+      scores.filter(onLine).map(({ score }) => h("span.score", {}, `judge ${Math.round(score * 100)}%`)),
       remarks.map((remark) => h("p.remark", {}, remark.message)),
     );
   });
