@@ -43,6 +43,7 @@ from .core.values import Table as Table
 from .core.working import Answer as Answer
 from .core.working import Finding as Finding
 from .core.working import LineScore as LineScore
+from .models import open_model as open_model
 from .sandbox import Sandbox as Sandbox
 from .sandbox import SandboxSession as SandboxSession
 from .solver import Options as Options

@@ -130,3 +130,25 @@ def test_equal_questions_are_sent_and_charged_once(vendor):
 def test_a_model_with_no_batch_api_is_refused(vendor):
     with pytest.raises(InputError, match="no batch API"):
         vendor().run(model="local")
+
+
+def test_a_job_that_overfills_the_queue_is_split_and_sent_a_part_at_a_time(vendor):
+    remote = vendor()
+    remote.server.queue_limit = 1
+    assert remote.run().answered == 4
+    assert remote.job_sizes == [4, 2, 1, 1, 1, 1]
+    assert_each_once_and_right(remote.output, 4)
+
+
+def test_so_is_one_that_is_refused_as_it_is_submitted(vendor):
+    remote = vendor()
+    remote.server.failures = [Fails(400, fields={"code": "token_limit_exceeded"})]
+    assert (remote.run().answered, remote.job_sizes) == (4, [2, 2])
+
+
+def test_a_queue_with_no_room_at_all_ends_the_batch(vendor):
+    remote = vendor()
+    remote.server.queue_limit = 0
+    with pytest.raises(ModelError, match="Enqueued token limit"):
+        remote.run()
+    assert remote.job_sizes == [4, 2, 1]

@@ -24,6 +24,7 @@ class Job:
     label: str | None
     turns: dict
     folder: str = ""
+    too_large: bool = False
 
 
 def _json(value):
@@ -81,6 +82,8 @@ class OpenAIBatches(BatchServer):
         (r"GET /v1/batches/(\w+)", "retrieve"),
         (r"GET /v1/files/(output|error)-(\w+)/content", "download"),
     )
+    queue_limit = None
+    """The most requests that a job may hold. A larger one is taken, and then fails."""
 
     def upload(self, request):
         head = f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode()
@@ -96,7 +99,9 @@ class OpenAIBatches(BatchServer):
         if {request.json["endpoint"], *(line["url"] for line in lines)} != {self.wire.route}:
             return Fails(400, "mismatched endpoint")
         bodies = [(line["custom_id"], line["body"]) for line in lines]
-        return _json(self.describe(self.start(request.json["metadata"]["label"], bodies)))
+        job = self.start(request.json["metadata"]["label"], bodies)
+        job.too_large = self.queue_limit is not None and len(bodies) > self.queue_limit
+        return _json(self.describe(job))
 
     def recent(self, request):
         return _json(
@@ -104,6 +109,8 @@ class OpenAIBatches(BatchServer):
         )
 
     def describe(self, job):
+        full = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached"}
+        failure = {"status": "failed", "errors": {"data": [full]}} if job.too_large else {}
         return {
             "id": job.id,
             "object": "batch",
@@ -117,7 +124,7 @@ class OpenAIBatches(BatchServer):
             "output_file_id": f"output-{job.id}",
             "error_file_id": f"error-{job.id}",
             "request_counts": {"total": len(job.turns), "completed": len(job.turns), "failed": 0},
-        }
+        } | failure
 
     def download(self, request, kind, job):
         return _lines(

@@ -20,7 +20,7 @@ MODELS = {
     "openai": "gpt-4o-mini",
     "openai-chat": "gpt-4o-mini",
     "openai-compatible": "scripted",
-    "anthropic": "claude-sonnet-4-5",
+    "anthropic": "claude-sonnet-4-6",
     "google": "gemini-2.5-flash",
     "bedrock": "us.amazon.nova-2-lite-v1:0",
 }

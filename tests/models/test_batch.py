@@ -136,6 +136,16 @@ async def test_a_refused_parameter_is_left_out_of_the_next_job(start, provider):
     assert (reply.text, list(reply.parameters.values())) == ("42", [512])
 
 
+async def test_a_refused_system_message_is_folded_in_the_next_job(start):
+    server, fresh = start(
+        "bedrock", Fails(400, "This model doesn't support system messages."), "42"
+    )
+    model = fresh()
+    for token in ("round-1", "round-2"):
+        results = await model.results(await model.submit(ONE, token=token), ONE)
+    assert results["only"].text == "42" and "system" not in server.requests[1].json
+
+
 @pytest.mark.parametrize(
     ("requests", "says"),
     [

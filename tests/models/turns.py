@@ -20,13 +20,15 @@ class Says:
     """How the stream stops after its text: `drop` the socket, `end` cleanly, or send an `error`."""
     delay: float = 0
     """Seconds before each event."""
+    piece: int = 5
+    """Characters in each event."""
     odds: dict = field(default_factory=dict)
     """For any of its pieces, the probabilities of the tokens that could have stood there."""
 
     @property
     def pieces(self):
         text = self.text or ""
-        return [text[start : start + 5] for start in range(0, len(text), 5)]
+        return [text[start : start + self.piece] for start in range(0, len(text), self.piece)]
 
     def logprobs(self, *pieces):
         """In OpenAI's form. Empty unless the turn has odds."""

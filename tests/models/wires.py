@@ -10,6 +10,7 @@ from zlib import crc32
 from tests.models.turns import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Sends
 
 FRESH_TOKENS = INPUT_TOKENS - CACHED_TOKENS
+REASONING_TOKENS = 40
 
 
 class Wire:
@@ -123,7 +124,7 @@ class Responses(Wire):
                 "input_tokens": INPUT_TOKENS,
                 "input_tokens_details": {"cached_tokens": CACHED_TOKENS, "cache_write_tokens": 0},
                 "output_tokens": OUTPUT_TOKENS,
-                "output_tokens_details": {"reasoning_tokens": 40},
+                "output_tokens_details": {"reasoning_tokens": REASONING_TOKENS},
                 "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
             },
         }
@@ -187,7 +188,10 @@ class Anthropic(Wire):
         }
 
     def error_body(self, turn):
-        return {"type": "error", "error": {"type": "api_error", "message": turn.message}}
+        return {
+            "type": "error",
+            "error": {"type": "api_error", "message": turn.message, **turn.fields},
+        }
 
 
 class Gemini(Wire):
@@ -232,7 +236,8 @@ class Gemini(Wire):
     def whole(self, turn, model):
         content = {"role": "model", "parts": list(self._parts(turn))}
         usage = {"promptTokenCount": INPUT_TOKENS, "cachedContentTokenCount": CACHED_TOKENS}
-        usage |= {"candidatesTokenCount": OUTPUT_TOKENS - 40, "thoughtsTokenCount": 40}
+        usage |= {"candidatesTokenCount": OUTPUT_TOKENS - REASONING_TOKENS}
+        usage |= {"thoughtsTokenCount": REASONING_TOKENS}
         candidate = {"content": content, "finishReason": self.finishes[turn.finish]}
         return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": model}
 

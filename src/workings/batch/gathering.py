@@ -5,12 +5,14 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from workings.batch.journal import Journal
 from workings.core.errors import InputError, ModelError
-from workings.core.events import Emit, Progress
+from workings.core.events import Emit, Notice, Progress
 from workings.core.model import Reply, Request
+from workings.core.reasoning import TooManyTokensError
 
 if TYPE_CHECKING:
     from workings.models.batch import BatchModel
@@ -44,6 +46,7 @@ class GatheringModel:
         """How many questions are under way."""
         self._vendor, self._journal, self._emit = vendor, journal, emit
         self._waiting: dict[str, _Waiting] = {}
+        self._largest_job: int | None = None
         self._rounds = asyncio.create_task(self._run_rounds())
 
     @property
@@ -56,7 +59,7 @@ class GatheringModel:
             # Requests expire, and a refused parameter is left out the second time.
             reply = await self._in_next_round(request)
         if isinstance(reply, ModelError):
-            raise ModelError(str(reply))
+            raise type(reply)(str(reply))
         return reply
 
     async def aclose(self) -> None:
@@ -103,16 +106,23 @@ class GatheringModel:
             if job := self._journal.job_of(key):
                 jobs[job][key] = request
         results: dict[str, Reply | ModelError] = {}
-        for job, its_requests in (jobs or await self._submit(requests)).items():
-            await self._wait_for(job, its_requests)
-            results |= await self._vendor.results(job, its_requests)
+        # The vendor's limit on tokens is for its whole queue, so smaller jobs go one at a time.
+        taken = dict(islice(requests.items(), self._largest_job))
+        for job, its_requests in (jobs or await self._submit(taken)).items():
+            if await self._has_run(job, its_requests):
+                results |= await self._vendor.results(job, its_requests)
         self._journal.forget(key for key, one in results.items() if isinstance(one, ModelError))
         return results
 
     async def _submit(self, requests: dict[str, Request]) -> dict[str, dict[str, Request]]:
-        """One job, or several where the vendor takes no job so large."""
+        """One job, several where the vendor takes no job so large, or none if its queue is full."""
         try:
             job = await self._vendor.submit(requests, token=self._journal.token)
+        except TooManyTokensError:
+            if len(requests) == 1:
+                raise
+            self._halve(len(requests))
+            return {}
         except InputError:
             if len(requests) == 1:
                 raise
@@ -121,16 +131,29 @@ class GatheringModel:
         self._journal.record(job, requests)
         return {job: requests}
 
-    async def _wait_for(self, job: str, requests: Mapping[str, Request]) -> None:
+    async def _has_run(self, job: str, requests: Mapping[str, Request]) -> bool:
+        """Waits for the job. False if it was too large, and its requests are to be sent again."""
         pause = FIRST_POLL_SECONDS
         while (status := await self._vendor.status(job)).state == "running":
             task = f"Waiting for job {job} ({status.detail})"
             self._emit(Progress(task=task, done=status.done or 0, total=len(requests)))
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
-        if status.state == "failed":
-            self._journal.forget(requests)
+        if status.state != "failed":
+            return True
+        self._journal.forget(requests)
+        if not status.too_large or len(requests) == 1:
             raise ModelError(
                 f"Job {job} failed ({status.detail}). The same command submits it again, and "
                 "without --provider-batch it asks directly."
             )
+        self._halve(len(requests))
+        return False
+
+    def _halve(self, refused: int) -> None:
+        self._largest_job = min((refused + 1) // 2, self._largest_job or refused)
+        message = (
+            f"{self.name} has no room in its queue for {refused:,} requests, "
+            f"so they go at most {self._largest_job:,} to a job."
+        )
+        self._emit(Notice(message=message))

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue
 
 from workings.core.record import Record
-from workings.core.setting_groups import Models
+from workings.core.setting_groups import Effort, Models
 
 DEFAULT_CONCURRENCY = Models.concurrency
 
@@ -35,6 +35,8 @@ class Request(Record):
     """Ask the vendor to run the code."""
     probabilities: bool = False
     """Ask for `Reply.tokens`. A model that cannot give them answers without."""
+    effort: Effort | None = None
+    """How hard a reasoning model should think. None leaves it to the vendor."""
 
 
 class Usage(Record):
@@ -82,6 +84,10 @@ class Reply(Record):
     hosted_runs: tuple[HostedRun, ...] = ()
     tokens: tuple[TokenChoice, ...] = ()
     """Empty unless the request asked for probabilities, and the model offers them."""
+    reasoning_tokens: int = 0
+    """How many of the output tokens were reasoning. An estimate where the vendor does not say."""
+    prompt_trimmed: bool = False
+    """Whether the server read only part of the prompt."""
     cached: bool = False
 
     def reused(self) -> Self:

@@ -2,9 +2,12 @@
 
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
 from workings.core.read_options import Reading
 from workings.core.setting import setting
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 class Models:
@@ -24,9 +27,19 @@ class Models:
     )
     concurrency: int = setting(8, "Requests at once.", ge=1, le=1024, flag=False)
     temperature: float | None = setting(
-        None, "Default: 0 for a first attempt, 0.7 for later ones.", "T", ge=0, le=2, request="any"
+        None,
+        "Default: 0 for a first attempt, 0.7 for later ones, and none for a reasoning model.",
+        "T",
+        ge=0,
+        le=2,
+        request="any",
     )
-    max_tokens: int | None = setting(None, "Of one reply. Default: 400 local, 4096 remote.", ge=1)
+    max_tokens: int | None = setting(
+        None, "Of one reply. Default: 400 local, 4096 remote, more for a reasoning model.", ge=1
+    )
+    reasoning_effort: Effort | None = setting(
+        None, "How hard a remote model thinks. Default: its vendor's.", "LEVEL"
+    )
     cache: bool = setting(False, "Reuse stored replies to identical requests.")
     gpu: bool = setting(True, "Run the embedded model on a GPU, if its engine finds one.")
 

@@ -5,6 +5,8 @@ import pkgutil
 
 from workings.core.errors import InputError, ModelError
 from workings.core.model import Reply, Request, Usage
+from workings.core.reasoning import TooManyTokensError
+from workings.models.endpoint import Access
 from workings.models.faults import Cause, Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import PartialReply
@@ -17,6 +19,8 @@ _REMEDIES = {
     Cause.OUTAGE: "check that the server is up, or try again later",
     Cause.THROTTLED: "lower --concurrency, or try again later",
     Cause.NO_CREDIT: "add credit to the account, or choose another --model",
+    Cause.QUOTA_SPENT: "raise that limit, wait until it resets, or choose another --model",
+    Cause.OVERSIZED_REPLY: "check that the server applies --max-tokens, or choose another --model",
     Cause.NOT_FOUND: "check the model's name and --base-url",
     Cause.FILTERED: "reword the question",
     Cause.REFUSED: "check the model's name and settings such as --max-tokens",
@@ -24,11 +28,13 @@ _REMEDIES = {
 
 
 class Connection:
-    def __init__(self, provider: Provider, model: str, base_url: str | None) -> None:
+    def __init__(
+        self, provider: Provider, model: str, base_url: str | None, access: Access
+    ) -> None:
         if not model:
             raise InputError(f"--model needs a model's name, as in {provider.name}:NAME")
         self.name = f"{provider.name}:{model}"
-        self.endpoint = provider.endpoint(base_url)
+        self.endpoint = provider.endpoint(base_url, access)
         self._provider = provider
         self._model = model
         self._vendor: Vendor | None = None
@@ -75,6 +81,7 @@ class Connection:
             parameters=sampling,
             hosted_runs=tuple(partial.hosted_runs),
             tokens=partial.safe_choices,
+            reasoning_tokens=partial.reasoning_tokens,
         )
 
     def usage(self, partial: PartialReply) -> Usage:
@@ -93,11 +100,14 @@ class Connection:
         place = f" at {self.endpoint.origin}" if self.endpoint.origin else ""
         times = f" {attempts} times" if attempts > 1 else ""
         remedy = self._remedy(fault, request)
-        return ModelError(f"{self.name}{place} failed{times}: {self.describe(fault)}; {remedy}")
+        error = TooManyTokensError if fault.is_about_size else ModelError
+        return error(f"{self.name}{place} failed{times}: {self.describe(fault)}; {remedy}")
 
     def _remedy(self, fault: Fault, request: Request | None) -> str:
         cause = fault.cause
         if cause is Cause.BAD_KEY:
+            if self.endpoint.key_was_given:
+                return "check the api_key that it was given, and that it may use this model"
             if variable := self._provider.key_variable():
                 return f"check {variable}, and that it may use this model"
             return f"set {' or '.join(self._provider.key_variables)}"

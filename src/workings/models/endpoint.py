@@ -1,21 +1,57 @@
 """A model's address and key, with the secrets to keep out of messages."""
 
+import math
+import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from ipaddress import ip_address
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from workings.core.errors import InputError
+from workings.models.retry import SILENCE_SECONDS
 from workings.models.secrets import Secrets
 
 # Gateways put tokens in the path, beside words such as `deployments` that are not secret.
 _SHORTEST_PATH_TOKEN = 16
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
+    """How a caller wants a model reached, in place of the environment and the defaults."""
+
+    api_key: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        # No value is repeated, since any may be a secret.
+        if self.api_key is not None and not (is_sendable(self.api_key) and self.api_key.strip()):
+            raise InputError("api_key is empty or holds characters that no key has")
+        for name, value in self.headers.items():
+            if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name) and is_sendable(value)):
+                raise InputError("headers must map headers' names to single lines of ASCII text")
+        timeout = self.timeout
+        if timeout is not None and not (
+            isinstance(timeout, int | float) and 0 < timeout < math.inf
+        ):
+            raise InputError("timeout must be a number of seconds above 0")
+
+
+def is_sendable(value: object) -> bool:
+    return isinstance(value, str) and value.isascii() and value.strip().isprintable()
 
 
 class Endpoint:
-    def __init__(self, url: str | None, key: str | None) -> None:
-        parts = _split(url) if url else urlsplit("")
-        self.key = key
+    def __init__(self, url: str | None, key: str | None, access: Access | None = None) -> None:
+        parts, access = _split(url) if url else urlsplit(""), access or Access()
+        self.key_was_given = access.api_key is not None
+        self.key = access.api_key.strip() if access.api_key else key
+        self.headers = {name: value.strip() for name, value in access.headers.items()}
+        self.silence = access.timeout or SILENCE_SECONDS
+        """How many seconds the server may send nothing for."""
         self.url = parts._replace(query="", fragment="").geturl().rstrip("/") or None
         """None where the SDK chooses it."""
         self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
@@ -23,7 +59,7 @@ class Endpoint:
         """The part of the URL that is safe to show."""
         self.is_loopback = _is_loopback(parts.hostname or "")
         self.secrets = Secrets()
-        self.secrets.add(key, *_credentials(parts))
+        self.secrets.add(self.key, *_credentials(parts), *_header_secrets(self.headers))
 
 
 def _split(url: str) -> SplitResult:
@@ -45,6 +81,12 @@ def _is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _header_secrets(headers: Mapping[str, str]) -> Iterator[str]:
+    for name, value in headers.items():
+        if _SECRET_HEADER.search(name):
+            yield from (value, value.rpartition(" ")[2])  # With its scheme, and without.
 
 
 def _credentials(parts: SplitResult) -> Iterator[str]:

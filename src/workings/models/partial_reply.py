@@ -1,15 +1,22 @@
 """Collects a streamed reply's text, ending and usage as they arrive."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from workings.core.events import Emit, Token
 from workings.core.model import HostedRun, TokenChoice
-from workings.models.faults import Cause, Fault
+from workings.models.faults import Cause, Fault, OversizedReply
 from workings.models.secrets import Secrets
 
 Finish: TypeAlias = Literal["stop", "length", "filtered"]
+
+CHARACTERS_PER_TOKEN = 4
+LONGEST_REPLY = 2**20
+"""In characters. It is several times what the highest limit on tokens allows."""
+# Finding what may be shown takes a pass over the text, so a long reply is shown in growing steps.
+_SHOWN_PIECE_BY_PIECE, _STEP = 8192, 1.03
 
 _OPEN, _CLOSE = "<think>", "</think>"
 # Some chat templates open the block themselves, so that only its end is in the reply.
@@ -24,6 +31,7 @@ class TokenCounts:
     """With reasoning."""
     cache_read: int = 0
     cache_write: int = 0
+    reasoning: int = 0
 
 
 class Overrun(Exception):
@@ -43,13 +51,13 @@ class PartialReply:
         self.model: str | None = None
         self.hosted_runs: list[HostedRun] = []
         self.choices: list[TokenChoice] = []
-        self.reasoned = False
-        """Whether reasoning came in a field of its own."""
         self._stop = tuple(filter(None, stop))
         self._secrets = secrets
         self._emit = emit
         self._limit = limit
-        self._received = ""
+        self._pieces: list[str] = []
+        self._length = self._next_look = 0
+        self._thought_apart = 0
         self._shown = 0
         self._separator = ""
 
@@ -57,10 +65,22 @@ class PartialReply:
         if not piece:
             return
         # JSON can carry half of a surrogate pair, which no file or terminal takes.
-        self._received += self._separator + piece.encode(errors="replace").decode()
+        self._pieces.append(self._separator + piece.encode(errors="replace").decode())
+        self._length += len(self._pieces[-1])
         self._separator = ""
-        if self._limit is not None and len(self._received) > self._limit:
+        if self._length > LONGEST_REPLY:
+            raise OversizedReply
+        if self._limit is not None and self._length > self._limit:
             raise Overrun
+        if self._length >= self._next_look:
+            self._look()
+
+    def think(self, piece: object) -> None:
+        """Count reasoning that came in a field of its own. It is not kept."""
+        self._thought_apart += len(str(piece or ""))
+
+    def _look(self) -> None:
+        self._next_look = int(self._length * _STEP) if self._length > _SHOWN_PIECE_BY_PIECE else 0
         text, withheld = self.text, (*self._stop, *self._secrets.keys)
         self._show(text[: min((_settled(text, string) for string in withheld), default=None)])
 
@@ -86,6 +106,22 @@ class PartialReply:
             self.finish = "stop"
 
     @property
+    def _received(self) -> str:
+        self._pieces[:] = ["".join(self._pieces)]
+        return self._pieces[0]
+
+    @property
+    def reasoning_tokens(self) -> int:
+        if self.tokens and self.tokens.reasoning:
+            return self.tokens.reasoning
+        thoughts = _THOUGHT.findall(self._received)
+        written = sum(len(one.removeprefix(_OPEN).removesuffix(_CLOSE).strip()) for one in thoughts)
+        is_silent = not (_THOUGHT.sub("", self._received).strip() or self.hosted_runs)
+        if is_silent and self.finish == "length":  # Nothing else uses up tokens unseen.
+            return self.tokens.output if self.tokens else 1
+        return math.ceil((written + self._thought_apart) / CHARACTERS_PER_TOKEN)
+
+    @property
     def text(self) -> str:
         return self._secrets.hide_keys(self._received[: self._stop_position()])
 
@@ -98,7 +134,7 @@ class PartialReply:
     @property
     def ended_in_thought(self) -> bool:
         """Whether it ended before any answer, as when a server finds a stop string in reasoning."""
-        unanswered = self.reasoned and not self._received.strip()
+        unanswered = self._thought_apart > 0 and not self._received.strip()
         unclosed = self._received.lstrip().startswith(_OPEN) and _CLOSE not in self._received
         return self.finish == "stop" and (unanswered or unclosed)
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from workings.core.errors import InputError, ModelError
 from workings.core.record import Record
-from workings.models.endpoint import Endpoint
+from workings.models.endpoint import Access, Endpoint, is_sendable
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,18 @@ class Provider:
         """The first of its variables that is set."""
         return next((name for name in self.key_variables if os.getenv(name, "").strip()), None)
 
-    def remedy(self) -> str | None:
+    def remedy(self, *, has_key: bool = False) -> str | None:
         """What the user must do before it can be called."""
         if not self.installed():
             package = f"workings[{self.extra}]" if self.extra else self.sdk
             return f"pip install '{package}'"
-        if self.needs_key and self.key_variable() is None:
+        if self.needs_key and not has_key and self.key_variable() is None:
             return f"set {self.key_variables[0]}"
         return None
 
-    def endpoint(self, base_url: str | None) -> Endpoint:
+    def endpoint(self, base_url: str | None, access: Access) -> Endpoint:
         """Where its calls go. Raises if they could not succeed."""
-        if remedy := self.remedy():
+        if remedy := self.remedy(has_key=bool(access.api_key)):
             missing = "a key" if self.installed() else "their SDK"
             raise ModelError(f"{self.name}: models need {missing}: {remedy}")
         url = base_url or os.getenv(self.url_variable or "") or self.default_url
@@ -56,11 +56,11 @@ class Provider:
             raise InputError(
                 f"{self.name}: models need --base-url, such as http://127.0.0.1:8080/v1"
             )
-        variable = self.key_variable()
+        variable = None if access.api_key else self.key_variable()
         key = os.environ[variable].strip() if variable else None
-        if key and not (key.isascii() and key.isprintable()):
+        if key and not is_sendable(key):
             raise ModelError(f"{variable} holds characters that no key has; copy the key again")
-        return Endpoint(url, key)
+        return Endpoint(url, key, access)
 
 
 def _openai(name: str, vendor: str, *, hosts_code: bool) -> Provider:

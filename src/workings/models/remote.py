@@ -2,20 +2,21 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Notice, Retrying
 from workings.core.model import DEFAULT_CONCURRENCY, Reply, Request, Usage
+from workings.core.reasoning import is_known_to_reason
 from workings.models.connection import Connection
+from workings.models.endpoint import Access
 from workings.models.faults import Fault
 from workings.models.parameters import TOKEN_CAPS, Parameters, Refusals
-from workings.models.partial_reply import Overrun, PartialReply
+from workings.models.partial_reply import CHARACTERS_PER_TOKEN, Overrun, PartialReply
 from workings.models.providers import Provider
 from workings.models.retry import Retries, RetryPolicy
+from workings.models.trimming import was_trimmed
 from workings.models.vendors.base import Vendor
-
-_CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass
@@ -38,9 +39,13 @@ class RemoteModel:
         *,
         concurrency: int = DEFAULT_CONCURRENCY,
         policy: RetryPolicy | None = None,
+        access: Access | None = None,
     ) -> None:
-        self._connection = Connection(provider, model, base_url)
-        self._policy = policy or RetryPolicy()
+        access, policy = access or Access(), policy or RetryPolicy()
+        self._connection = Connection(provider, model, base_url, access)
+        self._policy = replace(policy, deadline=access.timeout or policy.deadline)
+        self.reasons = is_known_to_reason(self.name)
+        """Whether it is known to reason before it answers. Its caller sets this on seeing so."""
         self._slots = asyncio.Semaphore(concurrency)
         self._refusals = Refusals()
         self._announced: set[str] = set()
@@ -58,8 +63,9 @@ class RemoteModel:
             async with self._slots:
                 while (pause := self._paused_until - time.monotonic()) > 0:
                     await asyncio.sleep(pause)
-                sampling = self._refusals.apply(vendor.sampling(request))
-                sent = sampling | self._refusals.apply(vendor.options(request))
+                call.request = self._refusals.reworded(request)
+                sampling = self._refusals.apply(vendor.sampling(call.request))
+                sent = sampling | self._refusals.apply(vendor.options(call.request))
                 partial = self._draft(call, sent)
                 fault = await self._attempt(vendor, call, sent, partial)
             if fault:
@@ -69,15 +75,23 @@ class RemoteModel:
                 call.discarded += self._connection.usage(partial)
                 self._adapted(call, "stopped while reasoning, so stop strings are applied here")
             else:
-                reply = self._connection.reply(partial, sampling)
-                return reply.but(usage=call.discarded + reply.usage)
+                return self._finished(call, self._connection.reply(partial, sampling))
 
     async def aclose(self) -> None:
         await self._connection.aclose()
 
+    def _finished(self, call: _Call, reply: Reply) -> Reply:
+        if trimmed := was_trimmed(call.request, reply.usage.input_tokens):
+            message = (
+                f"{self.name} read only part of a prompt, so the answer may be wrong. Give its "
+                "server a longer context: for Ollama, raise OLLAMA_CONTEXT_LENGTH and restart it."
+            )
+            call.emit(Notice(message=message))
+        return reply.but(usage=call.discarded + reply.usage, prompt_trimmed=trimmed)
+
     def _draft(self, call: _Call, sent: Parameters) -> PartialReply:
         capped = any(name in sent for name in TOKEN_CAPS)
-        limit = None if capped else call.request.max_tokens * _CHARACTERS_PER_TOKEN
+        limit = None if capped else call.request.max_tokens * CHARACTERS_PER_TOKEN
         return PartialReply(call.request.stop, self._connection.endpoint.secrets, call.emit, limit)
 
     async def _attempt(
@@ -106,7 +120,7 @@ class RemoteModel:
                 f"{self.name} gave no whole reply in {self._policy.deadline:g} s; "
                 "lower --max-tokens, or try again later"
             )
-        if change := self._refusals.learn(fault, sent):
+        if change := self._refusals.learn(fault, call.request, sent):
             return self._adapted(call, change)
         wait = call.retries.next_wait(fault)
         if wait is None:

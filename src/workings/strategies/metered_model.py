@@ -2,18 +2,27 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from workings.core.events import Emit, Prompted, Replied
+from workings.core.events import Emit, Notice, Prompted, Replied
+from workings.core.execution import Failure
 from workings.core.model import Message, Reply, Request, is_embedded
 from workings.core.protocols import Model
+from workings.core.reasoning import (
+    REASONING_LIMITS,
+    TooManyTokensError,
+    UnfinishedReasoningError,
+    is_known_to_reason,
+)
 from workings.core.settings import Settings
 from workings.prompts.pack import Pack
+from workings.prompts.replies import read_code
 from workings.store import ReplyCache
 from workings.strategies.budget import Budget, spent_error
 
 SAMPLING_TEMPERATURE = 0.7
-# A small model that writes more than this is looping; a large one may think for far longer.
+# A small model that writes more than this is looping; a large one may write far more.
 LOCAL_MAX_TOKENS = 400
 REMOTE_MAX_TOKENS = 4096
 
@@ -37,14 +46,39 @@ class MeteredModel:
 
     async def reply(self, pack: Pack, turns: Sequence[Message], *, sample: int = 0) -> Reply:
         """Sample 0 is the model's likeliest reply, and each later one is drawn at random."""
+        plain = self._request(pack, turns, sample)
+        roomy = self._for_reasoning(plain)
+        request = self._choose(plain, roomy)
+        is_ours = self.settings.max_tokens is None
+        higher = [limit for limit in REASONING_LIMITS if is_ours and limit > request.max_tokens]
+        try:
+            reply = await self._reply_to(request, pack)
+        except TooManyTokensError:
+            if not is_ours or request.max_tokens <= REMOTE_MAX_TOKENS:
+                raise
+            request, higher = request.but(max_tokens=REMOTE_MAX_TOKENS), []
+            reply = await self._reply_to(request, pack)
+        with suppress(TooManyTokensError):
+            while higher and _ran_out_while_reasoning(reply):
+                roomier = roomy.but(max_tokens=higher.pop(0))
+                self._note(f"{_spent(self.name, request)}, so it was given {roomier.max_tokens:,}.")
+                reply, request = await self._reply_to(roomier, pack), roomier
+        if _ran_out_while_reasoning(reply):
+            raise UnfinishedReasoningError(
+                f"{_spent(self.name, request)}. Lower --reasoning-effort, or raise --max-tokens."
+            )
+        return reply
+
+    async def _reply_to(self, request: Request, pack: Pack) -> Reply:
         self.budget.check()
-        request = self._request(pack, turns, sample)
         self.emit(Prompted(request=request, pack=pack.name, pack_hash=pack.hash))
         reply = self.cache.get(self.name, request) if self.cache else None
         if reply is None:
             reply = await self._complete(request)
-            if self.cache:
+            if self.cache and not reply.prompt_trimmed:
                 self.cache.put(self.name, request, reply)
+        if reply.reasoning_tokens and hasattr(self.unmetered, "reasons"):
+            self.unmetered.reasons = True
         self.budget.usage += reply.usage
         self.emit(Replied(reply=reply))
         return reply
@@ -76,4 +110,34 @@ class MeteredModel:
             sample=sample,
             hosted=pack.form == "hosted",
             probabilities=pack.form == "judge",
+            effort=settings.reasoning_effort,
         )
+
+    def _for_reasoning(self, request: Request) -> Request:
+        """Such models loop at a low temperature, or refuse any. The user's settings stand."""
+        limit = self.settings.max_tokens or REASONING_LIMITS[0]
+        return request.but(max_tokens=limit, temperature=self.settings.temperature)
+
+    def _choose(self, plain: Request, roomy: Request) -> Request:
+        if is_embedded(self.name):  # Its thinking is switched off.
+            return plain
+        both = (roomy, plain) if self._reasons() else (plain, roomy)
+        # A stored reply may be from before or after the model was seen to reason.
+        return next((one for one in both if self.cache and self.cache.get(self.name, one)), both[0])
+
+    def _reasons(self) -> bool:
+        is_asked_to = self.settings.reasoning_effort not in (None, "none")
+        return is_asked_to or getattr(self.unmetered, "reasons", is_known_to_reason(self.name))
+
+    def _note(self, message: str) -> None:
+        self.emit(Notice(message=message))
+
+
+def _ran_out_while_reasoning(reply: Reply) -> bool:
+    """Whether reasoning took most of the limit, and left no room for a whole program."""
+    mostly_reasoning = reply.reasoning_tokens > reply.usage.output_tokens / 2
+    return reply.finish == "length" and mostly_reasoning and isinstance(read_code(reply), Failure)
+
+
+def _spent(model: str, request: Request) -> str:
+    return f"{model} used up {request.max_tokens:,} tokens on reasoning"

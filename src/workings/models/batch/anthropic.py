@@ -4,7 +4,7 @@ from typing import Any
 
 from workings.models.batch.jobs import JobStatus, Outcomes
 from workings.models.faults import Fault
-from workings.models.vendors.anthropic import Anthropic, failure
+from workings.models.vendors.anthropic import Anthropic
 from workings.models.vendors.base import Json
 
 
@@ -41,5 +41,5 @@ def _outcome(result: Json) -> Json | Fault:
         case {"type": "succeeded", "message": dict(message)}:
             return message
         case {"type": "errored", "error": error}:
-            return failure(error)
+            return Fault.from_response(None, error)
     return Fault(f"the request was not run ({result['type']})")

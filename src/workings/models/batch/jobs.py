@@ -20,6 +20,8 @@ class JobStatus(Record):
     """The vendor's own word for the state, and its reason for a failure."""
     done: int | None = None
     """How many requests have ended, where the vendor says."""
+    too_large: bool = False
+    """Whether it failed because the account's queue has no room for so many tokens."""
 
 
 class Jobs(Protocol):

@@ -12,6 +12,7 @@ from workings.core.events import ignore
 from workings.core.model import Reply, Request
 from workings.models.batch.jobs import Jobs, JobStatus
 from workings.models.connection import Connection
+from workings.models.endpoint import Access
 from workings.models.faults import Cause, Fault
 from workings.models.parameters import TOKEN_CAPS, Parameters, Refusals
 from workings.models.partial_reply import PartialReply
@@ -63,7 +64,7 @@ class RemoteBatchModel:
         *,
         policy: RetryPolicy | None = None,
     ) -> None:
-        self._connection = Connection(provider, model, base_url)
+        self._connection = Connection(provider, model, base_url, Access())
         self._jobs_class = f"workings.models.batch.{provider.jobs}"
         self._policy = policy or RetryPolicy()
         self._refusals = Refusals()
@@ -77,7 +78,9 @@ class RemoteBatchModel:
             raise InputError("a batch job needs at least one request, and no hosted execution")
         vendor, jobs = await self._open()
         bodies = {
-            _record_id(key): vendor.body(request, _parameters(vendor, request, self._refusals))
+            _record_id(key): vendor.body(
+                self._refusals.reworded(request), _parameters(vendor, request, self._refusals)
+            )
             for key, request in requests.items()
         }
         content = json.dumps(bodies, sort_keys=True).encode()
@@ -143,7 +146,9 @@ class RemoteBatchModel:
         sent = _parameters(vendor, request, left_out)
         partial = PartialReply(request.stop, self._connection.endpoint.secrets, ignore)
         if fault := _read(vendor, outcome, partial):
-            if change := self._refusals.learn(fault, sent, any_value=True):
+            if change := self._refusals.learn(
+                fault, left_out.reworded(request), sent, any_value=True
+            ):
                 return ModelError(f"{self.name} {change}; submit the request again")
             return self._connection.error(fault, request)
         reply = self._connection.reply(partial, sent)

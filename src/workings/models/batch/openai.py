@@ -40,8 +40,12 @@ class OpenAIJobs:
     async def status(self, job: str) -> JobStatus:
         batch = await self._client.batches.retrieve(job)
         if batch.status == "failed":
-            reasons = [str(error.message) for error in (batch.errors and batch.errors.data) or ()]
-            return JobStatus(state="failed", detail=": ".join([batch.status, *reasons[:1]]))
+            errors = (batch.errors and batch.errors.data) or []
+            return JobStatus(
+                state="failed",
+                detail=": ".join([batch.status, *(str(error.message) for error in errors[:1])]),
+                too_large=any(error.code == "token_limit_exceeded" for error in errors),
+            )
         counts = batch.request_counts
         return JobStatus(
             state="finished" if batch.status in _FINISHED else "running",

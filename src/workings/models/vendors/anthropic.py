@@ -8,11 +8,12 @@ from typing import ClassVar
 import anthropic
 
 from workings.core.model import Request
+from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import Finish, PartialReply, TokenCounts
-from workings.models.vendors.base import Json, Vendor, system_and_turns
+from workings.models.vendors.base import Json, Vendor, at_least_low, system_and_turns
 from workings.models.vendors.http import http_client, http_fault, response_fault
 from workings.models.vendors.shell import python_in
 
@@ -22,7 +23,6 @@ _FINISHES: dict[str, Finish] = {
     "pause_turn": "length",  # The vendor's own loop of code runs reached its limit.
     "refusal": "filtered",
 }
-_STATUS_OF_ERROR = {"invalid_request_error": 400, "rate_limit_error": 429}
 
 
 class Anthropic(Vendor):
@@ -40,6 +40,10 @@ class Anthropic(Vendor):
             http_client=http_client(endpoint),
             max_retries=0,
         )
+
+    def effort(self, level: Effort) -> Parameters:
+        thinking = "disabled" if level == "none" else "adaptive"
+        return {"thinking": {"type": thinking}, "output_config": {"effort": at_least_low(level)}}
 
     def options(self, request: Request) -> Parameters:
         return {"cache_control": {"type": "ephemeral"}} if request.prefix else {}
@@ -80,22 +84,15 @@ class Anthropic(Vendor):
 
     def fault(self, error: Exception) -> Fault | None:
         if isinstance(error, anthropic.APIStatusError):
-            return (
-                failure(error.body) if error.response.is_success else response_fault(error.response)
-            )
+            if error.response.is_success:
+                return Fault.from_response(None, error.body, error.response.headers)
+            return response_fault(error.response)
         if isinstance(error, anthropic.APIConnectionError):
             return Fault.from_connection(error.__cause__ or error)
         return http_fault(error)
 
     async def aclose(self) -> None:
         await self.client.close()
-
-
-def failure(body: object) -> Fault:
-    """An error that came without a status of its own."""
-    fault = Fault.from_response(None, body)
-    fault.status = _STATUS_OF_ERROR.get(fault.code)
-    return fault
 
 
 class _Message:
@@ -117,6 +114,8 @@ class _Message:
                 self._open_blocks[index] = block
             case {"type": "content_block_delta", "delta": {"text": text}}:
                 self._draft.write(text)
+            case {"type": "content_block_delta", "delta": {"thinking": thought}}:
+                self._draft.think(thought)
             case {"type": "content_block_delta", "index": index, "delta": {"partial_json": piece}}:
                 self._arguments[index] += piece
             case {"type": "content_block_stop", "index": index}:
@@ -162,8 +161,9 @@ class _Message:
         usage = message["usage"]
         read = usage.get("cache_read_input_tokens") or 0
         written = usage.get("cache_creation_input_tokens") or 0
+        thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0
         self._draft.tokens = TokenCounts(
-            usage["input_tokens"] + read + written, usage["output_tokens"], read, written
+            usage["input_tokens"] + read + written, usage["output_tokens"], read, written, thinking
         )
         self._draft.model = message.get("model")
         self._draft.finish = _FINISHES.get(message["stop_reason"], "stop")

@@ -10,19 +10,18 @@ from typing import Any
 
 import boto3
 import urllib3
-from botocore import exceptions
+from botocore import UNSIGNED, exceptions
 from botocore.config import Config
 from botocore.eventstream import ParserError
 from botocore.parsers import ResponseParserError
 
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
-from workings.models.retry import CONNECT_SECONDS, SILENCE_SECONDS
+from workings.models.retry import CONNECT_SECONDS
 
 _CONFIG = Config(
     retries={"total_max_attempts": 1},
     connect_timeout=CONNECT_SECONDS,
-    read_timeout=SILENCE_SECONDS,
     max_pool_connections=256,
 )
 _BROKEN = (
@@ -41,10 +40,10 @@ class Account:
     """The user's AWS credentials and region, found in the usual places."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._url = endpoint.url
+        self._endpoint = endpoint
         self._clients: dict[str, Any] = {}
         self._lock = threading.Lock()
-        token = os.getenv("AWS_BEARER_TOKEN_BEDROCK")
+        token = endpoint.key if endpoint.key_was_given else os.getenv("AWS_BEARER_TOKEN_BEDROCK")
         endpoint.secrets.add(token)
         try:
             self._session = boto3.Session(region_name=os.getenv("AWS_REGION"))
@@ -62,14 +61,28 @@ class Account:
             )
 
     def client(self, service: str) -> Any:
-        """`--base-url` stands for Bedrock, and not for S3."""
-        url = self._url if service.startswith("bedrock") else None
         with self._lock:  # A session is not safe to share among threads, though its clients are.
             if service not in self._clients:
-                self._clients[service] = self._session.client(
-                    service, endpoint_url=url, config=_CONFIG
-                )
+                self._clients[service] = self._open(service)
             return self._clients[service]
+
+    def _open(self, service: str) -> Any:
+        """The endpoint's address, key and headers are for Bedrock, and not for S3."""
+        endpoint = self._endpoint
+        config = _CONFIG.merge(Config(read_timeout=endpoint.silence))
+        if not service.startswith("bedrock"):
+            return self._session.client(service, config=config)
+        headers = endpoint.headers
+        if endpoint.key_was_given:  # boto3 takes a Bedrock key only from the environment.
+            config = config.merge(Config(signature_version=UNSIGNED))
+            headers = {"Authorization": f"Bearer {endpoint.key}", **headers}
+        client = self._session.client(service, endpoint_url=endpoint.url, config=config)
+
+        def add_headers(params: dict[str, Any], **_: object) -> None:
+            params["headers"].update(headers)
+
+        client.meta.events.register("before-call", add_headers)
+        return client
 
     def close(self) -> None:
         for client in self._clients.values():

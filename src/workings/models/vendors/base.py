@@ -1,14 +1,15 @@
 """The base class of vendors' wire formats. Retries, limits and keys are handled elsewhere."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, ClassVar, TypeAlias
 
 from workings.core.model import Request
+from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
-from workings.models.faults import Fault
+from workings.models.faults import Fault, seconds_to_wait
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import PartialReply
 
@@ -33,7 +34,12 @@ class Vendor(ABC):
         }
         names = self.wire_names.items()
         named = {wire: values[field] for field, wire in names if values[field] is not None}
+        named |= self.effort(request.effort) if request.effort else {}
         return named | (self.asks_probabilities if request.probabilities else {})
+
+    @abstractmethod
+    def effort(self, level: Effort) -> Parameters:
+        """The parameters that ask for this much reasoning, or the nearest that it has."""
 
     def options(self, request: Request) -> Parameters:
         """Parameters that do not change the reply, and that a server may also refuse."""
@@ -69,6 +75,22 @@ class Vendor(ABC):
             if isinstance(error, ValueError | LookupError | TypeError | AttributeError):
                 raise Fault(f"the reply is malformed ({type(error).__name__}: {error})") from None
             raise
+
+
+@contextmanager
+def waiting_as_told(vendor: Vendor, headers: Mapping[str, str]) -> Iterator[None]:
+    """An error inside a stream takes the `Retry-After` of the response that carried it."""
+    try:
+        with vendor.as_faults():
+            yield
+    except Fault as fault:
+        if fault.retry_after is None:
+            fault.retry_after = seconds_to_wait(headers)
+        raise
+
+
+def at_least_low(level: Effort) -> Effort:
+    return "low" if level in ("none", "minimal") else level
 
 
 def system_and_turns(

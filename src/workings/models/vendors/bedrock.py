@@ -6,12 +6,13 @@ from contextlib import aclosing, closing, suppress
 from typing import ClassVar
 
 from workings.core.model import Request
+from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import Finish, PartialReply, TokenCounts
 from workings.models.vendors.aws import Account, aws_fault, in_thread
-from workings.models.vendors.base import Json, Vendor, system_and_turns
+from workings.models.vendors.base import Json, Vendor, at_least_low, system_and_turns
 
 _FINISHES: dict[str, Finish] = {
     "max_tokens": "length",
@@ -33,6 +34,9 @@ class Bedrock(Vendor):
         self.account = Account(endpoint)
         self._client = self.account.client("bedrock-runtime")
 
+    def effort(self, level: Effort) -> Parameters:
+        return {"outputConfig": {"effort": at_least_low(level)}}
+
     def options(self, request: Request) -> Parameters:
         return {"cachePoint": {"type": "default"}} if request.prefix else {}
 
@@ -44,6 +48,8 @@ class Bedrock(Vendor):
         )
         messages = [{"role": role, "content": content} for role, content in turns]
         body: Json = {"messages": messages, "inferenceConfig": config}
+        if "outputConfig" in config:
+            body["outputConfig"] = config.pop("outputConfig")
         if system:
             body["system"] = system
         if request.hosted:
@@ -57,6 +63,8 @@ class Bedrock(Vendor):
                 match event:
                     case {"contentBlockDelta": {"delta": {"text": text}}}:
                         partial.write(text)
+                    case {"contentBlockDelta": {"delta": {"reasoningContent": {"text": thought}}}}:
+                        partial.think(thought)
                     case {"messageStop": ending} | {"metadata": ending}:
                         _read_ending(ending, partial)
                     case _:

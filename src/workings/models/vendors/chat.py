@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from workings.core.model import Request
+from workings.core.setting_groups import Effort
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import Finish, PartialReply, TokenCounts
@@ -21,6 +22,9 @@ _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 class ChatCompletions(Vendor):
     asks_probabilities: ClassVar[Parameters] = {"logprobs": True, "top_logprobs": ALTERNATIVES}
 
+    def effort(self, level: Effort) -> Parameters:
+        return {"reasoning_effort": level}
+
     def options(self, request: Request) -> Parameters:
         return {"stream": True, "stream_options": {"include_usage": True}}
 
@@ -36,7 +40,7 @@ class ChatCompletions(Vendor):
 
     def read_chunk(self, chunk: Json, partial: PartialReply) -> None:
         if error := chunk.get("error"):
-            raise error_in_stream(error)
+            raise Fault.from_response(None, error)
         partial.model = chunk.get("model") or partial.model
         if usage := chunk.get("usage"):
             details = usage.get("prompt_tokens_details") or {}
@@ -45,15 +49,11 @@ class ChatCompletions(Vendor):
                 output=int(usage.get("completion_tokens") or 0),
                 cache_read=details.get("cached_tokens") or 0,
                 cache_write=details.get("cache_write_tokens") or 0,
+                reasoning=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+                or 0,
             )
         if choices := chunk.get("choices"):
             _read_choice(choices[0], partial)
-
-
-def error_in_stream(error: object) -> Fault:
-    """An error that follows a 200. Self-hosted servers give the true status as its code."""
-    code = error.get("code") if isinstance(error, dict) else None
-    return Fault.from_response(code if isinstance(code, int) and 400 <= code < 600 else None, error)
 
 
 def _read_choice(choice: Json, partial: PartialReply) -> None:
@@ -63,7 +63,7 @@ def _read_choice(choice: Json, partial: PartialReply) -> None:
         content = "".join(part["text"] for part in content if part.get("type") == "text")
     partial.write(content)
     partial.choices += token_choices((choice.get("logprobs") or {}).get("content"))
-    partial.reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
+    partial.think(message.get("reasoning_content") or message.get("reasoning"))
     if message.get("refusal"):
         partial.finish = "filtered"
     if (reason := choice.get("finish_reason")) in _BROKEN_OFF:

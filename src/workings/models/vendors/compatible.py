@@ -14,7 +14,8 @@ from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import PartialReply
-from workings.models.vendors.chat import ChatCompletions, error_in_stream
+from workings.models.vendors.base import waiting_as_told
+from workings.models.vendors.chat import ChatCompletions
 from workings.models.vendors.http import http_client, http_fault, response_fault
 
 _PATH = "/chat/completions"
@@ -37,7 +38,8 @@ class Compatible(ChatCompletions):
         async with self._client.stream("POST", self._url, content=body) as response:
             content_type = response.headers.get("Content-Type", "").lower()
             if response.is_success and "text/event-stream" in content_type:
-                return await self._read_events(response, partial)
+                with waiting_as_told(self, response.headers):
+                    return await self._read_events(response, partial)
             await response.aread()
         if not response.is_success:
             raise response_fault(response)
@@ -50,7 +52,7 @@ class Compatible(ChatCompletions):
             if event.data.strip() == "[DONE]":
                 partial.finish = partial.finish or "stop"
             elif event.event == "error":
-                raise error_in_stream(event.json())
+                raise Fault.from_response(None, event.json())
             elif event.data:
                 self.read_chunk(json.loads(event.data), partial)
 

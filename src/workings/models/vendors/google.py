@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import aclosing
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Any, ClassVar
 
 from google import genai
 from google.genai import errors, types
 
 from workings.core.model import Request
+from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
@@ -25,6 +26,9 @@ _FINISHES: dict[str, Finish] = {
     "MODEL_ARMOR": "filtered",
     **dict.fromkeys(_FILTERS, "filtered"),
 }
+# Gemini 2.5 takes a budget in place of a level. Google's own mapping gives these.
+_BUDGETS = {"none": 0, "minimal": 1024, "low": 1024, "medium": 8192}
+_HIGH_BUDGET = 24_576
 
 
 class Gemini(Vendor):
@@ -44,9 +48,17 @@ class Gemini(Vendor):
         options = types.HttpOptions(base_url=endpoint.url, httpx_async_client=self._http)
         self.client = genai.Client(vertexai=False, api_key=endpoint.key, http_options=options).aio
 
+    def effort(self, level: Effort) -> Parameters:
+        budget: Parameters = {"thinking_budget": _BUDGETS.get(level, _HIGH_BUDGET)}
+        if level == "none":
+            return budget
+        return {"thinking_level": "xhigh" if level == "max" else level, **budget}
+
     def body(self, request: Request, parameters: Parameters) -> Json:
         system, turns = system_and_turns(request, lambda text, _: [{"text": text}])
         config: Json = dict(parameters)
+        if thinking := {name: config.pop(name) for name in parameters if "thinking_" in name}:
+            config["thinking_config"] = thinking
         if system:
             config["system_instruction"] = {"parts": system}
         if request.hosted:
@@ -97,6 +109,7 @@ def _read_chunk(chunk: Json, programs: list[str], partial: PartialReply) -> None
             input=usage["prompt_token_count"] + usage.get("tool_use_prompt_token_count", 0),
             output=usage.get("candidates_token_count", 0) + usage.get("thoughts_token_count", 0),
             cache_read=usage.get("cached_content_token_count", 0),
+            reasoning=usage.get("thoughts_token_count", 0),
         )
     if chunk.get("prompt_feedback", {}).get("block_reason"):
         partial.finish = "filtered"
@@ -115,8 +128,8 @@ def _logprobs(result: Json) -> Iterator[Json]:
         # Protocol buffers leave out a zero, which here is a certainty.
         return {"token": candidate.get("token"), "logprob": candidate.get("log_probability", 0)}
 
-    places = result.get("chosen_candidates", ()), result.get("top_candidates", ())
-    for chosen, top in zip_longest(*places, fillvalue={}):
+    tops = chain(result.get("top_candidates", ()), repeat({}))
+    for chosen, top in zip(result.get("chosen_candidates", ()), tops, strict=False):
         yield entry(chosen) | {"top_logprobs": [entry(each) for each in top.get("candidates", ())]}
 
 

@@ -6,18 +6,18 @@ from typing import Any
 import httpx2
 
 from workings.models.endpoint import Endpoint
-from workings.models.faults import Fault
-from workings.models.retry import CONNECT_SECONDS, SILENCE_SECONDS
-
-_TIMEOUT = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+from workings.models.faults import Fault, OversizedReply
+from workings.models.retry import CONNECT_SECONDS
 
 
 def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
     """It follows no redirect, so a key goes only to the host that the user named."""
+    timeout = httpx2.Timeout(endpoint.silence, connect=CONNECT_SECONDS)
 
     async def prepare(request: httpx2.Request) -> None:
-        # Set on the client, both of these would give way to an SDK's own.
-        request.extensions["timeout"] = _TIMEOUT.as_dict()
+        # Set on the client, these would give way to an SDK's own.
+        request.extensions["timeout"] = timeout.as_dict()
+        request.headers.update(endpoint.headers)
         if endpoint.query:
             request.url = request.url.copy_merge_params(endpoint.query)
 
@@ -31,6 +31,8 @@ def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
 
 
 def http_fault(error: BaseException | None) -> Fault | None:
+    if isinstance(error, httpx2.SSEError) and "exceeded" in str(error):
+        return OversizedReply()
     if isinstance(error, httpx2.RequestError):
         return Fault.from_connection(error)
     return None

@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Literal
 import openai
 
 from workings.core.model import Request
+from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import Fault
 from workings.models.parameters import Parameters
 from workings.models.partial_reply import PartialReply, TokenCounts
 from workings.models.probabilities import ALTERNATIVES, token_choices
-from workings.models.vendors.base import Json, Vendor
-from workings.models.vendors.chat import ChatCompletions, error_in_stream
+from workings.models.vendors.base import Json, Vendor, waiting_as_told
+from workings.models.vendors.chat import ChatCompletions
 from workings.models.vendors.http import http_client, http_fault, response_fault
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
-_STATUS_OF_CODE = {"server_error": 500, "rate_limit_exceeded": 429}
 
 
 class OpenAIVendor(Vendor):
@@ -37,8 +37,9 @@ class OpenAIVendor(Vendor):
         if not isinstance(response, openai.AsyncStream):
             return self.read(response.to_dict(warnings=False), partial)
         async with response:
-            async for event in response:
-                self.read_chunk(event.to_dict(warnings=False), partial)
+            with waiting_as_told(self, response.response.headers):
+                async for event in response:
+                    self.read_chunk(event.to_dict(warnings=False), partial)
         return None
 
     @abstractmethod
@@ -53,7 +54,7 @@ class OpenAIVendor(Vendor):
         if isinstance(error, openai.APIConnectionError):
             return Fault.from_connection(error.__cause__ or error)
         if isinstance(error, openai.APIError):
-            return error_in_stream(error.body)
+            return Fault.from_response(None, error.body)
         return http_fault(error)
 
     async def aclose(self) -> None:
@@ -83,6 +84,9 @@ class OpenAIResponses(OpenAIVendor):
         "include": ["message.output_text.logprobs"],
         "top_logprobs": ALTERNATIVES,
     }
+
+    def effort(self, level: Effort) -> Parameters:
+        return {"reasoning": {"effort": level}}
 
     def options(self, request: Request) -> Parameters:
         return {"stream": True, **_cache_key(request)}
@@ -115,7 +119,7 @@ class OpenAIResponses(OpenAIVendor):
             case "response.output_item.done":
                 _read_item(chunk["item"], partial)
             case "error":
-                raise _failure(chunk)
+                raise Fault.from_response(None, chunk)
             case kind if kind in _LAST_EVENTS:
                 _read_ending(chunk["response"], partial)
 
@@ -147,15 +151,12 @@ def _read_ending(response: Json, partial: PartialReply) -> None:
             output=usage["output_tokens"],
             cache_read=details.get("cached_tokens") or 0,
             cache_write=details.get("cache_write_tokens") or 0,
+            reasoning=(usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0,
         )
     if error := response.get("error"):
-        raise _failure(error)
+        raise Fault.from_response(None, error)
     if response["status"] == "incomplete":
         reason = (response.get("incomplete_details") or {}).get("reason")
         partial.finish = "filtered" if reason == "content_filter" else "length"
     elif response["status"] == "completed":
         partial.finish = partial.finish or "stop"
-
-
-def _failure(error: Json) -> Fault:
-    return Fault.from_response(_STATUS_OF_CODE.get(error.get("code") or "server_error", 400), error)
