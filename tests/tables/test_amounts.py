@@ -115,6 +115,14 @@ def test_a_file_may_guard_every_cell(read):
     assert table.columns == {"part": ["007", "008"], "qty": [2, 3]}
 
 
+def test_a_guarded_cell_may_hold_the_delimiter(read):
+    assert read('k,n\na,="1,200.50"\nb,="5.00"\n').columns["n"] == [1200.5, 5]
+
+
+def test_the_nuls_that_pad_a_cell_are_no_utf_16(read):
+    assert read("town,n\nKöln\0,1\nBonn,2\nUlm,3\n").columns["town"] == ["Köln", "Bonn", "Ulm"]
+
+
 def test_a_unit_comes_from_the_cells_or_the_heading(read):
     table = read("a,b,Net (EUR),Sales ($000),c\n£5,3%,1,2,4\n£6,4%,2,3,5\n")
     assert table.units == {"a": "£", "b": "%", "Net (EUR)": "EUR", "Sales ($000)": None, "c": None}

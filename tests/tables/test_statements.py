@@ -17,6 +17,11 @@ AMOUNTS = [-10, 200, -40]
         ("", "Total for May,,160\n", True),
         ("", ",Gesamt,160\n", True),
         ("", "Total,,\n", False),
+        ("", "Sum,,160\n", True),
+        (",Balance on 1 May,50\n", ",Balance on 31 May,200\n", False),
+        (",Balance at start of period,50\n", ",Balance at end of period,200\n", False),
+        (",Opening balance,50\n", ",Balance,200\n", False),
+        ("Opening balance,,\n", "", False),
         ("2025-05-01,Opening balance,50\n", "2025-05-31,Closing balance,200\n", False),
         (",Balance b/f,50\n", ",Balance c/f,200\n", False),
         ("Anfangssaldo,,50\n", "Endsaldo,,200\n", False),
@@ -44,6 +49,7 @@ def test_only_the_transactions_are_rows(read, above, below, is_doubted):
     [
         "2025-05-21,TOTAL,-55",
         "2025-05-21,New Balance,-55",
+        "2025-05-21,Balance transfer,-55",
         "2025-05-21,Opening Balance Equity,-55",
         "\n2025-05-21, Bakery on the corner of Mill Lane, -55",
         "\nPending,Bakery on the corner of Mill Lane,-55",
@@ -67,6 +73,34 @@ def test_balances_beside_debits_and_credits(read, opening):
         "2025-05-02,Cafe,10,,90\n2025-05-09,Pay,,200,290\n2025-05-31,Carried forward,,,290\n"
     )
     assert (table.columns["Text"], table.doubted) == (["Cafe", "Pay"], set())
+
+
+def test_each_day_may_close_with_its_balance(read):
+    rows = "Saldo anterior,50\nPix,-10\nSaldo do dia,40\nTed,5\nPix,-1\nSaldo do dia,44\n"
+    table = read(f"Texto,Valor\n{rows}")
+    assert (table.columns["Valor"], table.doubted) == ([-10, 5, -1], set())
+
+
+@pytest.mark.parametrize("last", [",,230", "2025-05-31,Total,230"])
+def test_a_last_row_that_may_be_a_stale_total_is_kept_and_doubted(read, last):
+    table = read(f"{HEADER}{ROWS}{last}\n")
+    assert (table.columns["Amount"], table.doubted) == ([*AMOUNTS, 230], {"Amount"})
+
+
+def test_a_stale_total_of_one_group(read):
+    table = read(
+        "team,item,n\nA,x,4\nA,y,5\nA Total,,8\nB,x,1\nB,y,2\nB Total,,3\nGrand Total,,11\n"
+    )
+    assert (table.columns["n"], table.doubted) == ([4, 5, 1, 2], {"n"})
+
+
+def test_an_outline_gives_each_row_its_heading(read):
+    table = read("Account,Text,n\nBank,,\n,a,1\n,b,2\nTotal for Bank,,3\nCash,,\n,c,4\n")
+    assert table.columns == {
+        "Account": ["Bank", "Bank", "Cash"],
+        "Text": ["a", "b", "c"],
+        "n": [1, 2, 4],
+    }
 
 
 def test_a_schedule_by_year_keeps_its_balances(read):
@@ -112,7 +146,7 @@ def test_words_for_values_start_no_table(read):
 
 def test_lines_that_name_their_section(read_all):
     trades, fees = read_all(
-        "Trades,Header,Symbol,Qty\nTrades,Data,A,3\nTrades,SubTotal,A,3\nTrades,Data,B,4\n"
+        "Activity\nTrades,Header,Symbol,Qty\nTrades,Data,A,3\nTrades,SubTotal,A,3\nTrades,Data,B,4\n"
         "Fees,Header,Currency,Text,Amount\nFees,Data,EUR,Wire,-2\nFees,Data,EUR,Data,-3\n"
         "Fees,Data,Total,,-5\n"
     )

@@ -91,6 +91,11 @@ def test_year_first_can_be_given(table):
     assert (found.columns["x"], found.doubted) == ([date(2024, 6, 17)], set())
 
 
+def test_one_table_settles_the_order_of_another(read_all):
+    first, _ = read_all("a,b\n03/04/2025,1\n\nc,d\n25/04/2025,2\n")
+    assert (first.columns["a"], first.doubted) == ([date(2025, 4, 3)], set())
+
+
 def test_only_a_guessed_order_is_a_doubt(read):
     assert read("a,b\n03/04/2025,1\n").doubted == {"a"}
     assert read("a,b\n03.04.2025,1\n").doubted == set()
@@ -98,7 +103,7 @@ def test_only_a_guessed_order_is_a_doubt(read):
 
 
 @pytest.mark.parametrize(
-    "cell", ["2025-06-30T22:15:00-04:00", "06/30/2025 10:15 PM EDT", "30 Jun 2025 22:15 GMT-4"]
+    "cell", ["2025-06-30T22:15:00-04:00", "06/30/2025 10:15 p.m. EDT", "30 Jun 2025 22:15 GMT-4"]
 )
 def test_a_local_time_keeps_its_day(table, cell):
     assert table([cell]).columns == {"name": ["row 0"], "x": [datetime(2025, 6, 30, 22, 15)]}

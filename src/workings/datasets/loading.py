@@ -113,7 +113,12 @@ def _as_read(
     types = tuple(entry for entry in given.column_type if entry.rpartition("=")[0] in names)
     # The first table has the last word.
     inferred = reduce(overridden, [table.inferred for table in reversed(tables)], before)
-    return source.but(options=given.but(column_type=types), inferred=inferred)
+    # A name may stand over codes in one table and over numbers in another.
+    numbers = {f"{c.name}=text" for table in tables for c in table.columns if c.type != "text"}
+    codes = tuple(entry for entry in inferred.column_type if entry not in numbers)
+    return source.but(
+        options=given.but(column_type=types), inferred=inferred.but(column_type=codes)
+    )
 
 
 def _check_named_columns(options: ReadOptions, tables: list[TableProfile]) -> None:

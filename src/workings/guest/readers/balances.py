@@ -11,6 +11,7 @@ from .sums import Sums
 
 # Past this many columns of amounts, no pair of them is taken for debits and credits.
 MAX_PAIRED = 8
+_KEPT = "Kept {} as a row, though it may be no transaction (--totals drop)."
 
 
 class Balances:
@@ -33,26 +34,29 @@ class Balances:
                 continue
             opening = index
             if self._has_amount(index):
-                self._doubt(
-                    index, "Kept {} as a row, though it may be no transaction (--totals drop)."
-                )
+                self._doubt(index, _KEPT)
             else:
                 self.left_out.add(index)
 
     def _is_statement_line(self, index: int) -> bool:
         """In a schedule with a column for each year, the balances are what one asks about."""
         claims = self._claims(index)
-        return bool(claims) and (self._is_dated or len(claims) == 1)
+        return self._is_dated or len(claims) == 1
 
     def _close(self, opening: int | None, closing: int) -> int | None:
-        """Gives the opening balance that is still to be closed."""
-        adds_up = self._adds_up(opening, closing)
+        """Gives the balance that the next rows start from."""
+        row = self._held[closing]
+        # After one account's closing balance, the next account may start from nothing.
+        adds_up = self._adds_up(opening, closing) or not self._claims(closing)
+        if opening is not None and self._held[opening].role == "closing" and not adds_up:
+            opening, adds_up = None, self._adds_up(opening, closing, from_nothing=True)
         # Some banks list the newest first, and then the opening balance is the last row.
         if opening is None and (later := self._opening_after(closing)) is not None:
             opening = later if self._adds_up(later, closing) else None
             adds_up |= opening is not None
-        # These are also a make of shoe, and a figure that moves by the hour.
-        if not adds_up and self._held[closing].label.lower().startswith(("new", "current")):
+        if not adds_up and row.is_vague and self._has_amount(closing):
+            if self._is_dated and row.is_last and not row.label.lower().startswith("new"):
+                self._doubt(closing, _KEPT)
             return opening
         for index in {opening, closing}:
             if index is not None:
@@ -62,20 +66,22 @@ class Balances:
             self._doubt(
                 closing, "Left out {}, which the rows above it do not add up to (--totals keep)."
             )
-        return None
+        return closing
 
     def _opening_after(self, closing: int) -> int | None:
         later = range(closing + 1, len(self._held))
         return next((at for at in later if self._held[at].role == "opening"), None)
 
-    def _adds_up(self, opening: int | None, closing: int) -> bool:
+    def _adds_up(self, opening: int | None, closing: int, *, from_nothing: bool = False) -> bool:
         start, end = sorted([-1 if opening is None else opening, closing])
         moves = [column.between(start, end) for column in self._movements]
         moves += [a - b for a, b in permutations(moves[:MAX_PAIRED], 2)]
         # An overdrawn balance may be shown by its column alone, so either sign may be meant.
         return any(
             math.isclose(abs(after + sign * before), abs(move), abs_tol=0.005)
-            for before in ([0.0] if opening is None else self._claims(opening))
+            for before in (
+                [0.0] if opening is None or from_nothing else self._claims(opening) or [0.0]
+            )
             for after in self._claims(closing)
             for sign in (-1, 1)
             for move in moves

@@ -119,7 +119,9 @@ def trimmed(cells: pa.Array) -> pa.Array:
     if not len(text):
         return cells
     ends = np.concatenate([text.take(starts, mode="clip"), text.take(starts - 1, mode="clip")])
-    return cells if ends.min() > ord(" ") and ends.max() < 128 else pc.utf8_trim_whitespace(cells)
+    if ends.min() > ord(" ") and ends.max() < 128:
+        return cells
+    return pc.utf8_trim_whitespace(cells if ends.min() else pc.utf8_rtrim(cells, "\0"))
 
 
 def row_of(batch: pa.Table, index: int) -> Row:

@@ -152,29 +152,33 @@ def _choose_century(
     """The earliest year that two digits can stand for."""
     if setting.options.earliest_year or not years:
         return setting.options.earliest_year or EARLIEST_YEAR, []
-    open_years = sorted(y for y in years if _SURELY_THIS_CENTURY < y < _SURELY_LAST_CENTURY)
+    is_open = any(_SURELY_THIS_CENTURY < year < _SURELY_LAST_CENTURY for year in years)
     is_sure = True
     if names_birth(column.name):
         earliest = date.today().year - 99
     elif names_future(column.name):
         earliest = 1980
-    elif not open_years or names_past(column.name):
+    elif not is_open or names_past(column.name):
         earliest = EARLIEST_YEAR
     else:
-        # The centuries part at the widest gap between the column's years.
-        low = max((year for year in years if year < open_years[0]), default=None)
-        high = min((year for year in years if year > open_years[-1]), default=None)
-        ends = _SURELY_THIS_CENTURY if low is None else low, high or _SURELY_LAST_CENTURY
-        *others, (widest, after) = sorted(
-            (b - a, b) for a, b in pairwise([ends[0], *open_years, ends[1]])
-        )
-        earliest = 1900 + after
-        is_anchored = (low is not None or after == open_years[0]) and (high or after == ends[1])
-        is_sure = bool(is_anchored) and others[-1][0] <= _NEAR_YEARS < widest
+        earliest, is_sure = _part_centuries(sorted(years))
     first, *_, last = sorted(earliest + (year - earliest) % 100 for year in [*years, *years])
     span = f"{first} to {last}" if last > first else first
     message = f"Read two-digit years in {{}} as {span} (--earliest-year)."
     return earliest, [note(message, is_doubt=not is_sure)]
+
+
+def _part_centuries(years: list[int]) -> tuple[int, bool]:
+    """Part them at the widest gap, and say whether each year is then near one that is sure."""
+    low = max((year for year in years if year <= _SURELY_THIS_CENTURY), default=None)
+    high = min((year for year in years if year >= _SURELY_LAST_CENTURY), default=None)
+    run = [year for year in years if (low or 0) <= year <= (high or 99)]
+    if high is None:
+        is_near = all(b - a <= _NEAR_YEARS for a, b in pairwise(run))
+        return 1900 + _SURELY_LAST_CENTURY, is_near and low is not None
+    gaps = [(b - a, b) for a, b in pairwise(run)]
+    widest, after = (99, run[0]) if low is None else gaps.pop(gaps.index(max(gaps)))
+    return 1900 + after, max(gaps)[0] <= _NEAR_YEARS < widest
 
 
 def _as_of_notes(dates: DateEvidence, order: str) -> list[Note]:

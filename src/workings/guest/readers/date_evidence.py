@@ -71,7 +71,7 @@ class DateEvidence:
             if any(len(parts["year"]) == 2 for parts in self.spellings):
                 self._observe_years(order, moments.drop_null())
         if any("zone" in parts for parts in self.spellings):
-            ending = rf"(?i):\d\d(?:[.,]\d+)?\s?(?:[ap]m)? ?(?P<zone>{ZONE})$"
+            ending = rf"(?i):\d\d(?:[.,]\d+)?\s?(?:[ap]\.?m\.?)? ?(?P<zone>{ZONE})$"
             zones = pc.struct_field(pc.extract_regex(cells.text, ending), "zone")
             self.offsets.update(map(offset_of, zones.unique().drop_null().to_pylist()))
         if any("as_of" in parts for parts in self.spellings):

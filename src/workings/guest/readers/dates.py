@@ -45,7 +45,7 @@ _YEAR = r"(?P<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    rf"\s?(?P<half>[ap]m)? ?(?P<zone>{ZONE})?)?"
+    rf"\s?(?P<half>[ap]\.?m\.?)? ?(?P<zone>{ZONE})?)?"
 )
 _SPELLINGS = [
     re.compile(_WEEKDAY + spelling + _TIME, re.IGNORECASE)
@@ -119,7 +119,7 @@ def to_datetime(text: str, style: DateStyle) -> datetime | None:
     if len(fields["y"]) == 2:
         year = style.earliest_year + (year - style.earliest_year) % 100
     if half := parts.get("half"):
-        hour = hour % 12 + 12 * (half.lower() == "pm")
+        hour = hour % 12 + 12 * (half[0] in "pP")
     try:
         month = _MONTHS.get(fields["m"].lower()) or int(fields["m"])
         moment = datetime(year, month, int(fields["d"]), hour, int(parts.get("minute", 0)))

@@ -41,6 +41,8 @@ class Dialect:
     escape: str | None
     padded: bool
     """A space follows each delimiter, even before a quote."""
+    guarded: bool = False
+    """Some cell such as ="1,200.50" holds the delimiter."""
 
 
 def read_delimited(path: Path, options: Options) -> list[Grid]:
@@ -82,6 +84,9 @@ def _first_accents(path: Path) -> bytes:
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(ENCODING_SAMPLE), b"")
         block = next(filterfalse(bytes.isascii, blocks), b"")
+    # UTF-16 is full of NULs, but the few that pad a fixed-width export would pass for it.
+    if block.count(0) < len(block) / 10 and not block.startswith((b"\xff\xfe", b"\xfe\xff")):
+        block = block.replace(b"\0", b"")
     return b"\n".join(line for line in block.splitlines() if not line.isascii())
 
 
@@ -111,6 +116,7 @@ def _detect_dialect(sample: str, encoding: str, options: Options) -> Dialect:
     quote = options.quote or ("'" if is_single else '"')
     escape = "\\" if found and found.escapechar == "\\" else None
     dialect = Dialect(encoding, delimiter, quote, escape, f"{delimiter} {quote}" in sample)
+    dialect = replace(dialect, guarded=_without_equals(sample, delimiter) != sample)
     if not given and _is_one_column_of_numbers(sample):
         return replace(dialect, delimiter=";")
     return replace(dialect, quote=None, escape=None) if quote == "none" else dialect
@@ -134,8 +140,11 @@ def _is_one_column_of_numbers(sample: str) -> bool:
 def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
     csv.field_size_limit(MAX_CELL)
     with path.open(encoding=_without_mark(dialect.encoding), newline="") as file:
+        lines = (_keeping_backslashes(line, dialect) for line in file) if dialect.escape else file
         records = csv.reader(
-            (_keeping_backslashes(line, dialect) for line in file) if dialect.escape else file,
+            (_without_equals(line, dialect.delimiter) for line in lines)
+            if dialect.guarded
+            else lines,
             delimiter=dialect.delimiter,
             quotechar=dialect.quote,
             quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
@@ -153,6 +162,12 @@ def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
             ) from error
 
 
+def _without_equals(text: str, delimiter: str) -> str:
+    """After an equals sign, quotes would not keep a cell together."""
+    edge = re.escape(delimiter)
+    return re.sub(rf'(?m)(^|{edge})=(?="[^"\n{edge}]*{edge}[^"\n]*"({edge}|\r?$))', r"\1", text)
+
+
 def _keeping_backslashes(line: str, dialect: Dialect) -> str:
     r"""`\"` is an escape, but the backslashes of `C:\new` are text."""
     escapable = ("\\", dialect.quote, dialect.delimiter, "\r")
@@ -164,7 +179,7 @@ def _stream(
 ) -> Iterator[pa.Table]:
     """Arrow reads while the rows are regular, and `csv` goes on from where they are not."""
     done = 0
-    if fields >= width > 1 and not (dialect.padded or dialect.escape):
+    if fields >= width > 1 and not (dialect.padded or dialect.escape or dialect.guarded):
         try:
             for batch in _regular_rows(path, dialect, head_lines, fields):
                 # Arrow takes a quote that is never closed for one last cell of many lines.

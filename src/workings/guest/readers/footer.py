@@ -47,7 +47,11 @@ def _starts_small_print(rows: list[Row], start: int, follows_blank: bool) -> boo
     # A record that has "pending" for its one amount is short, and starts with no misplaced word.
     is_misplaced = kinds.get(filled(first)[0]) == "date" or len(filled(first)) == 1
     is_summary = any(map(role_of, first))
-    return (is_wordy or is_misplaced) and not is_summary and all(map(is_prose, rows[start:]))
+    return (
+        (is_wordy or is_misplaced or _runs_on(first))
+        and not is_summary
+        and all(map(is_prose, rows[start:]))
+    )
 
 
 def _runs_on(row: Row) -> bool:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
@@ -14,7 +14,7 @@ from .marked_cells import MarkedCells, fill_merged, mixed_currencies
 from .notes import Note
 from .regions import regions
 from .rules import Options, ReadError, unused_name
-from .sections import find_sections
+from .sections import fill_outline, find_sections
 
 _UNIT = re.compile(r"[(\[].*[)\]]|\W{1,3}|[a-zµ°/%²³]{1,4}|[A-Z]{3}|°[CF]")
 
@@ -97,14 +97,14 @@ def _dressed(
     table.units, mixed = marked.units()
     for at, currencies in mixed.items():
         name = table.columns[at]
-        if not any(
-            _tells_apart([row[c] for row in rows], currencies, name)
-            for c, name in enumerate(table.columns[: len(rows[0])])
-        ):
+        columns = zip(table.columns, zip(*rows, strict=True), strict=False)
+        if not any(_tells_apart(other, cells, currencies) for other, cells in columns):
             beside = add(f"{name} currency".strip(), currencies)
             table.notes.append(mixed_currencies(at, name, currencies, beside))
     headings, sections = find_sections(rows, header, table.titles)
-    if headings:
+    if not headings and (headings := fill_outline(rows)):
+        table.notes.append(f"Put {counted(len(headings), 'heading')} beside the rows under each.")
+    elif headings:
         moved = f", and put them in {quoted(add('section', sections))}" if sections else ""
         table.notes.append(f"Took {counted(len(headings), 'heading')} out of the rows{moved}.")
     dropped = headings | set(marked.hidden if options.hidden_rows == "drop" else ())
@@ -117,7 +117,7 @@ def _dressed(
     ]
 
 
-def _tells_apart(cells: Row, currencies: Row, name: str) -> bool:
+def _tells_apart(name: str, cells: Sequence[str], currencies: Row) -> bool:
     """Whether a column already gives each row's currency."""
     pairs = {pair for pair in zip(cells, currencies, strict=True) if all(pair)}
     is_named = re.search("(?i)curr|ccy|währung|devise|moneda|valuta", name)

@@ -25,7 +25,7 @@ def regions(grid: Grid) -> list[Grid]:
 
 def _marked_sections(grid: Grid) -> list[Grid]:
     """As in a broker's statement, whose lines start with a section and "Header" or "Data"."""
-    kinds = (row[1].strip().lower() if len(row) > 1 else "" for row in grid.rows if filled(row))
+    kinds = (row[1].strip().lower() for row in grid.rows if len(filled(row)) > 1)
     if next(kinds, "") != "header" or not set(kinds) <= _ROW_KINDS:
         return []
     starts = [at for at, row in enumerate(grid.rows) if line_of(row[1:2]).lower() == "header"]
@@ -39,6 +39,7 @@ def _marked_sections(grid: Grid) -> list[Grid]:
         if totals:
             section.notes.append(f"Left out {counted(len(totals), 'row')} marked as a total.")
         sections.append(section)
+    sections[0].rows[:0] = [row for row in grid.rows[: starts[0]] if filled(row)]
     return sections if len(sections) > 1 else []
 
 

@@ -28,6 +28,27 @@ def find_sections(rows: list[Row], header: Row, titles: list[str]) -> tuple[set[
     return headings, sections
 
 
+def fill_outline(rows: list[Row]) -> set[int]:
+    """Where the first column holds only headings, give each to its rows. Returns their places."""
+    headings = set()
+    for at, row in enumerate(rows):
+        if row[0].strip() and len(filled(row)) == 1:
+            headings.add(at)
+        elif row[0].strip() and not role_of(row[0]):
+            return set()
+    records = [at for at, row in enumerate(rows) if headings and not row[0] and filled(row)]
+    # A lone line under the last record is a footnote.
+    headings = {at for at in headings if records and at < records[-1]}
+    if not headings or min(headings) > records[0]:
+        return set()
+    heading = ""
+    for at, row in enumerate(rows[: records[-1] + 1]):
+        heading = row[0].strip() if at in headings else heading
+        if not row[0] and filled(row):
+            rows[at] = [heading, *row[1:]]
+    return headings
+
+
 def _date_columns(rows: list[Row]) -> set[int]:
     records = [row for row in rows[:SAMPLE_ROWS] if len(filled(row)) > 1]
     dates = Counter(at for row in records for at in filled(row) if Sample.kind(row[at]) == "date")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import pyarrow as pa
@@ -18,7 +19,7 @@ BALANCE_LABEL_COLUMNS = 6
 LAST_ROWS = 10
 
 _TOTAL = (
-    "(grand |sub-? ?|sous-)?totals?|summe|(gesamt|end|zwischen)summe|gesamt(betrag)?|insgesamt|"
+    "(grand |sub-? ?|sous-)?totals?|sum|summe|(gesamt|end|zwischen)summe|gesamt(betrag)?|insgesamt|"
     "total (general|général|geral)|totale|(sub|eind)?totaal|suma|summa|razem|итого|всего|合計|"
     "合计|总计|小計|小计|総計|합계"
 )
@@ -37,12 +38,16 @@ _CLOSING = (
     "solde (final|de clôture)|nouveau solde|utgående saldo|期末余额|期末残高|次月繰越"
 )
 # "Opening Balance Equity" is an account, so only a date or a bracket may follow.
-_ENDING = r"""[\s:*"]*((as of|as at|at|on|for|am|per|zum|au|al|em|b/[fd]|c/[fd])\b.*|[-(\d].*)?$"""
+_ENDING = (
+    r"""[\s:*"]*((as of|as at|at|on|for|am|vom|per|zum|au|al|em|b/[fd]|c/[fd])\b.*|[-(\d].*)?$"""
+)
 _START = r"""^[\s*="]*"""
-_ANY_TOTAL = f"{_TOTAL}|sum|average|mean|overall|all"
+# A balance on some day, which only its place and the arithmetic make an opening or a closing one.
+_ANY_BALANCE = rf"{_START}((account |daily )?{_BALANCE}|saldo( do dia)?|solde|kontostand){_ENDING}"
+_ANY_TOTAL = f"{_TOTAL}|average|mean|overall|all"
 _PATTERNS: dict[Role, str] = {
     "opening": rf"{_START}({_OPENING}){_ENDING}",
-    "closing": rf"{_START}({_CLOSING}){_ENDING}",
+    "closing": rf"{_START}({_CLOSING}){_ENDING}|{_ANY_BALANCE}",
     "total": rf"""{_START}({_ANY_TOTAL})([\s:("].*)?$|\s(sub)?totals?:?\s*$""",
 }
 
@@ -59,9 +64,23 @@ class Suspect:
     label: str
     is_last: bool
 
-    @property
+    @cached_property
     def role(self) -> Role:
-        return role_of(self.label) or "total"
+        is_first_balance = not self.number and re.search(_ANY_BALANCE, self.label, re.IGNORECASE)
+        return "opening" if is_first_balance else role_of(self.label) or "total"
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it takes arithmetic to show a closing balance. New Balance makes shoes."""
+        return bool(re.search(rf"(?i)^(new|current)|{_ANY_BALANCE}", self.label))
+
+    @property
+    def is_subtotal(self) -> bool:
+        if self.is_plain:
+            return self.label.lower().startswith(("sub", "sous", "zwischen", "小"))
+        is_bare = self.kinds.count("text") == 1 and len(self.kinds) < len(self.cells)
+        is_worded = re.search(r"(?i)^(sub-?total|total (for|-))\s|\stotal:?$", self.label)
+        return is_bare and bool(is_worded) and "date" not in self.kinds
 
     @property
     def is_plain(self) -> bool:

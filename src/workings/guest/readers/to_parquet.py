@@ -1,11 +1,12 @@
 """A user's file, turned once into a Parquet file for each table and a report on how it was read."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from .cells import quoted
-from .grids import Grid, TextTable
+from .grids import Grid, TextTable, TypedTable
 from .layout import find_tables
 from .output import Output
 from .rules import MAX_TABLES, Options, ReadError
@@ -20,6 +21,7 @@ _READERS = {
     "parquet": ("databases", "read_parquet"),
     "database": ("databases", "read_database"),
 }
+_SHARED = ("date_order", "decimal")
 
 
 def report_on(path: str, form: str, stem: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -53,15 +55,25 @@ def convert(path: Path, form: str, stem: Path, options: Options) -> list[dict[st
         raise ReadError(f"it holds no table; {remedy}")
     if len(tables) > MAX_TABLES:
         raise ReadError(f"it has more than {MAX_TABLES} tables; choose some with --sheet")
-    reports = []
-    for number, table in enumerate(tables):
-        output = Output(stem.with_name(f"{stem.name}-{number}.parquet"))
-        if isinstance(table, TextTable):
-            write_text(table, output, options)
-        else:
-            write_typed(table, output)
-        reports.append(output.report(table.name))
+    paths = [stem.with_name(f"{stem.name}-{number}.parquet") for number in range(len(tables))]
+    reports = [_written(table, path, options) for table, path in zip(tables, paths, strict=True)]
+    # What one table shows of how the file is written settles the doubts of the others.
+    found = (pair for report in reversed(reports) for pair in report["inferred"].items())
+    shown = {name: value for name, value in found if value and name in _SHARED}
+    for at, report in enumerate(reports):
+        if report["doubts"] and any(not report["inferred"].get(name) for name in shown):
+            inferred = {**(options.inferred or {}), **shown}
+            reports[at] = _written(tables[at], paths[at], replace(options, inferred=inferred))
     return _data_first(reports, options) if form == "workbook" else reports
+
+
+def _written(table: TextTable | TypedTable, path: Path, options: Options) -> dict[str, Any]:
+    output = Output(path)
+    if isinstance(table, TextTable):
+        write_text(table, output, options)
+    else:
+        write_typed(table, output)
+    return output.report(table.name)
 
 
 def _data_first(reports: list[dict[str, Any]], options: Options) -> list[dict[str, Any]]:

@@ -123,7 +123,7 @@ class Totals:
             elif is_ordered or any(self._adds_up(index, breaks, sums, extra) for extra in extras):
                 totals.append(index)
                 breaks.append(index)
-            elif _is_subtotal(suspect) and _is_near(index, max(breaks, default=-1), sums):
+            elif suspect.is_subtotal and _is_near(index, max(breaks, default=-1), sums):
                 self._doubt_stale(index, sums)
                 totals.append(index)
                 breaks.append(index)
@@ -167,10 +167,16 @@ class Totals:
         true_labels = {self.held[index].label for index in true}
         last_true = max((index for index in true if self.held[index].says_total), default=-1)
         for index, row in enumerate(self.held):
-            if index in true or not row.says_total or "date" in row.kinds or not row.position:
+            if index in true or not row.position or (row.label and not row.says_total):
+                continue
+            is_near = any(column.is_near(index) and column.is_beyond(index) for column in sums)
+            if "date" in row.kinds or not row.label:
+                # It may as well be a purchase from a firm called Total, or a row with no name.
+                if is_near and row.is_last:
+                    message = f"Kept {quoted(row.line)}, which may be a total (--footer-rows)."
+                    self._kept_doubts.append(Doubt(message, self._summed))
                 continue
             is_bare = row.kinds.count("text") == 1
-            is_near = any(column.is_near(index) and column.is_beyond(index) for column in sums)
             signs = [row.is_plain, is_bare, is_near or (is_bare and text_columns > 1)]
             has_figures = bool(sums) or "number" in row.kinds
             is_at_end = row.position == data_rows and index > last_true
@@ -199,10 +205,6 @@ class Totals:
         self._remarks += [d for at, d in balances.doubts.items() if at in balances.left_out][:1]
         self._kept_doubts += [d for at, d in balances.doubts.items() if at not in balances.left_out]
         return balances.left_out
-
-
-def _is_subtotal(row: Suspect) -> bool:
-    return row.is_plain and row.label.lower().startswith(("sub", "sous", "zwischen", "小"))
 
 
 def _is_near(index: int, start: int, sums: list[Sums]) -> bool:
