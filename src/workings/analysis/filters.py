@@ -4,21 +4,13 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from workings.analysis.syntax import parse
 
 _RELATIONS = {ast.Eq: "==", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _CASES = ("lower", "upper", "casefold")
-
-_COLUMN = r"(?:\"(?P<quoted>[^\"]+)\"|`(?P<ticked>[^`]+)`|(?P<bare>[^\W\d]\w*))"
-_CONSTANT = r"'(?:[^']|'')*'|-?\d+(?:\.\d+)?"
-_COMPARISON = re.compile(
-    rf"(?:^|\b(?:where|and|or|when)\b|[&|])[\s(]*"
-    rf"(?:(?P<part>year|lower|upper)\s*\(|(?P<extract>extract\s*\(\s*year\s+from))?\s*"
-    rf"(?:\w+\.)?{_COLUMN}\s*(?(part)\)|(?(extract)\)))\s*"
-    rf"(?:(?P<relation>==?|[<>]=?)\s*(?:date\s*)?(?P<one>{_CONSTANT})(?![\w.]|\s*(?:[-+*/:]|\|\|))"
-    rf"|in\s*[(\[](?P<several>(?:\s*(?:{_CONSTANT})\s*,?)+)[)\]])",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -37,27 +29,27 @@ class Filter:
         return self.part in _CASES
 
 
-def sql_text(query: str) -> str:
-    """The query without its comments."""
-    return re.sub(r"('[^']*')|--[^\n]*|/\*.*?\*/", lambda found: found[1] or " ", query, flags=re.S)
+def sql_filters(query: str) -> Iterator[Filter]:
+    from workings.guest.tables.queries.syntax import comparisons, line_of, parse_query
+
+    nodes = list(tree.walk()) if (tree := parse_query(query)) else []
+    made = {node.alias.casefold() for node in nodes if node.key == "alias"}
+    for select in (node for node in nodes if node.key == "select"):
+        for node, subject, relation, constants in comparisons(select):
+            part = subject.name.lower() if subject.key == "extract" else subject.key
+            columns = [inner for inner in subject.walk() if inner.key == "column"]
+            is_plain = part in ("column", "year", *_CASES) and columns[0].parent in (node, subject)
+            if not is_plain or columns[0].name.casefold() in made or node.key == "between":
+                continue
+            for constant in (one.this if one.key == "cast" else one for one in constants):
+                if constant.key == "literal" and relation in _RELATIONS.values():
+                    value = constant.name if constant.is_string else _number(constant.name)
+                    taken = "" if part == "column" else part
+                    yield Filter(columns[0].name, relation, value, taken, line_of(node), True)
 
 
-def sql_filters(query: str, line: int | None = None) -> Iterator[Filter]:
-    query = sql_text(query)
-    made = {name.casefold() for name in re.findall(r"(?i)\bas\s+\"?((?<=\")[^\"]+|\w+)", query)}
-    for found in _COMPARISON.finditer(query):
-        column = found["quoted"] or found["ticked"] or found["bare"]
-        part = "year" if found["extract"] else (found["part"] or "").lower()
-        relation = "==" if found["relation"] in (None, "=") else found["relation"]
-        for text in re.findall(_CONSTANT, found["one"] or found["several"]):
-            if column.casefold() not in made:
-                yield Filter(column, relation, _sql_value(text), part, line, converts=True)
-
-
-def _sql_value(text: str) -> str | int | float:
-    if text[0] == "'":
-        return text[1:-1].replace("''", "'")
-    return float(text) if "." in text or len(text) > 100 else int(text)
+def _number(text: str) -> int | float:
+    return int(text) if text.isdigit() and len(text) < 100 else float(text)
 
 
 def python_filters(tree: ast.Module) -> Iterator[Filter]:
@@ -91,13 +83,22 @@ def _filters_at(node: ast.AST, constants: dict[str, ast.expr]) -> Iterator[Filte
             is_plain = all(re.fullmatch(r"[\w ]+", str(value)) for value in values(operand))
             relation = "containing" if is_plain else ""
         case ast.Call(func=ast.Attribute(attr="query"), args=[ast.Constant(value=str(text))]):
-            yield from sql_filters(text.replace('"', "'"), node.lineno)
+            yield from _query_filters(text, node.lineno)
             return
         case _:
             return
     if relation and (column := _column_of(subject)):
         for value in values(operand):
             yield Filter(column[0], relation, value, column[1], node.lineno)
+
+
+def _query_filters(text: str, line: int) -> Iterator[Filter]:
+    """`df.query` takes Python, in which a bare name is a column."""
+    with suppress(SyntaxError):
+        for node in ast.walk(parse(text.strip())):
+            if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name):
+                node.left = ast.Attribute(node.left, node.left.id)
+                yield from (replace(one, line=line) for one in _filters_at(node, {}))
 
 
 def _column_of(node: ast.expr) -> tuple[str, str] | None:

@@ -74,7 +74,7 @@ class Query:
                 node.name,
                 _line(node),
                 not node.is_string,
-                bool(node.parent and node.parent.key in ("mul", "div")),
+                not node.is_string and _is_factor(node),
                 any(one.key in ("values", "array") for one in _ancestors(node)),
             )
             for node in self._of("literal")
@@ -111,7 +111,8 @@ def _opens_a_query(line: str) -> bool:
 
 def _is_sentence(line: str) -> bool:
     first, *others = line.strip("*_ ").split() or [""]
-    return first.istitle() and bool(others) and line.rstrip("*_ ").endswith((".", ":", "!"))
+    is_capitalised = first[:1].isupper() and not first.isupper()
+    return is_capitalised and bool(others) and line.rstrip("*_ ").endswith((".", ":", "!"))
 
 
 def _possible_queries(text: str) -> Iterator[str]:
@@ -130,6 +131,15 @@ def _possible_queries(text: str) -> Iterator[str]:
             last = tokenize(text[: at + 1], read="duckdb")[-1]
             if text[at] == "\n" or (last.token_type == TokenType.SEMICOLON and last.start == at):
                 yield text[: at + 1]
+
+
+def _is_factor(node: "Expr") -> bool:
+    """As in `x * 1.2`, `x * (1 - 0.2)` and `x * CASE WHEN ... THEN 1.2 END`."""
+    passing = ("paren", "neg", "add", "sub", "if", "case", "cast")
+    return next((one.key for one in _ancestors(node) if one.key not in passing), "") in (
+        "mul",
+        "div",
+    )
 
 
 def _ancestors(node: "Expr") -> "Iterator[Expr]":

@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 from workings.core.dataset import Source
 from workings.core.execution import Failure, Job, Limits
 from workings.core.table_profile import TableInfo, TableProfile
-from workings.core.working import Finding, Working
+from workings.core.working import Finding
 from workings.datasets.advice import advise
 from workings.datasets.description import describe
+from workings.datasets.text_review import review_text
 from workings.datasets.unit_columns import unit_columns
 from workings.guest.tables.ledger import WATCHER
-from workings.review import Reviewer
 
 # Loading a frame takes up to twice its size, and a program then makes copies.
 WORKING_ROOM = 3
@@ -80,9 +80,7 @@ class ParsedData:
         return advise(self.profiles, program, failure, schema_only=schema_only)
 
     def review(self, program: str, *, sql: bool) -> Sequence[Finding]:
-        working = Working(program=program, language="sql" if sql else "python")
-        found = Reviewer("", tables=self.profiles, has_inputs=True).findings(working)
-        return [one for one in found if one.code in ("data-not-read", "empty-filter")]
+        return review_text(self.profiles, program, sql=sql)
 
     def close(self) -> None:
         self._cache.cleanup()

@@ -8,11 +8,13 @@ from functools import cached_property
 from typing import Literal
 
 from workings.analysis.flow import Flow, is_written_in
+from workings.analysis.queries import Query
 from workings.analysis.sums import list_lengths
 from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, parse
 from workings.core.run import Candidate
 from workings.core.table_profile import TableProfile
 from workings.core.working import Answer, Working
+from workings.review.account import Account
 from workings.review.asked import Asked, read_asked
 from workings.review.grounding import Grounding, quotes_a_table
 from workings.review.literals import python_literals, sql_literals
@@ -105,6 +107,15 @@ class Work:
             return Flow(parse(self.program.lstrip(" ")))
         except (SyntaxError, RecursionError):
             return None
+
+    @cached_property
+    def account(self) -> Account:
+        """What the program did with the question's tables. It is empty where there are none."""
+        text, tables = self.question.stem, self.question.tables
+        if not tables:
+            return Account(text, (), (), None, None)
+        query = Query(self.program) if self.is_sql else None
+        return Account(text, tables, self.working.row_steps, self.flow, query)
 
     @cached_property
     def written_answer(self) -> ast.expr | None:

@@ -11,6 +11,7 @@ from workings.core.settings import Settings
 from workings.core.values import Table
 from workings.core.working import Answer
 from workings.solver.learning import example_pack, fine_tuning_data
+from workings.solver.live import KEEP_TABLES_WHOLE, as_python
 from workings.solver.replay import Recording
 from workings.solver.script_cells import calculation, printing_its_answer, set_up
 from workings.store import Store
@@ -121,6 +122,9 @@ def _cells(recording: Recording) -> list[str]:
         return [opening, f"print({answer})"]
     if not parses(recording.program):
         return [*cells, recording.program]
-    programs = [turn.program for turn in (*recording.earlier, recording)]
-    cells += set_up(programs, settings.today, run.seed)
-    return [*cells, *programs[:-1], printing_its_answer(recording.program)]
+    earlier = [as_python(turn.run).program or "" for turn in recording.earlier]
+    cells += set_up([*earlier, recording.program], settings.today, run.seed)
+    if earlier and recording.sources:
+        cells.append(KEEP_TABLES_WHOLE)
+        earlier = [f"{program}\n{KEEP_TABLES_WHOLE.splitlines()[-1]}" for program in earlier]
+    return [*cells, *earlier, printing_its_answer(recording.program)]

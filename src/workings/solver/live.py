@@ -1,15 +1,33 @@
 """A session's data and variables, and the programs that made them."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 from workings.core.dataset import Dataset
 from workings.core.errors import SandboxError
 from workings.core.events import Emit, Notice, ignore
-from workings.core.execution import Job, Outcome, Runner, Tools
+from workings.core.execution import Job, Outcome, Runner, Step, Tools
 from workings.core.run import Run
 from workings.core.settings import Settings
+from workings.core.values import is_number
 from workings.solver.parts import Data, Parts, is_empty, is_loaded
 from workings.strategies.executor import also_exactly, make_job
+
+KEEP_TABLES_WHOLE = """\
+from workings.guest.tables.turns import keep_tables_whole as _keep_tables_whole
+_keep_tables_whole(globals())"""
+
+
+def as_python(run: Run) -> Run:
+    """A turn as later programs see it. An expression's answer is left in `result`."""
+    if run.language != "expression" or run.answer is None:
+        return run
+    value = run.answer.value
+    written = f"{value.numerator} / {value.denominator}" if isinstance(value, Fraction) else value
+    source = str(written) if is_number(value) else repr(run.answer.text)
+    program = f"result = {source}  # {' '.join((run.program or '').split())}"
+    steps = (Step(line=1, name="result", value=value),)
+    return run.but(program=program, language="python", steps=steps)
 
 
 class LiveState:
@@ -28,7 +46,7 @@ class LiveState:
     def begin_turn(self, emit: Emit) -> tuple[Run, ...]:
         """Send notices to this turn's listener, and return the turns before it."""
         self._emit = emit
-        return self.runs
+        return tuple(map(as_python, self.runs))
 
     async def dataset(self) -> Dataset | None:
         if self._dataset is None and not is_empty(data := self._given):
@@ -52,9 +70,10 @@ class LiveState:
 
     async def keep(self, run: Run, settings: Settings, tools: Tools | None) -> None:
         """Run an answered turn's program on the real variables."""
-        if run.status != "answered" or run.program is None or run.language != "python":
+        turn = as_python(run)
+        if turn.status != "answered" or turn.program is None or turn.language != "python":
             return
-        job = make_job(run.program, settings, tools, seed=run.seed)
+        job = make_job(turn.program, settings, tools, seed=run.seed)
         job = also_exactly(job, has_data=bool(self._dataset))
         if error := (await self.run(job)).error:
             await self.aclose()
@@ -62,6 +81,15 @@ class LiveState:
         else:
             self._kept.append(job)
             self.runs += (run,)
+            if self._dataset:
+                await self._keep_tables_whole()
+
+    async def _keep_tables_whole(self) -> None:
+        """The next question is put with the whole tables' profile, so it must get those tables."""
+        self._kept.append(job := Job(KEEP_TABLES_WHOLE, self._settings.limits))
+        if (await self.run(job)).value:
+            message = "This turn narrowed a table. The next question starts from all of it again."
+            self._emit(Notice(message=message))
 
     async def aclose(self) -> None:
         """End the process. The next program rebuilds the variables."""
@@ -79,9 +107,8 @@ class LiveState:
         self._runner = runner = self._parts.sandbox(self._settings).session()
         jobs = list(self._kept)
         if dataset := await self.dataset():
-            jobs.insert(
-                0, dataset.attach(replace(make_job("0", self._settings, None), trace=False))
-            )
+            opening = make_job(KEEP_TABLES_WHOLE, self._settings, None)
+            jobs.insert(0, dataset.attach(replace(opening, trace=False)))
         for job in jobs:
             if error := (await runner.run(job)).error:
                 raise SandboxError(f"The session's variables could not be set up. {error.message}")

@@ -11,7 +11,7 @@ from workings.core.loop import ask_caller
 from workings.core.model import Message, Reply
 from workings.core.run import Candidate
 from workings.core.settings import Settings
-from workings.core.working import Answer, Language, Working
+from workings.core.working import Answer, Finding, Language, Working
 from workings.prompts.advice import finding_advice, repair_advice
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
@@ -122,7 +122,9 @@ class StrategyContext:
         if failure is None:
             # Prose has no program to correct.
             is_prose = isinstance(working, Candidate) and (working.reasoning or not working.program)
-            faults = [one for one in working.findings if check_for(one.code).repair]
+            faults = [
+                self._for_model(one) for one in working.findings if check_for(one.code).repair
+            ]
             return finding_advice(faults) if faults and not is_prose else None
         if failure.kind == "model":
             return None
@@ -134,6 +136,13 @@ class StrategyContext:
         return repair_advice(
             failure, program, () if hide or data else working.steps, described=described
         )
+
+    def _for_model(self, finding: Finding) -> Finding:
+        """A finding's own message may quote cells, which `--schema-only` keeps from the model."""
+        check = check_for(finding.code)
+        is_withheld = self.settings.schema_only and self.question.data
+        said = check.meaning if is_withheld else finding.message
+        return finding.but(message=f"{said} {check.remedy}".strip())
 
 
 async def _verdict(check: Callable[[Any], Any], value: Any) -> Any:

@@ -129,4 +129,6 @@ class Question:
         steps = [step for run in self.earlier for step in run.steps][-EARLIER_NAMES_SHOWN:]
         names = ", ".join(dict.fromkeys(step.name for step in steps))
         live = fenced(known_values(steps)) if with_values else names
+        if self.data:
+            turns.append("`df` and `tables` have all their rows, whatever that code did to them.")
         return "\n".join([*turns, f"That code has run. You can use its variables:\n{live}"])

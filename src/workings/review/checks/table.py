@@ -28,6 +28,8 @@ class Check:
     the question's English only guesses, and only lowers the confidence."""
     fails: Literal["ran", "models-question", "grounded"] = "models-question"
     """The line of the report that shows it."""
+    remedy: str = ""
+    """What a repair suggests. Like `meaning`, it is fixed, and so can give away no cell."""
     find: Find | None = None
     """None where the finding is made outside the review, as a judge's is."""
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..joined import Joined
@@ -39,8 +40,8 @@ class Call:
     args: Sequence[Any]
     kwargs: Mapping[str, Any]
     result: Any
-    pairing: Any = None
-    """For a join: the two frames, and the row of each that went into each row of the result."""
+    inner: Any = None
+    """What pandas worked out on the way: how a join paired its rows, or a pivot's grouping."""
 
     def argument(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
@@ -100,6 +101,12 @@ def aligned(column: Any, rows: Any) -> Any:
         return None
     places = column.index.get_indexer(rows.index)
     return None if (places < 0).any() else column.take(places)
+
+
+def truths(mask: Any) -> Any:
+    """A mask as a plain array, in which a blank is false."""
+    is_plain = isinstance(mask.dtype, np.dtype) and mask.dtype.kind == "b"
+    return mask.to_numpy() if is_plain else mask.to_numpy(dtype=bool, na_value=False)
 
 
 def text_sample(series: Any) -> list[object]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from .. import texts
 from ..ledger import MAX_ITEMS
-from .calls import Call, Origin, text_sample
+from .calls import Call, Origin, text_sample, truths
 
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _DAY = pd.Timedelta(days=1)
@@ -99,7 +99,7 @@ def _combined(call: Call, other: Any) -> Origin:
 
 
 def _match(call: Call, series: Any, relation: str, wanted: list[Any]) -> None:
-    hits = call.result.to_numpy(dtype=bool, na_value=False)
+    hits = truths(call.result)
     matched, columns = int(np.count_nonzero(hits)), call.sources(series)
     facts: dict[str, Any] = {"columns": columns, "function": relation, "wanted": wanted}
     words = [value for value in wanted if isinstance(value, str)]
@@ -139,5 +139,7 @@ def _on_the_day(series: Any, relation: str, bound: Any) -> int:
         return 0
     if relation == "<" and not start.is_month_end:
         return 0
-    later = series >= start if relation == "<" else series > start
-    return int(np.count_nonzero(later.to_numpy() & (series < start + _DAY).to_numpy()))
+    moments = series.values
+    first, end = (np.datetime64(at.to_datetime64(), series.dt.unit) for at in (start, start + _DAY))
+    ticks, least = moments.view("i8"), first.view("i8") + (relation != "<")
+    return int(np.count_nonzero(ticks >= least) - np.count_nonzero(ticks >= end.view("i8")))

@@ -35,16 +35,16 @@ def distinct(row_numbers: Any) -> int:
 
 
 def join(call: Call) -> None:
-    if call.pairing is None:
+    if call.inner is None:
         return
-    merge, left_places, right_places = call.pairing
+    merge, left_places, right_places = call.inner
     left, right = Side(merge.orig_left, left_places), Side(merge.orig_right, right_places)
     first, second = call.origin(left.frame), call.origin(right.frame)
     joined = [*_follow(call, left, right, merge, 0), *_follow(call, right, left, merge, 1)]
     made = {**second.made, **first.made}
     origin = Origin(call.ledger, first.table, first.steps | second.steps, made=made)
     facts = {
-        "columns": labels(list(merge.left_on or ())),
+        "columns": labels(merge.left_on),
         "function": merge.how,
         "repeated": left.paired - left.kept,
         "dropped": len(left.frame) - left.kept,
@@ -71,7 +71,7 @@ def look_up(call: Call) -> None:
 def _follow(call: Call, side: Side, other: Side, merge: Any, which: int) -> Iterator[Joined]:
     """The tables in one side of a join, as they are after it."""
     origin, partner, result = call.origin(side.frame), call.origin(other.frame), call.result
-    is_cross = merge.how == "cross" or any("_cross" in str(key) for key in merge.left_on or ())
+    is_cross = any(str(key).startswith("_cross") for key in labels(merge.left_on))
     is_choice = call.ledger.narrowed(partner.steps) or "anti" in merge.how or merge.anti_join
     dropped = 0 if is_choice else len(side.frame) - side.kept
     repeated = 0 if is_cross else side.paired - side.kept

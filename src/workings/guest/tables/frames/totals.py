@@ -9,7 +9,7 @@ import pandas as pd
 
 from .. import texts
 from ..ledger import MAX_ITEMS
-from .calls import Call, Origin, aligned, labels, text_sample
+from .calls import Call, Origin, aligned, labels, text_sample, truths
 from .joins import distinct
 
 SAMPLED_ROWS = 2_000
@@ -61,7 +61,7 @@ def pivot(call: Call) -> None:
     keys = labels(call.argument(1, "index")) + labels(call.argument(2, "columns"))
     values = labels(call.argument(0, "values")) or [n for n in frame.columns if n not in keys]
     asked = replace(call, name="agg", args=[call.argument(3, "aggfunc", "mean")], kwargs={})
-    numbers = frame.groupby(keys, dropna=call.kwargs.get("dropna", True), sort=False)._grouper.ids
+    numbers = call.inner._grouper.ids
     _group(call, frame, keys, numbers, list(_requests(asked, frame, values)))
 
 
@@ -158,7 +158,7 @@ def _record(
 ) -> Origin:
     count, counted = len(rows), slice(SAMPLED_ROWS)
     if function == "sum" and rows.dtype.kind == "b":
-        hits = rows.to_numpy(dtype=bool, na_value=False)
+        hits = truths(rows)
         function, count = "count", int(np.count_nonzero(hits))
         counted = np.flatnonzero(hits[: texts.MAX_SEARCHED])[:SAMPLED_ROWS]  # type: ignore[assignment]
     elif call.name == "count" and rows.ndim == 1 and groups is None:
@@ -183,9 +183,8 @@ def _record(
 def _joined(rows: Any, origin: Origin, columns: frozenset[str], function: str) -> Iterator[Any]:
     for table in origin.joined:
         repeated = table.repeated
-        if not (table.columns & columns or function == "count"):
-            repeated = 0
-        elif repeated and (numbers := aligned(table.row_numbers, rows)) is not None:
+        matters = repeated and (table.columns & columns or function == "count")
+        if matters and (numbers := aligned(table.row_numbers, rows)) is not None:
             places = numbers.to_numpy()
             repeated = int(np.count_nonzero(places >= 0)) - distinct(places)
         yield table.facts(columns, repeated)
@@ -211,7 +210,7 @@ def _units(call: Call, rows: Any, origin: Origin, groups: Any) -> list[object]:
             continue
         if units is None or rows.dtype.kind not in "iuf":
             continue
-        filled = (rows.notna() & (rows != 0)).to_numpy(dtype=bool, na_value=False)
+        filled = truths(rows.notna() & (rows != 0))
         codes, names = pd.factorize(units)
         filled = filled & (codes >= 0)
         places = np.zeros(len(codes), int) if groups is None else groups

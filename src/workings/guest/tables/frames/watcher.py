@@ -92,7 +92,7 @@ class Watcher:
         self._ledger, self._filename, self._unit_columns = ledger, filename, unit_columns
         self._calls = Counter[tuple[int, int]]()
         self._querying: FrameType | None = None
-        self._pairing: Any = None
+        self._inner: Any = None
         self._built_ins = {
             (node.end_lineno, node.end_col_offset, _BUILT_INS[node.func.id]): node.func.id
             for node in ast.walk(tree)
@@ -137,18 +137,21 @@ class Watcher:
             if caller is None or not args:
                 return original(*args, **kwargs)
             line, subject = caller.f_lineno, args[0]
-            before = subject.copy(deep=False) if kwargs.get("inplace") is True else subject
+            is_in_place = kwargs.get("inplace") is True and isinstance(subject, _TABLES)
+            before = subject.copy(deep=False) if is_in_place else subject
+            self._inner = None
             with self._during(caller if is_query else None, unwatched=is_slow):
                 result = original(*args, **kwargs)
-            pairing, self._pairing = self._pairing, None
-            # Whatever goes wrong here is ours, and must not become the program's failure.
-            with suppress(Exception):
-                called = (
-                    self._built_in_at(caller, name) if name in ("__iter__", "__len__") else name
-                )
-                given = result if before is subject else subject
-                context = self._ledger, self._unit_columns, line, called
-                observe(Call(*context, before, args[1:], kwargs, given, pairing))
+            inner, self._inner = self._inner, None
+            called = self._built_in_at(caller, name) if name in ("__iter__", "__len__") else name
+            given = result if before is subject else subject
+            context = self._ledger, self._unit_columns, line
+            try:
+                if called:
+                    observe(Call(*context, called, before, args[1:], kwargs, given, inner))
+            except Exception:
+                # The fault is ours, and must not become the program's.
+                self._ledger.give_up(line)
             return result
 
         return stand_in
@@ -178,10 +181,10 @@ class Watcher:
             if unwatched:
                 self.install()
 
-    def _built_in_at(self, frame: FrameType, method: str) -> str:
-        """Which of `sum(...)` and its like the frame is calling. Raises `KeyError` if none."""
+    def _built_in_at(self, frame: FrameType, method: str) -> str | None:
+        """Which of `sum(...)` and its like the frame is calling."""
         _, line, _, column = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
-        return self._built_ins[line, column, method]
+        return self._built_ins.get((line, column, method))
 
     def _carriers(self) -> Iterator[tuple[Any, str, Callable[..., Any]]]:
         """Stand-ins deep in pandas, which carry origins through the calls not watched."""
@@ -206,11 +209,21 @@ class Watcher:
 
             yield pd.DataFrame, "_set_item", set_column
 
+        group = pd.DataFrame.groupby
+
+        @wraps(group)
+        def note_grouping(*args: Any, **kwargs: Any) -> Any:
+            groups = group(*args, **kwargs)
+            self._inner = groups if self._inner is None else self._inner
+            return groups
+
+        yield pd.DataFrame, "groupby", note_grouping
+
         if pair_up := getattr(merge, "_get_join_info", None):
 
             def note_pairing(operation: Any) -> Any:
                 found = pair_up(operation)
-                self._pairing = operation, *found[1:]
+                self._inner = operation, *found[1:]
                 return found
 
             yield merge, "_get_join_info", note_pairing

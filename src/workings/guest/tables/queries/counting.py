@@ -224,13 +224,13 @@ def _rows_without(rows: Rows, clauses: Sequence[str]) -> int:
 def _with_clause(select: exp.Expr) -> str:
     """The named queries that a SELECT can see: those before it, at each level around it."""
     named: list[exp.Expr] = []
-    is_recursive, child, node = False, None, select
+    is_recursive, child = False, None
+    node: exp.Expr | None = select
     while node:
-        if (
-            clause := node if isinstance(node, exp.With) else node.args.get("with_")
-        ) and clause is not child:
+        clause = node if isinstance(node, exp.With) else node.args.get("with_")
+        if clause and clause is not child:
             is_recursive |= bool(clause.args.get("recursive"))
-            last = child.index + is_recursive if clause is node and child else None  # type: ignore[operator]
+            last = (child.index or 0) + is_recursive if clause is node and child else None
             named[:0] = clause.expressions[:last]
         child, node = node, node.parent
     written = ", ".join(one.sql(DIALECT, comments=False) for one in named)

@@ -1,0 +1,191 @@
+"""Aggregates of the wrong things: of means, of text, of mixed units, or of rows for things."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from workings.core.quoting import listed, literal
+from workings.core.row_steps import RowStep
+from workings.review.account import Account
+from workings.review.checks.table import Fault, check
+from workings.review.table_words import (
+    COUNTS,
+    CURRENCIES,
+    LABELS,
+    is_currency_column,
+    word_list,
+    words,
+)
+from workings.review.work import Work
+
+_AVERAGES = words("average mean")
+_ONE_CURRENCY = CURRENCIES | words("base home reporting converted dollar euro pound rate percent")
+_MONEY = words("amount value total price cost revenue sale fee spend paid")
+_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY"}
+_COUNTING = re.compile(r"(?i)\b(?:how many|number of|count of|count the)\s+([^.?,;]+)")
+_DISTINCT = words("distinct different unique separate individual")
+_ENDS_A_NAME = words("of in on at to for from by with are is were was do did does have has had the")
+
+
+@check(
+    "mean-of-means",
+    meaning="Averages of groups of different sizes were averaged.",
+    remedy="Average the rows themselves, or weight each group by its size.",
+    weight=-2.0,
+    repair=True,
+    observed=True,
+)
+def mean_of_means(work: Work) -> Iterator[Fault]:
+    account = work.account
+    opening = word_list(account.question.strip().partition("\n")[0])
+    if sum(word in _AVERAGES for word in opening) > 1 or account.asks("unweighted equally macro"):
+        return
+    for step in account.aggregates("mean"):
+        for inner in account.before(step, "aggregate"):
+            if inner.function == "mean" and inner.uneven and set(inner.columns) & set(step.columns):
+                yield Fault(
+                    f"This averages the averages by {listed(inner.by, 100) or 'group'}, so a small "
+                    "group counts as much as a large one.",
+                    step.line,
+                )
+        is_last = step is account.of("aggregate")[-1]
+        name = step.columns[0] if len(step.columns) == 1 and is_last else ""
+        if (
+            words(name) & _AVERAGES
+            and any(account.columns(name))
+            and (size := _size_column(account))
+        ):
+            yield Fault(
+                f"{literal(name)} holds averages, and they are not weighted by {literal(size)}.",
+                step.line,
+            )
+
+
+def _size_column(account: Account) -> str | None:
+    """A count that the question names, and the program does not use."""
+    counts = (column.name for column in account.columns() if column.type == "integer")
+    return next(
+        (
+            name
+            for name in counts
+            if not account.uses(name) and not words(name) & {"id"}
+            if words(name) & COUNTS and account.asks(" ".join(words(name) - LABELS))
+        ),
+        None,
+    )
+
+
+@check(
+    "figures-as-text",
+    meaning="Figures that are held as text were added, ordered or compared as text.",
+    remedy="Convert the column with `pd.to_numeric` or TRY_CAST first.",
+    weight=-3.0,
+    repair=True,
+    observed=True,
+)
+def figures_as_text(work: Work) -> Iterator[Fault]:
+    for step in work.account.steps:
+        is_label = step.operation == "sort" and all(words(name) & LABELS for name in step.columns)
+        if step.wrong_type and step.function not in ("==", "!=", "contains") and not is_label:
+            is_joined = step.function in ("sum", "add", "mul")
+            effect = "strung together, not added" if is_joined else "ordered as text: 9 after 10"
+            names = listed(step.columns, 100) or "The column"
+            yield Fault(f"{names} is text, so its figures were {effect}.", step.line)
+
+
+@check(
+    "mixed-currencies",
+    meaning="Figures in different currencies or units were added together.",
+    remedy="Keep to one of them, convert first, or give a figure for each.",
+    weight=-2.5,
+    repair=True,
+    observed=True,
+)
+def mixed_currencies(work: Work) -> Iterator[Fault]:
+    account = work.account
+    for step in account.aggregates("sum", "mean"):
+        if len({unit.strip().casefold() for unit in step.units[1:]}) > 1 and _is_measured(
+            account, step
+        ):
+            yield Fault(
+                f"The {step.function} of {listed(step.columns, 100)} mixes "
+                f"{listed(step.units[1:], 100)}, as {literal(step.units[0])} shows.",
+                step.line,
+            )
+    for step in account.of("calculate") if not account.calculates else ():
+        units = {c.unit for name in step.columns for c in account.columns(name) if c.unit}
+        if len({_SIGNS.get(unit, unit).casefold() for unit in units}) > 1:
+            yield Fault(
+                f"{listed(step.columns, 100)} are in {listed(sorted(units), 100)}.", step.line
+            )
+
+
+def _is_measured(account: Account, step: RowStep) -> bool:
+    """Whether the column of units speaks for these figures, and they were not converted."""
+    label = next(account.columns(step.units[0]), None)
+    named = [words(name) for name in step.columns if any(account.columns(name))]
+    if (
+        label is None
+        or not named
+        or (account.calculates and account.uses(label.name) and _converts(account, step))
+    ):
+        return False
+    if is_currency_column(label):
+        return not any(name & _ONE_CURRENCY for name in named) and not all(
+            name & COUNTS and not name & _MONEY for name in named
+        )
+    return len(named) == 1 and not named[0] & (_MONEY - words("amount value total"))
+
+
+def _converts(account: Account, step: RowStep) -> bool:
+    """Working out a share or a line's total multiplies too, but never looks at the unit."""
+    is_only_a_key = all(
+        one.operation == "group" for one in account.steps if step.units[0] in one.columns
+    )
+    return not (is_only_a_key and account.before(step, "group"))
+
+
+@check(
+    "rows-for-things",
+    meaning="Rows were counted where the question asks how many different things there are.",
+    remedy="Count the distinct values.",
+    weight=-2.0,
+    repair=True,
+    observed=True,
+)
+def rows_for_things(work: Work) -> Iterator[Fault]:
+    account = work.account
+    counts = [
+        s for s in account.aggregates("count") if s.repeating and str(s.before) == work.answer.text
+    ]
+    if (
+        not counts
+        or any(str(step.after) == work.answer.text for step in account.of("group"))
+        or account.aggregates("nunique")
+    ):
+        return
+    for phrase in _COUNTING.findall(account.question)[:1]:
+        opening = list(takewhile(lambda word: word not in _ENDS_A_NAME, word_list(phrase)))[:4]
+        for name in counts[-1].repeating:
+            if _names_the_things(phrase, opening, name) and not _is_a_quantity(account, name):
+                yield Fault(
+                    f"The answer counts rows, and some of them have the same {literal(name)}.",
+                    counts[-1].line,
+                )
+                return
+
+
+def _names_the_things(phrase: str, opening: list[str], column: str) -> bool:
+    """In "how many customer orders" the things are the orders, which is the plural."""
+    plurals = [word for word in phrase.split()[: len(opening)] if word.lower().endswith("s")]
+    thing = (
+        word_list(plurals[0])[-1:] if plurals else opening[-1:] if _DISTINCT & set(opening) else []
+    )
+    name = [word for word in word_list(column) if word not in LABELS]
+    return bool(thing) and name[-1:] == thing and set(name) <= set(opening)
+
+
+def _is_a_quantity(account: Account, name: str) -> bool:
+    """A column of numbers called "units" is to be added up, and is no list of units."""
+    is_numeric = any(column.type in ("integer", "number") for column in account.columns(name))
+    return is_numeric and name.lower().endswith("s")

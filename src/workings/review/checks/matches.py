@@ -1,0 +1,182 @@
+"""Tests of cells that choose the wrong rows: by spelling, by type, or by the time of day."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from workings.core.quoting import listed, literal, name_key, nearest
+from workings.core.row_steps import RowStep, rows
+from workings.core.table_profile import ColumnProfile
+from workings.core.values import Table, is_number
+from workings.guest.tables.texts import spelling_key
+from workings.review.account import Account
+from workings.review.checks.table import Fault, check
+from workings.review.table_words import word_list
+from workings.review.work import Work
+
+LIKELY_TYPO = 0.8
+_TIDYING = frozenset(
+    {"lower", "upper", "casefold", "title", "capitalize", "strip", "trim", "replace", "ilike"}
+)
+
+
+@check(
+    "missed-spelling",
+    meaning="A match or a grouping treats spellings of one value as different values.",
+    remedy="Compare without regard to case, spaces and punctuation.",
+    weight=-2.0,
+    repair=True,
+    observed=True,
+)
+def missed_spelling(work: Work) -> Iterator[Fault]:
+    account = work.account
+    if account.asks("exactly sensitive uppercase lowercase spelled spelling"):
+        return
+    for step in account.of("match"):
+        if missed := [text for text in step.missed or () if not _is_sought(account, text)]:
+            yield Fault(
+                f"Looking for {listed(step.wanted, 100)} misses {listed(missed, 200)}.", step.line
+            )
+    if not account.names & _TIDYING:
+        for column in account.columns():
+            if account.uses(column.name):
+                yield from _spellings_kept_apart(account, column)
+
+
+def _is_sought(account: Account, text: str) -> bool:
+    """Whether some other test in the program does find it."""
+    return any(
+        text == wanted or (step.function == "contains" and wanted in text)
+        for step in account.of("match")
+        for wanted in step.wanted
+    )
+
+
+def _spellings_kept_apart(account: Account, column: ColumnProfile) -> Iterator[Fault]:
+    """Where no match was searched, as in a loop or a very long table, the profile still knows."""
+    spellings = defaultdict(list)
+    for value in column.values or ():
+        spellings[spelling_key(value)].append(value)
+    searched = {w for step in account.of("match") if step.missed is not None for w in step.wanted}
+    groupings = [
+        step
+        for step in (*account.of("group"), *account.aggregates("nunique"))
+        if column.name in step.columns
+    ]
+    for same in (values for values in spellings.values() if len(values) > 1):
+        written = [value for value in same if value in account.texts]
+        if 0 < len(written) < len(same) and searched.isdisjoint(written):
+            others = [value for value in same if value not in written]
+            yield Fault(
+                f"Looking for {listed(written, 100)} misses {listed(others, 200)}.",
+                account.texts[written[0]],
+            )
+            return
+        if groupings and not written and account.texts.keys().isdisjoint(column.values or ()):
+            yield Fault(
+                f"{listed(same, 200)} in {literal(column.name)} count as different.",
+                groupings[0].line,
+            )
+            return
+
+
+@check(
+    "empty-filter",
+    meaning="No row has the value that a filter looks for.",
+    remedy="Check the value and its type against the column.",
+    weight=-2.0,
+    repair=True,
+    observed=True,
+)
+def empty_filter(work: Work) -> Iterator[Fault]:
+    account = work.account
+    # Nothing is a fair answer to a count or to whether there is any, unless a slip explains it.
+    may_be_nothing = account.asks("many count number any whether") or work.answer.type == "boolean"
+    for step in account.of("match"):
+        if step.missed or not step.wanted or not step.before or step.function == "!=":
+            continue
+        column = next(account.columns(step.columns[0]), None) if len(step.columns) == 1 else None
+        where = f"{listed(step.columns, 100) or 'a value'} {step.function}"
+        if slip := _likely_slip(account, step, column):
+            yield Fault(
+                f"No row has {where} {literal(slip)}. {_what_it_holds(column, slip)}".strip(),
+                step.line,
+            )
+        elif not step.after and step.wrong_type and step.function == "==":
+            yield Fault(
+                f"No row has {where} {listed(step.wanted, 100)}, which is of another type.",
+                step.line,
+            )
+        elif not step.after and not may_be_nothing and _is_nothing(work):
+            holds = _what_it_holds(column, step.wanted[0])
+            yield Fault(
+                f"No row has {where} {listed(step.wanted, 100)}. {holds}".strip(), step.line
+            )
+
+
+def _likely_slip(account: Account, step: RowStep, column: ColumnProfile | None) -> str | None:
+    """A value that the column lacks, while it has one much like it that nothing looks for."""
+    if not (column and column.values) or (step.after and len(step.wanted) == 1):
+        return None
+    keys = {spelling_key(value): value for value in column.values}
+    sought = {spelling_key(wanted) for one in account.of("match") for wanted in one.wanted}
+    for wanted in step.wanted if step.function == "==" else ():
+        if spelling_key(wanted) not in keys and not (step.after and account.names & _TIDYING):
+            near = nearest(wanted, [value for key, value in keys.items() if key not in sought], 20)
+            if any(_is_like(wanted, value) for value in near):
+                return wanted
+    return None
+
+
+def _is_like(wanted: str, value: str) -> bool:
+    if any(map(str.isdigit, wanted)):
+        return name_key(wanted).lstrip("0") == name_key(value).lstrip("0")
+    short, long = sorted((name_key(wanted), name_key(value)), key=len)
+    initials = {"".join(word[0] for word in word_list(text)) for text in (wanted, value)}
+    is_short_for = long.startswith(short) or short in initials or short in word_list(f"{value}")
+    return bool(short) and (is_short_for or SequenceMatcher(a=short, b=long).ratio() >= LIKELY_TYPO)
+
+
+def _what_it_holds(column: ColumnProfile | None, wanted: str) -> str:
+    if column and column.values:
+        return f"The nearest values are {listed(nearest(wanted, column.values), 300)}."
+    return f"It runs from {' to '.join(column.extremes)}." if column and column.extremes else ""
+
+
+def _is_nothing(work: Work) -> bool:
+    value = work.answer.value
+    if isinstance(value, Table):
+        return not value.rows
+    is_empty = value is None or (isinstance(value, list | tuple | dict | str) and not value)
+    return is_empty or (is_number(value) and (value == 0 or value != value))
+
+
+@check(
+    "day-cut-short",
+    meaning="A date was compared with times of day, so its day ends at its first midnight.",
+    remedy="Compare the dates alone, or use < with the start of the next day.",
+    weight=-2.5,
+    repair=True,
+    observed=True,
+)
+def day_cut_short(work: Work) -> Iterator[Fault]:
+    account = work.account
+    for step in account.of("match") if not account.asks("midnight") else ():
+        if not (step.same_day and step.wanted):
+            continue
+        day = step.wanted[-1][:10]
+        # The first of a month, when the question does not name it, stands for the last one's end.
+        is_next_month = day.endswith("-01") and not account.asks("1 01 first")
+        is_fault = {
+            "==": True,
+            "<=": not is_next_month and not account.asks("before"),
+            "<": not account.asks("before until"),
+            ">": account.asks("after") or step.wanted[-1][8:10] >= "28",
+        }
+        if is_fault.get(step.function):
+            effect = "takes in" if step.function == ">" else "leaves out"
+            yield Fault(
+                f"{literal(day)} means the midnight that starts that day, so the test {effect} "
+                f"{rows(step.same_day)} from it.",
+                step.line,
+            )
