@@ -73,6 +73,14 @@ def test_json_ids_come_back_as_they_were_given(read):
     assert found == [7, "007", 12345678901234567890, "1.10", 0, 6]
 
 
+def test_a_stray_space_in_a_workbook_costs_nothing(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "question", QUESTION
+    book.active["A1048576"] = book.active["XFD1"] = " "
+    book.save(tmp_path / "q.xlsx")
+    assert read("q.xlsx") == [(1, QUESTION)]
+
+
 def test_a_workbook_gives_the_rows_of_every_sheet_with_questions(read, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])

@@ -198,6 +198,17 @@ def test_placeholders_are_calculated_in_the_sandbox(load, run, tmp_path):
     assert rows == ((2, 4, date(2025, 2, 1), 4, "no. 2"), (3, 6, date(2025, 3, 1), 6, "no. 3"))
 
 
+def test_formulas_that_name_a_table_s_columns(read, tmp_path):
+    formulas = {"cost": "=[@qty]*[@[unit price]]", "share": "=[@cost]/SUM(Lines[cost])"}
+    columns = [{"header": name} for name in ("qty", "unit price")]
+    columns += [{"header": name, "formula": formula} for name, formula in formulas.items()]
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        table = {"name": "Lines", "columns": columns, "data": [[2, 5], [3, 10]]}
+        book.add_worksheet("Our lines").add_table("A1:D3", table)
+    table = read(path)
+    assert (table.columns["cost"], table.columns["share"]) == ([10, 30], [0.25, 0.75])
+
+
 def rewritten(path, change):
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name).decode() for name in archive.namelist()}

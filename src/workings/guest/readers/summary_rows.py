@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Row, filled, row_of, unguarded
+from .cells import Row, bytes_of, filled, row_of, unguarded
 from .header import Sample
 
 Role: TypeAlias = Literal["total", "opening", "closing"]
@@ -142,9 +142,13 @@ def _label_columns(batch: pa.Table, count: int) -> list[pa.ChunkedArray]:
     return [*batch.columns[:count], *batch.columns[count:][-1:]]
 
 
+def _has_words(column: pa.ChunkedArray) -> bool:
+    return any(bytes_of(chunk)[0].max(initial=0) >= ord("A") for chunk in column.chunks)
+
+
 def _matches(columns: list[pa.ChunkedArray], pattern: str) -> dict[int, str]:
     labels: dict[int, str] = {}
-    for column in columns:
+    for column in filter(_has_words, columns):
         found = pc.indices_nonzero(pc.match_substring_regex(column, pattern, ignore_case=True))
         for at, label in zip(found.to_pylist(), column.take(found).to_pylist(), strict=True):
             labels.setdefault(at, unguarded(label.strip()))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -70,7 +69,7 @@ def _loaded(book: Book) -> Workbook:
         # The placeholders under an array formula would block its results.
         for row, column in sheet.pending.keys() - sheet.formulas.keys():
             engine.set_value(sheet.name, row + 1, column + 1, None)
-        for row, column in sheet.arrays:
+        for row, column in sheet.restated:
             engine.set_formula(sheet.name, row + 1, column + 1, f"={sheet.formulas[row, column]}")
     return engine
 
@@ -118,8 +117,8 @@ def _unknowable(engine: Workbook, book: Book) -> set[str]:
             unknown.append(_name(sheet, (row, column)))
             # Left in place, it could stop the others from being calculated.
             _fail(engine, sheet, (row, column))
-    with suppress(formualizer.ExcelEvaluationError):
-        engine.evaluate_all()
+    # If this fails, the engine may still hold the placeholders, so nothing is taken from it.
+    engine.evaluate_all()
     for sheet, place in cells:
         value = _value(engine, sheet, place)
         if isinstance(value, dict) and value.get("kind") not in _TRUE_ERRORS:
@@ -172,10 +171,9 @@ def _soundness(engine: Workbook) -> Callable[[str], bool]:
 
 
 def _value(engine: Workbook, sheet: Sheet, place: Place) -> Any:
-    try:
-        return engine.evaluate_cell(sheet.name, place[0] + 1, place[1] + 1)
-    except formualizer.ExcelEvaluationError:
-        return {"kind": "Unevaluated"}
+    cell = sheet.name, place[0] + 1, place[1] + 1
+    # Evaluating one cell walks all that it depends on, so it is only for the rest of an array.
+    return engine.get_value(*cell) if place in sheet.formulas else engine.evaluate_cell(*cell)
 
 
 def _name(sheet: Sheet, place: Place) -> str:

@@ -29,8 +29,8 @@ class Sheet:
     """Each cell whose formula was saved with no value or a placeholder, and its number format."""
     zeros: set[Place] = field(default_factory=set)
     """Those of them that were saved as 0."""
-    arrays: set[Place] = field(default_factory=set)
-    """Those of them that head an array formula."""
+    restated: set[Place] = field(default_factory=set)
+    """Formulas that the engine must take from `formulas`, and not as it finds them in the file."""
     notes: list[Note] = field(default_factory=list)
 
     def is_wanted(self, options: Options) -> bool:
@@ -120,7 +120,7 @@ def _text(value: Any) -> str:
     if type(value) is not float:
         return cell_text(value)
     # As 0.1 + 0.2 is 0.3 in a spreadsheet, which shows and compares 15 digits.
-    if (short := float(f"{value:.12g}")) != value and short == float(f"{value:.15g}"):
+    if len(repr(value)) > 16 and (short := float(f"{value:.12g}")) == float(f"{value:.15g}"):
         value = short
     # Stored as a number, it is no code however long it is.
     return f"{value:.0f}{TRUE_POINT}0" if 1e15 <= abs(value) < 1e16 else cell_text(value)

@@ -78,8 +78,8 @@ class SheetXml:
                 continue
             places = [place]
             if b't="array"' in cell[4]:
-                places = list(_places_in(_attribute(cell[4], b"ref"))) or places
-                sheet.arrays.add(place)
+                places = _places_in(_attribute(cell[4], b"ref") or cell[1] + cell[2])
+                sheet.restated.add(place)
             sheet.pending |= dict.fromkeys(places, self._format(cell[3]))
             sheet.zeros.update(places if is_zero else ())
         return has_results
@@ -106,10 +106,14 @@ def _place(cell: re.Match[bytes]) -> Place:
     return int(cell[2]) - 1, _column(cell[1])
 
 
-def _places_in(span: bytes) -> Iterator[Place]:
-    if corners := list(map(_place, re.finditer(rb"([A-Z]+)(\d+)", span))):
-        (top, left), (bottom, right) = corners[0], corners[-1]
-        yield from ((r, c) for r in range(top, bottom + 1) for c in range(left, right + 1))
+def corners(span: bytes) -> tuple[Place, Place]:
+    places = list(map(_place, re.finditer(rb"([A-Z]+)(\d+)", span)))
+    return places[0], places[-1]
+
+
+def _places_in(span: bytes) -> list[Place]:
+    (top, left), (bottom, right) = corners(span)
+    return [(row, column) for row in range(top, bottom + 1) for column in range(left, right + 1)]
 
 
 def _addressed(xml: bytes) -> bytes:

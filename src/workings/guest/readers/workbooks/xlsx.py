@@ -15,6 +15,7 @@ from ..rules import MAX_COLUMNS, Options
 from .number_formats import BUILT_IN
 from .sheet import Book, Sheet, has_gap, settle_zeros
 from .sheet_xml import SheetXml
+from .table_references import spell_out_tables
 
 
 def read_xlsx(path: Path, archive: ZipFile, options: Options) -> Book:
@@ -38,6 +39,8 @@ def read_xlsx(path: Path, archive: ZipFile, options: Options) -> Book:
     flags = {name: value for part in settings for name, value in part.attrib.items()}
     is_stale = flags.get("fullCalcOnLoad") in ("1", "true") or flags.get("calcMode") == "manual"
     settle_zeros(sheets, are_placeholders=is_stale or not has_results)
+    if any(sheet.pending for sheet in sheets):
+        spell_out_tables(archive, members, sheets)
     return Book(sheets, flags.get("date1904") in ("1", "true"), path)
 
 
