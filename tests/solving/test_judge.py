@@ -69,6 +69,12 @@ def test_token_probabilities_weigh_the_verdicts(solver):
     assert [one.from_probabilities for one in run.scores] == [True, True, False]
 
 
+def test_the_grammar_allows_one_verdict_on_each_line_that_is_not_blank(solver):
+    grammars = []
+    judged(solver, lambda request: grammars.append(request.grammar) or "OK")
+    assert r'each-line ::= "1" verdict "\n" "3" verdict "\n" "4" verdict' in grammars[0]
+
+
 def test_scores_are_stored_and_shown_beside_their_lines(solver):
     run = solver.store.get(judged(solver, "1 ok\n3 unsure").id)
     assert run.to_json()["scores"][1] == {"line": 3, "score": 0.5, "from_probabilities": False}

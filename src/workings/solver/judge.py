@@ -1,14 +1,14 @@
 """Scores each line of a finished program, and doubts those that score low."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from workings.core.model import Message, Reply, TokenChoice
 from workings.core.protocols import Judge
 from workings.core.run import Candidate
 from workings.core.working import Finding, LineScore
-from workings.prompts.pack import load_pack
+from workings.prompts.pack import Pack, load_pack
 from workings.prompts.replies import visible_text
 from workings.strategies.metered_model import MeteredModel
 
@@ -45,17 +45,27 @@ class ModelJudge:
     model: MeteredModel
 
     async def judge(self, question: str, candidate: Candidate) -> Sequence[Finding | LineScore]:
-        lines = dict(enumerate((candidate.program or "").split("\n"), 1))
-        listing = "\n".join(f"{number}: {line}" for number, line in lines.items() if line.strip())
+        numbered = enumerate((candidate.program or "").split("\n"), 1)
+        lines = {number: line for number, line in numbered if line.strip()}
+        listing = "\n".join(f"{number}: {line}" for number, line in lines.items())
         turn = Message(role="user", content=f"{question}\n\n{listing}")
-        return list(_read(await self.model.reply(load_pack("judge"), [turn]), lines))
+        return list(_read(await self.model.reply(_pack_for(lines), [turn]), lines))
 
 
-def _read(reply: Reply, lines: dict[int, str]) -> Iterator[Finding | LineScore]:
+def _pack_for(lines: Collection[int]) -> Pack:
+    """Held to one verdict on each line, a small model can neither skip a line nor loop."""
+    pack = load_pack("judge")
+    if not pack.grammar or "root ::= each-line\n" not in pack.grammar:
+        return pack
+    each_line = ' "\\n" '.join(f'"{number}" verdict' for number in lines)
+    return pack.but(grammar=f"{pack.grammar}each-line ::= {each_line}\n")
+
+
+def _read(reply: Reply, lines: Collection[int]) -> Iterator[Finding | LineScore]:
     text = visible_text(reply)
     verdicts, weighed = _verdicts(text), _weighed(reply.tokens)
     for number, verdict in verdicts.items():
-        if lines.get(number, "").strip():
+        if number in lines:
             score = weighed.get(number, _worth(verdict))
             yield LineScore(
                 line=number, score=round(score, 4), from_probabilities=number in weighed
@@ -64,9 +74,7 @@ def _read(reply: Reply, lines: dict[int, str]) -> Iterator[Finding | LineScore]:
                 yield _doubt(number, _reason(verdict))
     names_only_faults = bool(verdicts) and not any(map(_worth, verdicts.values()))
     if reply.finish == "stop" and (names_only_faults or _ALL_WELL.fullmatch(text)):
-        for number, line in lines.items():
-            if line.strip() and number not in verdicts:
-                yield LineScore(line=number, score=1)
+        yield from (LineScore(line=number, score=1) for number in lines if number not in verdicts)
 
 
 def _verdicts(text: str) -> dict[int, re.Match[str]]:
