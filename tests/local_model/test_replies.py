@@ -47,6 +47,14 @@ async def test_max_tokens_stop_and_grammar_shape_the_reply(model):
     assert re.fullmatch("x\u2028é[0-9]", shaped.text)
 
 
+async def test_a_reply_carries_token_probabilities_when_asked(model):
+    reply = await model.complete(request(SHORT, max_tokens=8, probabilities=True), ignore)
+    assert "".join(token.text for token in reply.tokens) == reply.text
+    first = reply.tokens[0]
+    assert len(first.probabilities) > 1
+    assert first.probabilities[first.text] == max(first.probabilities.values()) <= 1
+
+
 async def test_a_seed_repeats_and_each_sample_differs(model):
     async def story(**options):
         return (await model.complete(request(STORY, temperature=1.5, **options), ignore)).text

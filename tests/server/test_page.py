@@ -192,3 +192,12 @@ def test_a_column_type_goes_only_to_the_file_with_that_column(serve, visit):
     page.keyboard.press("Tab")
     ask(page, "What is the first code, written twice?")
     expect(page.locator(".figure")).to_have_text("77")
+
+
+def test_a_judges_scores_stand_beside_their_lines(serve, visit):
+    model = ScriptedModel("```python\nboxes = 6\nresult = boxes * 7\n```", "1 ok\n2 unsure")
+    client = serve(model)
+    run = client.post("/v1/ask", json=QUESTION | {"judge": True}).json()
+    assert [(one["line"], one["score"]) for one in run["scores"]] == [(1, 1), (2, 0.5)]
+    page = visit(client, run["id"])
+    expect(page.locator(".program .listing .score")).to_have_text(["judge 100%", "judge 50%"])
