@@ -92,6 +92,32 @@ def test_without_landlock_or_an_engine_it_is_monty_and_never_plain_python(monkey
                 sandbox.run("1", **needs_more)
 
 
+def test_back_ends_that_are_there_but_do_not_start_are_passed_over(tmp_path, monkeypatch):
+    (broken := tmp_path / "podman").write_text('#!/bin/sh\n[ "$1" = image ]')
+    broken.chmod(0o755)
+    monkeypatch.setattr(container, "ENGINES", (str(broken),))
+    monkeypatch.setattr(sys, "executable", str(broken))
+    assert [open_sandbox(name).name for name in ("native", "container")] == ["native", "container"]
+    assert open_sandbox().name == "monty"
+
+
+def test_the_native_sandbox_needs_none_of_pythons_own_pidfd_calls(tmp_path, monkeypatch):
+    """conda-forge builds Python without them."""
+    without = (
+        "import os, runpy, signal, sys; "
+        "vars(os).pop('pidfd_open', 0), vars(signal).pop('pidfd_send_signal', 0); "
+        "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nshift\nexec {sys.executable} -SsPc "{without}" "$@"')
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    monkeypatch.delattr(signal, "pidfd_send_signal", raising=False)
+    with workings.Sandbox() as sandbox, sandbox.session() as session:
+        assert sandbox.backend.name == "native"
+        assert [session.run(code).value for code in ("n = 6; n", "n * 7")] == [6, 42]
+
+
 def test_another_package_can_add_a_back_end(tmp_path, monkeypatch):
     (info := tmp_path / "plugin-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: plugin\nVersion: 1")

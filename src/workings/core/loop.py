@@ -7,20 +7,22 @@ notebook whose loop is already running.
 
 import asyncio
 import inspect
-import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from workings.core.errors import InputError
+from workings.core.forks import in_each_process
 
 CLEAN_UP_SECONDS = 3
 SIGNAL_CHECK_SECONDS = 0.2
+# asyncio's own few would let some slow tools keep every other question waiting.
+MAX_THREADS = 256
 _THREAD_NAME = "workings-loop"
 
 T = TypeVar("T")
@@ -28,9 +30,6 @@ Errands = SimpleQueue[Callable[[], None] | None]
 
 _callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("caller", default=None)
 _waiting_caller: ContextVar[Errands | None] = ContextVar("errands", default=None)
-_starting = threading.Lock()
-# By process id, because a forked child inherits the loop but not its thread.
-_loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
@@ -132,9 +131,23 @@ class Closing(ABC):
         await self.aclose()
 
 
-def _loop() -> asyncio.AbstractEventLoop:
-    with _starting:
-        if os.getpid() not in _loops:
-            loop = _loops[os.getpid()] = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
-        return _loops[os.getpid()]
+class _LazyLoop:
+    """Gives the loop, and starts it on first use. A forked child starts another."""
+
+    def __init__(self) -> None:
+        in_each_process(self._start_unused)
+
+    def _start_unused(self) -> None:
+        self._starting = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def __call__(self) -> asyncio.AbstractEventLoop:
+        with self._starting:
+            if self._loop is None:
+                self._loop = loop = asyncio.new_event_loop()
+                loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS, "workings"))
+                threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
+            return self._loop
+
+
+_loop = _LazyLoop()

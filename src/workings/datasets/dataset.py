@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from workings.core.dataset import Source
 from workings.core.execution import Failure, Job, Limits
+from workings.core.forks import ScratchFolder
 from workings.core.table_profile import TableInfo, TableProfile
 from workings.core.working import Finding
 from workings.datasets.advice import advise
@@ -47,7 +47,7 @@ class ParsedData:
         self,
         sources: Sequence[Source],
         profiles: Sequence[TableProfile],
-        cache: TemporaryDirectory[str],
+        cache: ScratchFolder,
         limits: Limits,
     ) -> None:
         self.sources = tuple(sources)

@@ -4,13 +4,13 @@ import asyncio
 import re
 from functools import reduce
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
 from workings.core.dataset import Dataset, Source, chosen_in, overridden
 from workings.core.errors import InputError
 from workings.core.execution import Job, Limits, Outcome, Runner
+from workings.core.forks import ScratchFolder
 from workings.core.settings import ReadOptions
 from workings.core.table_profile import Report, TableProfile
 from workings.datasets.dataset import ParsedData
@@ -34,7 +34,7 @@ async def load_data(
     inputs: DataInputs, runner: Runner, *, options: ReadOptions, limits: Limits
 ) -> Dataset:
     """Parse files and frames, or raise `InputError`. Close the dataset to delete its copies."""
-    cache = TemporaryDirectory(prefix="workings-data-", ignore_cleanup_errors=True)
+    cache = ScratchFolder("workings-data-")
     folder = Path(cache.name)
     try:
         files = await asyncio.to_thread(input_files, inputs, folder)

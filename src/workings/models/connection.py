@@ -4,6 +4,7 @@ import asyncio
 import pkgutil
 
 from workings.core.errors import InputError, ModelError
+from workings.core.forks import in_each_process
 from workings.core.model import Reply, Request, Usage
 from workings.core.reasoning import TooManyTokensError
 from workings.models.endpoint import Access
@@ -37,6 +38,9 @@ class Connection:
         self.endpoint = provider.endpoint(base_url, access)
         self._provider = provider
         self._model = model
+        in_each_process(self._start_unopened)
+
+    def _start_unopened(self) -> None:
         self._vendor: Vendor | None = None
         self._opening = asyncio.Lock()
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from workings.core.errors import ModelError
 from workings.core.events import Emit, Notice, Retrying
+from workings.core.forks import in_each_process
 from workings.core.model import DEFAULT_CONCURRENCY, Reply, Request, Usage
 from workings.core.reasoning import is_known_to_reason
 from workings.models.connection import Connection
@@ -46,10 +47,14 @@ class RemoteModel:
         self._policy = replace(policy, deadline=access.timeout or policy.deadline)
         self.reasons = is_known_to_reason(self.name)
         """Whether it is known to reason before it answers. Its caller sets this on seeing so."""
-        self._slots = asyncio.Semaphore(concurrency)
+        self._concurrency = concurrency
         self._refusals = Refusals()
         self._announced: set[str] = set()
         self._paused_until = 0.0
+        in_each_process(self._start_idle)
+
+    def _start_idle(self) -> None:
+        self._slots = asyncio.Semaphore(self._concurrency)
 
     @property
     def name(self) -> str:

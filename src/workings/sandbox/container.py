@@ -20,7 +20,7 @@ from workings.core.execution import Limits
 from workings.guest.limits import MAX_DESCRIPTORS, Limit
 from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
 from workings.sandbox.pool import Pool
-from workings.sandbox.processes import ProcessBackend, wait_until_ready
+from workings.sandbox.processes import ProcessBackend, succeeds, wait_until_ready
 
 IMAGE = "localhost/workings-sandbox"
 ENGINES = ("podman", "docker")
@@ -42,14 +42,18 @@ class ContainerBackend(ProcessBackend):
         self._removals: set[asyncio.Task[int]] = set()
         super().__init__(Pool(self._start, 1), Pool(self._start, 1))
 
+    def can_start(self) -> bool:
+        return succeeds([*self._command(_new_name(), Needs()), "-c", "pass"])
+
     async def aclose(self) -> None:
         await super().aclose()
         await asyncio.gather(*self._removals)
 
     async def _start(self, needs: Needs) -> "_Container":
-        name = f"workings-{secrets.token_hex(8)}"
+        name, settings = _new_name(), json.dumps({"preload": sorted(needs.libraries)})
+        command = [*self._command(name, needs), f"{_GUEST}/boot.py", "confine.contained", settings]
         with tempfile.TemporaryFile() as log:
-            container = await _Container.start(self._command(name, needs), name, log)
+            container = await _Container.start(command, name, log)
             self._removals.add(container.removal)
             container.removal.add_done_callback(self._removals.discard)
             if problem := await wait_until_ready(container):
@@ -63,6 +67,7 @@ class ContainerBackend(ProcessBackend):
         return container
 
     def _command(self, name: str, needs: Needs) -> list[str]:
+        """Runs Python in a new container, given its arguments after these."""
         is_podman = "podman" in Path(self._engine).name
         scratch = f"{_HOME}:rw,noexec,nosuid,nodev,mode=1777,size={needs.disk_mb}m"
         options = [
@@ -84,9 +89,7 @@ class ContainerBackend(ProcessBackend):
         elif sys.platform == "linux":
             # Docker's root, with no capabilities, could not read the user's own files.
             options.append(f"--user={os.getuid()}:{os.getgid()}")
-        settings = json.dumps({"preload": sorted(needs.libraries)})
-        python = ["python3", "-sP", f"{_GUEST}/boot.py", "confine.contained", settings]
-        return [self._engine, "run", *options, IMAGE, *python]
+        return [self._engine, "run", *options, IMAGE, "python3", "-sP"]
 
 
 class _Container:
@@ -147,6 +150,10 @@ class _Container:
         with suppress(RuntimeError):
             while await self.reader.read(1 << 16):
                 pass
+
+
+def _new_name() -> str:
+    return f"workings-{secrets.token_hex(8)}"
 
 
 def _engine_with_image() -> str:

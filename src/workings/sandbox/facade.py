@@ -1,10 +1,12 @@
 """`Sandbox` and `SandboxSession`: running programs with no model."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 
 from pydantic import ValidationError
 
@@ -16,6 +18,7 @@ from workings.core.execution import (
     Runner,
     SandboxBackend,
 )
+from workings.core.forks import in_each_process
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.setting_groups import ProgramLimits
 from workings.core.values import Table
@@ -37,9 +40,22 @@ class RunOptions(TypedDict, total=False):
     exact: bool
 
 
-class _ProgramLimits(Closing):
-    def __init__(self, runner: Runner, limits: Limits, tools: list[Callable[..., Any]]) -> None:
-        self._runner, self._limits, self._tools = runner, limits, tools
+class _Programs(Closing):
+    def __init__(
+        self, open_runner: Callable[[], Runner], limits: Limits, tools: list[Callable[..., Any]]
+    ) -> None:
+        self._open_runner, self._limits, self._tools = open_runner, limits, tools
+        in_each_process(self._start_unopened)
+
+    def _start_unopened(self) -> None:
+        self._opened: Runner | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def _runner(self) -> Runner:
+        with self._opening:
+            self._opened = self._opened or self._open_runner()
+            return self._opened
 
     def run(self, program: str, **options: Unpack[RunOptions]) -> Outcome:
         """Run one program. If it fails, the outcome says why; nothing is raised."""
@@ -74,11 +90,11 @@ class _ProgramLimits(Closing):
         )
 
 
-class SandboxSession(_ProgramLimits):
-    """ProgramLimits that share their variables, until an outcome says `state_lost`."""
+class SandboxSession(_Programs):
+    """Programs that share their variables, until an outcome says `state_lost`."""
 
 
-class Sandbox(_ProgramLimits):
+class Sandbox(_Programs):
     """Runs untrusted programs, each in a fresh process.
 
     `timeout` is in seconds and `memory` in megabytes. `tools` are functions that programs may call.
@@ -102,12 +118,19 @@ class Sandbox(_ProgramLimits):
         functions = list(tools)
         Toolbox(functions)  # Refuses an unusable tool now, and not at the first run.
         if backend is None or isinstance(backend, str):
-            backend = open_sandbox(backend, runtime=runtime)
-        self.backend = backend
-        super().__init__(backend, limits, functions)
+            opened = open_sandbox(backend, runtime=runtime)
+            reopen = partial(open_sandbox, backend or opened.name, runtime=runtime)
+            super().__init__(reopen, limits, functions)
+            self._opened = opened
+        else:
+            super().__init__(lambda: backend, limits, functions)
+
+    @property
+    def backend(self) -> SandboxBackend:
+        return cast(SandboxBackend, self._runner)
 
     def session(self) -> SandboxSession:
-        return SandboxSession(self.backend.session(), self._limits, self._tools)
+        return SandboxSession(lambda: self.backend.session(), self._limits, self._tools)
 
 
 def _as_frame(name: str, table: Table) -> str:

@@ -16,6 +16,7 @@ from workings.core.errors import SandboxError
 from workings.core.execution import Limits
 from workings.core.folders import cache_folder
 from workings.guest import boot
+from workings.guest.confine.libc import signal_process
 from workings.guest.limits import Limit
 from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
 from workings.sandbox.usage import Meter
@@ -76,7 +77,7 @@ class Child:
     def _signal(self, number: int) -> None:
         if self._pidfd is not None:
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._pidfd, number)
+                signal_process(self._pidfd, number)
 
 
 class ForkServer:
@@ -89,16 +90,14 @@ class ForkServer:
         self._running: dict[int, Child] = {}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the server)
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        settings = {"control": theirs.fileno(), "namespaces": namespaces, "packages": _packages()}
         with theirs:
-            # Not -I, which would ignore PYTHONHASHSEED. -S keeps out editable projects' .pth files.
             self._process = subprocess.Popen(
-                [sys.executable, "-SsP", boot.__file__, "confine.server", json.dumps(settings)],
+                guest_command("confine.server", control=theirs.fileno(), namespaces=namespaces),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=self._log,
                 cwd="/",
-                env=_environment(),
+                env=guest_environment(),
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
@@ -162,10 +161,18 @@ class ForkServer:
         if self.is_alive:
             self.is_alive = False
             self._loop.remove_reader(self._control)
+            # Closing alone would go unnoticed while a fork of this process has the socket too.
+            self._control.shutdown(socket.SHUT_RDWR)
             self._control.close()
             for child in (*self._requested, *self._running.values()):
                 child.kill()
                 child.detach(-signal.SIGKILL)
+
+
+def guest_command(module: str, **settings: object) -> list[str]:
+    # Not -I, which would ignore PYTHONHASHSEED. -S keeps out editable projects' .pth files.
+    given = json.dumps({**settings, "packages": _packages()})
+    return [sys.executable, "-SsP", boot.__file__, module, given]
 
 
 def _packages() -> list[str]:
@@ -173,7 +180,7 @@ def _packages() -> list[str]:
     return [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
 
 
-def _environment() -> dict[str, str]:
+def guest_environment() -> dict[str, str]:
     passed_on = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
     return {
         **BASE_ENVIRONMENT,

@@ -5,10 +5,10 @@ import os
 
 from workings.core.errors import SandboxError
 from workings.guest.confine import landlock, seccomp
-from workings.sandbox.forkserver import Child, ForkServer
+from workings.sandbox.forkserver import Child, ForkServer, guest_command, guest_environment
 from workings.sandbox.needs import Needs
 from workings.sandbox.pool import Pool
-from workings.sandbox.processes import ProcessBackend, wait_until_ready
+from workings.sandbox.processes import ProcessBackend, succeeds, wait_until_ready
 
 SPARES = 2
 
@@ -28,6 +28,9 @@ class NativeBackend(ProcessBackend):
         self._forkers = _Forker(namespaces), _Forker(namespaces)
         lean, scientific = (Pool(forker.start, SPARES) for forker in self._forkers)
         super().__init__(lean, scientific, concurrency)
+
+    def can_start(self) -> bool:
+        return succeeds(guest_command("confine.trial"), guest_environment())
 
     async def aclose(self) -> None:
         await super().aclose()

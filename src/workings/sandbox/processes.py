@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import subprocess
 
 from workings.core.errors import InputError, SandboxError
 from workings.core.execution import Job, Outcome, Runner
@@ -106,6 +107,16 @@ class _Session:
         if guest := self._guest:
             self._guest = None
             self._backend._release(guest)
+
+
+def succeeds(command: list[str], environment: dict[str, str] | None = None) -> bool:
+    try:
+        trial = subprocess.run(
+            command, input=b"", capture_output=True, env=environment, timeout=START_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return trial.returncode == 0
 
 
 async def wait_until_ready(guest: Guest) -> str | None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import get_args
 
+from workings import arithmetic
 from workings.core.errors import InputError
 from workings.core.events import Executed
 from workings.core.protocols import Model
@@ -69,7 +70,11 @@ async def run_program(program: str, language: Language, call: Call, parts: Parts
     with trail.recording(None, summary=program):
         async with parts.loaded(call.data, settings, trail.emit) as data:
             job = make_job(program, settings, call.toolbox(trail.emit), seed=settings.seed)
-            outcome = await execute(parts.sandbox(settings), job, language, data)
+            if language == "expression":
+                # Choosing a sandbox would take longer than the sum does.
+                outcome = arithmetic.evaluate(program)
+            else:
+                outcome = await execute(parts.sandbox(settings), job, language, data)
         trail.emit(Executed(program=program, language=language, outcome=outcome))
         return trail.finish(Run.of(working_from(program, language, outcome)))
 

@@ -7,6 +7,7 @@ from workings.core.dataset import Dataset
 from workings.core.errors import SandboxError
 from workings.core.events import Emit, Notice, ignore
 from workings.core.execution import Job, Outcome, Runner, Step, Tools
+from workings.core.forks import in_each_process
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.core.values import is_number
@@ -41,6 +42,9 @@ class LiveState:
         self._given = data
         self._dataset: Dataset | None = None
         self._kept: list[Job] = []
+        in_each_process(self._start_without_process)
+
+    def _start_without_process(self) -> None:
         self._runner: Runner | None = None
 
     def begin_turn(self, emit: Emit) -> tuple[Run, ...]:

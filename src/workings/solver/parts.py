@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeGuard
 from workings.core.dataset import Dataset
 from workings.core.events import DataRead, Emit, Notice
 from workings.core.execution import SandboxBackend
+from workings.core.forks import in_each_process
 from workings.core.protocols import Model
 from workings.core.settings import Settings
 from workings.models import open_model
@@ -21,6 +22,9 @@ Data: TypeAlias = str | PathLike[str] | Sequence[Any] | Mapping[str, Any] | Data
 class Parts:
     def __init__(self) -> None:
         self.store = Store()
+        in_each_process(self._start_empty)
+
+    def _start_empty(self) -> None:
         self._models: dict[tuple[str, str | None], Model] = {}
         self._sandboxes: dict[tuple[str | None, str | None], SandboxBackend] = {}
 

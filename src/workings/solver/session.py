@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, Unpack
 
+from workings.core.forks import in_each_process
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.run import Run
 from workings.solver.live import LiveState
@@ -23,6 +24,9 @@ class Session(Closing):
         self._ask = ask
         self._live = live
         self._options = options
+        in_each_process(self._start_idle)
+
+    def _start_idle(self) -> None:
         self._turn = asyncio.Lock()
 
     @property

@@ -3,16 +3,21 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from filelock import FileLock
 
 from workings.core.errors import StoreError
+from workings.core.forks import on_fork
 from workings.store.migrations import MIGRATIONS
 
 BUSY_SECONDS = 30
+
+_databases: WeakSet["Database"] = WeakSet()
+_forking = threading.Lock()
 
 
 class Database:
@@ -22,6 +27,8 @@ class Database:
         self.path = path
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.RLock()
+        with _forking:
+            _databases.add(self)
 
     def execute(self, statement: str, *parameters: Any) -> list[Any]:
         """Run one statement as its own transaction, and return its rows."""
@@ -61,7 +68,7 @@ class Database:
                 # SQLite gives its side files this file's permissions.
                 self.path.touch(mode=0o600)
             connection = sqlite3.connect(
-                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 self._migrate(connection)
@@ -85,3 +92,20 @@ class Database:
             with connection:
                 for statement in ("BEGIN IMMEDIATE", *statements, f"PRAGMA user_version={number}"):
                     connection.execute(statement)
+
+
+def _close_for_fork() -> None:
+    # SQLite in the child would count on file locks that only the parent holds, and lose runs.
+    _forking.acquire()
+    _held.callback(_forking.release)
+    for database in _databases:
+        _held.enter_context(database._lock)
+        database.close()
+
+
+def _resume() -> None:
+    _held.pop_all().close()
+
+
+_held = ExitStack()
+on_fork(before=_close_for_fork, after_in_parent=_resume, after_in_child=_resume)

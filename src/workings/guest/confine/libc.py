@@ -8,6 +8,8 @@ import struct
 _PR_SET_PDEATHSIG = 1
 _PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITY_VERSION_3 = 0x20080522
+# The same on every architecture. Pythons built for old systems, such as conda's, lack these calls.
+_PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -20,6 +22,15 @@ def call(function: str, *arguments: int | bytes | None) -> int:
         number = ctypes.get_errno()
         raise OSError(number, f"{function}: {os.strerror(number)}")
     return result
+
+
+def open_process(pid: int) -> int:
+    """A descriptor that names a process, even once its id has gone to another."""
+    return call("syscall", _PIDFD_OPEN, pid, 0)
+
+
+def signal_process(pidfd: int, number: int) -> None:
+    call("syscall", _PIDFD_SEND_SIGNAL, pidfd, number, None, 0)
 
 
 def forbid_new_privileges() -> None:

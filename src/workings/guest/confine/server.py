@@ -19,7 +19,7 @@ from ..runner import libraries
 from ..runner.channel import Channel
 from ..runner.worker import rehearse, serve
 from .filesystems import best_filesystem
-from .libc import drop_privileges
+from .libc import drop_privileges, open_process, signal_process
 from .quotas import Quotas
 from .seccomp import compiled_filter, restrict_calls
 
@@ -37,7 +37,7 @@ class Server:
 
     def run(self) -> None:
         """Serve until the host closes its socket or dies."""
-        host = os.pidfd_open(os.getppid())
+        host = open_process(os.getppid())
         self._events.register(host, select.POLLIN)
         self._events.register(self._control, select.POLLIN)
         try:
@@ -50,7 +50,7 @@ class Server:
         finally:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             for child in list(self._children):
-                signal.pidfd_send_signal(child, signal.SIGKILL)
+                signal_process(child, signal.SIGKILL)
                 self._reap(child)
 
     def _answer(self) -> bool:
@@ -67,7 +67,7 @@ class Server:
         if (pid := os.fork()) == 0:
             self._become_child(descriptors[0], folder, request)
         os.close(descriptors[0])
-        child = os.pidfd_open(pid)
+        child = open_process(pid)
         self._children[child] = pid, folder
         self._events.register(child, select.POLLIN)
         socket.send_fds(self._control, [wire.dump({"pid": pid, "folder": folder})], [child])

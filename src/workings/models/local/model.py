@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from workings.core.errors import ModelError
 from workings.core.events import Emit
+from workings.core.forks import in_each_process
 from workings.core.model import DEFAULT_CONCURRENCY, Reply, Request
 from workings.models.local.default import mention_better_model
 from workings.models.local.fetch import fetch
@@ -30,6 +31,9 @@ class LocalModel:
         self._gpu = gpu
         self._source = Source.parse(source) if source else None
         self._file: ModelFile | None = None
+        in_each_process(self._start_unloaded)
+
+    def _start_unloaded(self) -> None:
         self._loaded: LoadedModel | None = None
         self._opening = asyncio.Lock()
 

@@ -1,0 +1,24 @@
+"""Confines a child that does nothing, and so shows quickly whether the native sandbox can start."""
+
+import os
+import sys
+
+from .filesystems import best_filesystem
+from .libc import drop_privileges, open_process, signal_process
+from .quotas import Quotas
+from .seccomp import compiled_filter, restrict_calls
+
+
+def main() -> None:
+    signal_process(open_process(os.getpid()), 0)
+    calls, filesystem = compiled_filter(), best_filesystem(namespaces=True)
+    folder = filesystem.prepare()
+    if (child := os.fork()) == 0:
+        Quotas()
+        filesystem.enter(folder, {}, 1)
+        drop_privileges()
+        restrict_calls(calls)
+        os._exit(0)
+    status = os.waitpid(child, 0)[1]
+    filesystem.clear(folder)
+    sys.exit(bool(status))
