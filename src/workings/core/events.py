@@ -10,6 +10,7 @@ from workings.core.execution import Outcome, ToolCall
 from workings.core.model import Reply, Request
 from workings.core.record import Record
 from workings.core.run import Candidate, Run
+from workings.core.table_shape import TableShape
 from workings.core.working import Language
 
 
@@ -41,6 +42,8 @@ class Notice(Record):
 class DataRead(Record):
     type: Literal["data-read"] = "data-read"
     sources: tuple[Source, ...]
+    tables: tuple[TableShape, ...] = ()
+    """Empty in runs that the first release stored."""
 
 
 class Prompted(Record):

@@ -72,6 +72,9 @@ class Solving:
     schema_only: bool = setting(False, "Send the model no cell's value.", request="at least")
     allow_import: tuple[str, ...] = setting((), "Let programs import this.", "MODULE", words=True)
     deny_import: tuple[str, ...] = setting((), "Take this off the allowlist.", "MODULE", words=True)
+    definitions: tuple[str, ...] = setting(
+        (), "What a term means to you, sent with each question.", "TEXT"
+    )
 
 
 class Budgets:

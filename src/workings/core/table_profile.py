@@ -7,6 +7,11 @@ from pydantic import Field, NonNegativeInt
 from workings.core.record import Record
 from workings.core.settings import ReadOptions
 
+ColumnType = Literal[
+    "integer", "number", "text", "date", "datetime", "time", "duration", "boolean", "object"
+]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
 
 class ColumnInfo(Record):
     name: str
@@ -23,9 +28,7 @@ class TableInfo(Record):
 
 class ColumnProfile(Record):
     name: str
-    type: Literal[
-        "integer", "number", "text", "date", "datetime", "time", "duration", "boolean", "object"
-    ]
+    type: ColumnType
     missing: NonNegativeInt
     extremes: tuple[str, ...]
     """The least and the greatest value, where there are such."""
@@ -38,6 +41,10 @@ class ColumnProfile(Record):
     unit: str | None = None
     """The currency or unit of all its values, as the file writes it: $, EUR, kg. With %, the
     values are fractions."""
+    date_order: DateOrder | None = None
+    """That in which it was read, where its dates are written like 03/04/25."""
+    is_unique: bool = False
+    """Its first rows are texts or integers, with no blank and no repeat."""
 
 
 class Doubt(Record):
@@ -69,6 +76,11 @@ class TableProfile(Record):
     captions: tuple[Caption, ...] = ()
     inferred: ReadOptions = Field(default_factory=ReadOptions)
     """What its cells showed about how it is written, such as its date order."""
+
+    @property
+    def source(self) -> int:
+        """Which of the inputs it came from, counted from 0."""
+        return int(self.file.split("-")[1])
 
     @property
     def info(self) -> TableInfo:

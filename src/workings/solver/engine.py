@@ -11,6 +11,7 @@ from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.core.working import Language
 from workings.solver.call import Call
+from workings.solver.definitions import definitions_for
 from workings.solver.inquiry import Inquiry
 from workings.solver.live import LiveState
 from workings.solver.parts import Parts, is_empty
@@ -39,6 +40,8 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
             await live.dataset() if live else call.data, settings, trail.emit
         ) as data:
             question = replace(question, data=data, tools=call.toolbox(trail.emit), earlier=earlier)
+            definitions = definitions_for(settings, data.sources if data else ())
+            question = replace(question, definitions=definitions)
             run = await Inquiry(
                 question,
                 settings,
@@ -52,6 +55,8 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
                 live,
             ).run()
         run = run.but(id=trail.run_id, question=text, follows=earlier[-1].id if earlier else None)
+        # They join only now, since a model's own assumptions lower the confidence.
+        run = run.but(assumptions=tuple(dict.fromkeys((*definitions, *run.assumptions))))
         if live:
             await live.keep(run, settings, question.tools)
         return trail.finish(run)

@@ -11,6 +11,7 @@ from workings.core.execution import SandboxBackend
 from workings.core.forks import in_each_process
 from workings.core.protocols import Model
 from workings.core.settings import Settings
+from workings.core.table_shape import TableShape
 from workings.models import open_model
 from workings.sandbox import open_sandbox
 from workings.store import Store
@@ -61,7 +62,8 @@ class Parts:
             return
         dataset = data if is_loaded(data) else await self.load(data, settings)
         try:
-            emit(DataRead(sources=tuple(dataset.sources)))
+            shapes = tuple(map(TableShape.of, dataset.profiles))
+            emit(DataRead(sources=tuple(dataset.sources), tables=shapes))
             for table in dataset.tables:
                 for note in table.notes:
                     emit(Notice(message=f"{table.name}: {note}"))

@@ -1,7 +1,7 @@
 """Running a stored program again, with no model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from workings.core.events import DataRead, Emit, Executed, Notice, Prompted, Sta
 from workings.core.execution import Job, Outcome, SandboxBackend, Tools
 from workings.core.run import Candidate, Run
 from workings.core.settings import ReadOptions, Settings
+from workings.core.table_shape import TableShape
 from workings.core.working import Answer, Working
 from workings.review import (
     Agreement,
@@ -56,6 +57,7 @@ class Recording:
     """The session's turns before it."""
     context: str = ""
     """The prompt, where it held more than the question: its numbers were the model's to use."""
+    tables: tuple[TableShape, ...] = ()
 
     @classmethod
     def read(cls, store: Store, run_id: str) -> Self:
@@ -81,6 +83,7 @@ class Recording:
             calls,
             (*before.earlier, before) if before else (),
             prompt if prompt != (run.question or "").strip() else "",
+            tuple(t for event in events if isinstance(event, DataRead) for t in event.tables),
         )
 
     def inputs(self, new: Data, given: ReadOptions) -> Data:
@@ -97,7 +100,7 @@ class Recording:
         if isinstance(new, Mapping):
             known = {key: s for s in self.sources for key in (PurePath(s.name).stem, s.name)}
             return {
-                name: _read_like(known[name], item, given) if name in known else item
+                name: read_like(known[name], item, given) if name in known else item
                 for name, item in new.items()
             }
         new = new if isinstance(new, list | tuple) else [new]
@@ -105,10 +108,11 @@ class Recording:
             raise InputError(
                 f"Run {self.run.id} read {len(self.sources)} inputs. Pass as many, in order."
             )
-        return [_read_like(*pair, given) for pair in zip(self.sources, new, strict=True)]
+        return [read_like(*pair, given) for pair in zip(self.sources, new, strict=True)]
 
 
-def _read_like(source: Source, item: Any, given: ReadOptions) -> DataFile:
+def read_like(source: Source, item: Any, given: ReadOptions) -> DataFile:
+    """A new file under an earlier one's name and options, unless others are given now."""
     new = DataFile.of(item)
     # `given` is for all files, so it only unseats what the run had. It is applied in loading.
     now = {entry.rpartition("=")[0] for entry in given.column_type}
@@ -128,13 +132,34 @@ async def replay(
     chosen = {name: getattr(call.settings, name) for name in call.settings.model_fields_set}
     settings = Settings().updated(recording.settings).updated(chosen)
     data = recording.inputs(call.data, call.settings.read_options)
-    program = recording.program if program is None else program
-    seed = original.seed if seed is None else settings.seed
-    trail = Trail(parts.store, settings, call.on_event)
+    if program is not None:
+        recording = replace(recording, program=program)
+    if seed is not None:
+        recording = replace(recording, run=original.but(seed=settings.seed))
+    run, answer = await rerun(recording, data, settings, parts, call.on_event)
+    return Replay(
+        **dict(run),
+        original_id=original.id,
+        original_answer=original.leading_answer,
+        matches=await _matches(answer, original, parts, settings),
+    )
+
+
+async def rerun(
+    recording: Recording,
+    data: Data,
+    settings: Settings,
+    parts: Parts,
+    listener: Emit,
+    notes: Sequence[str] = (),
+) -> tuple[Run, Answer | None]:
+    """A new run of the program, reviewed and stored, and its answer before any rounding."""
+    original, program = recording.run, recording.program
+    trail = Trail(parts.store, settings, listener)
     with trail.recording(original.question, summary=program):
         for event in recording.calls:
             trail.emit(event)
-        job = make_job(program, settings, recording.tools, seed=seed)
+        job = make_job(program, settings, recording.tools, seed=original.seed)
         if original.question is not None:
             job = also_exactly(job, has_data=not is_empty(data))
         async with parts.loaded(data, settings, trail.emit) as dataset:
@@ -143,13 +168,10 @@ async def replay(
         trail.emit(Executed(program=program, language=original.language, outcome=outcome))
         working = working_from(program, original.language, outcome)
         run = await _reviewed(working, recording, dataset, parts.sandbox(settings))
-        run = trail.finish(run.but(follows=original.follows))
-    return Replay(
-        **dict(run),
-        original_id=original.id,
-        original_answer=original.leading_answer,
-        matches=await _matches(working.answer, original, parts, settings),
-    )
+        run = run.but(
+            follows=original.follows, assumptions=original.assumptions, notes=tuple(notes)
+        )
+        return trail.finish(run), working.answer
 
 
 async def _execute(
@@ -160,7 +182,7 @@ async def _execute(
     parts: Parts,
     emit: Emit,
 ) -> Outcome:
-    if dataset:
+    if dataset and recording.sources:
         recorded = {source.sha256 for source in recording.sources}
         for source in dataset.sources:
             if source.sha256 not in recorded:

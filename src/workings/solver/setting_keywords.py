@@ -32,6 +32,7 @@ class SettingKeywords(TypedDict, total=False):
     schema_only: bool | None
     allow_import: str | Sequence[str] | None
     deny_import: str | Sequence[str] | None
+    definitions: str | Sequence[str] | None
     max_calls: int | None
     max_total_tokens: int | None
     max_seconds: float | None

@@ -17,6 +17,8 @@ MAX_CATEGORIES = 5_000
 # The characters of category text that one table may report.
 CATEGORY_BUDGET = 400_000
 MAX_SHOWN = 200
+# Enough rows to tell a key from a column whose values repeat.
+KEY_ROWS = 20_000
 
 
 def type_name(kind: pa.DataType) -> str:
@@ -37,11 +39,15 @@ class ColumnProfile:
     def __init__(self, name: str, kind: pa.DataType) -> None:
         self.name, self.type = name, type_name(kind)
         self._missing = 0
+        self._is_unique = False
         self._extremes: list[Any] = []
         self._first: list[Any] = []
         self._categories: Counter[str] | None = Counter() if self.type == "text" else None
 
     def add(self, values: pa.Array) -> None:
+        if not self._first and self.type in ("text", "integer"):
+            opening = values[:KEY_ROWS]
+            self._is_unique = pc.count_distinct(opening).as_py() == len(opening) > 1
         self._missing += values.null_count
         self._first += values[: WHOLE_ROWS + 1 - len(self._first)].to_pylist()
         if self.type in ("integer", "number", "date", "datetime"):
@@ -67,6 +73,7 @@ class ColumnProfile:
             "extremes": [str(end) for end in self._extremes],
             "first": [None if cell is None else str(cell)[:MAX_SHOWN] for cell in first],
             "values": words if is_complete else None,
+            "is_unique": self._is_unique,
         }
 
     def spelling_notes(self) -> list[str]:

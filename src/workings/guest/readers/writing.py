@@ -56,7 +56,7 @@ def write_text(table: TextTable, output: Output, options: Options) -> None:
         columns = sorted(note.columns) if isinstance(note, Doubt) else []
         output.note(note, [names[at] for at in columns if at in chosen])
     _share_notes([(names[at], reading.notes) for at, reading in chosen.items()], output)
-    output.facts = {names[at]: _facts(table, at, reading) for at, reading in chosen.items()}
+    output.facts = {names[at]: _facts(table, at, chosen[at], evidence[at]) for at in chosen}
     output.inferred["column_type"] = [f"{names[at]}=text" for at in chosen if chosen[at].is_code]
     output.caption("title", table.titles)
     output.caption("footnote", body.footnotes)
@@ -85,13 +85,14 @@ def _converted(cells: list[Cells], plan: dict[int, Reading], names: list[str]) -
     return pa.table(columns)
 
 
-def _facts(table: TextTable, at: int, reading: Reading) -> dict[str, str | None]:
+def _facts(table: TextTable, at: int, reading: Reading, column: Evidence) -> dict[str, str | None]:
     remarks, unit = [table.remarks.get(at), reading.remark], reading.unit
     if reading.kind in ("integer", "number") and not unit:
         if unit := table.units.get(at):
             remarks.append("a fraction: 0.05 means 5%" if unit == "%" else unit)
         unit = unit or _currency_in(f"{table.columns[at]} {table.remarks.get(at, '')}")
-    return {"remark": "; ".join(filter(None, remarks)), "unit": unit}
+    order = reading.dates.order if reading.dates and column.dates.is_numeric else None
+    return {"remark": "; ".join(filter(None, remarks)), "unit": unit, "date_order": order}
 
 
 def _currency_in(heading: str) -> str | None:
