@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,12 +16,18 @@ from workings.core.files import MAX_TEXT_BYTES, decode_text, read_text, refuse_e
 from workings.core.setting_groups import Storing
 
 if TYPE_CHECKING:
+    from workings.core.events import Emit, Event
     from workings.core.run import Run
+    from workings.core.working import Language
 
 Confirm = Annotated[
     bool, typer.Option("--confirm", help="Show each program and wait before running it.")
 ]
-OUTPUT_FLAG = {"output": flag(Path, "Save a table answer as .csv or .xlsx.", metavar="FILE")}
+OUTPUT_FLAG = {
+    "output": flag(
+        Path, "Save the result as a workbook (.xlsx), or one table as .csv.", metavar="FILE"
+    )
+}
 
 
 @takes(DATA_FLAGS, OUTPUT_FLAG, ASKING_FLAGS)
@@ -37,9 +43,10 @@ def ask(
     """Answer a question."""
     output = _checked_output(options.pop("output"))
     question = read_source("-") if question == "-" else question
+    events: list[Event] = []
     with workings.Solver(returns=returns and _read_schema(returns), **options) as solver:
-        run = _watched(solver.ask, question, confirm=confirm)
-    _conclude(run, output, as_json=as_json)
+        run = _watched(solver.ask, question, confirm=confirm, listener=events.append)
+    _conclude(run, output, events, as_json=as_json)
 
 
 @takes(DATA_FLAGS, ASKING_FLAGS)
@@ -71,7 +78,7 @@ def calc(
     **options: Any,
 ) -> None:
     """Compute an expression exactly, with no model."""
-    _conclude(workings.calc(expression, **options), None, as_json=as_json)
+    _conclude(workings.calc(expression, **options), None, (), as_json=as_json)
 
 
 @takes(DATA_FLAGS, OUTPUT_FLAG, RUNNING_FLAGS)
@@ -84,11 +91,11 @@ def execute(
 ) -> None:
     """Run one program in the sandbox, with no model."""
     output = _checked_output(options.pop("output"))
+    events: list[Event] = []
     with workings.Solver(**options) as solver:
-        run = solver.execute(
-            read_source(file), language="sql" if file.endswith(".sql") else "python"
-        )
-    _conclude(run, output, as_json=as_json)
+        language: Language = "sql" if file.endswith(".sql") else "python"
+        run = solver.execute(read_source(file), language=language, on_event=events.append)
+    _conclude(run, output, events, as_json=as_json)
 
 
 def read_source(file: str) -> str:
@@ -97,31 +104,43 @@ def read_source(file: str) -> str:
     return read_text(Path(file))
 
 
-def _watched(ask: Callable[..., "Run"], question: str, *, confirm: bool) -> "Run":
+def _watched(
+    ask: Callable[..., "Run"], question: str, *, confirm: bool, listener: "Emit | None" = None
+) -> "Run":
     from workings.cli.watcher import Watcher
 
     with Watcher() as watcher:
-        return ask(
-            question, on_event=watcher.on_event, approve=watcher.confirm if confirm else None
-        )
+
+        def on_event(event: "Event") -> None:
+            watcher.on_event(event)
+            if listener:
+                listener(event)
+
+        return ask(question, on_event=on_event, approve=watcher.confirm if confirm else None)
 
 
-def _conclude(run: "Run", output: Path | None, *, as_json: bool) -> None:
-    from workings.cli.display import conclude
+def _conclude(run: "Run", output: Path | None, events: Sequence["Event"], *, as_json: bool) -> None:
+    from workings.cli.display import conclude, show
 
     if output and run.answer:
-        from workings.solver.export import export_answer
+        from workings.solver.workbooks import save_run
 
         try:
-            export_answer(run.answer, output)
+            save_run(run, events, output)
         except InputError as error:
-            run = run.but(notes=(*run.notes, str(error)))
+            # The answer has been paid for, so it is shown before the refusal.
+            error.run = run.but(notes=(*run.notes, str(error)))
+            if not as_json:
+                show(run)
+            raise
     conclude(run, as_json=as_json)
 
 
 def _checked_output(path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError("--output takes a file name that ends in .csv or .xlsx.")
+    if path and not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Make it, or change --output.")
     refuse_existing(path)
     return path
 

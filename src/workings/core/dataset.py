@@ -57,6 +57,8 @@ class Source(Record):
     """Those that it was read with, whether they were given for it or for all files."""
     inferred: ReadOptions = Field(default_factory=ReadOptions)
     """What the reader worked out from its cells. A guess is left out, and so stays a doubt."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """The currency or unit of each column that has one, for formatting results."""
 
     @field_serializer("options", "inferred")
     def _only_chosen(self, options: ReadOptions) -> dict[str, Any]:

@@ -32,6 +32,13 @@ def refuse_existing(output: Path | None) -> None:
         raise InputError(f"{output} exists. Remove it, or give --output another name.")
 
 
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+
+
 def numbered_names(name: str) -> Iterator[str]:
     """`chart.png`, `chart-2.png`, and so on without end."""
     path = PurePath(name)

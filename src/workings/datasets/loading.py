@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from functools import reduce
 from pathlib import Path
 
@@ -116,8 +117,14 @@ def _as_read(
     # A name may stand over codes in one table and over numbers in another.
     numbers = {f"{c.name}=text" for table in tables for c in table.columns if c.type != "text"}
     codes = tuple(entry for entry in inferred.column_type if entry not in numbers)
+    units = {(c.name, c.unit) for table in tables for c in table.columns}
+    spellings = Counter(name for name, _ in units)
     return source.but(
-        options=given.but(column_type=types), inferred=inferred.but(column_type=codes)
+        options=given.but(column_type=types),
+        inferred=inferred.but(column_type=codes),
+        units={
+            name: unit for name, unit in sorted(units, key=str) if unit and spellings[name] == 1
+        },
     )
 
 

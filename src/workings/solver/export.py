@@ -8,12 +8,11 @@ from pathlib import Path
 from workings.analysis.syntax import parses
 from workings.core.errors import InputError
 from workings.core.settings import Settings
-from workings.core.values import Table
-from workings.core.working import Answer
 from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.live import KEEP_TABLES_WHOLE, as_python
 from workings.solver.replay import Recording
 from workings.solver.script_cells import calculation, printing_its_answer, set_up
+from workings.solver.workbooks import save_stored_run
 from workings.store import Store
 
 _FORMS = {".py": "script", ".ipynb": "notebook", ".jsonl": "sft", ".toml": "pack"}
@@ -33,7 +32,7 @@ def export_runs(store: Store, run_ids: Sequence[str], form: str | None, output: 
     if form in ("csv", "xlsx"):
         if output is None or output.suffix.lower() != f".{form}":
             raise InputError(f"Name the spreadsheet with --output FILE.{form}.")
-        export_answer(store.get(run_ids[0]).answer, output)
+        save_stored_run(store, run_ids[0], output)
         return ""
     text = _as_text(store, run_ids, form)
     if output is None:
@@ -54,17 +53,6 @@ def _as_text(store: Store, run_ids: Sequence[str], form: str) -> str:
         case "json":
             return json.dumps(store.get(run_ids[0]).to_json(), indent=2) + "\n"
     return (_notebook if form == "notebook" else _script)(Recording.read(store, run_ids[0]))
-
-
-def export_answer(answer: Answer | None, path: Path) -> None:
-    """Save an answer's first table, or the answer itself as one cell."""
-    from workings.spreadsheets import export_table
-
-    if answer is None:
-        raise InputError("The run has no answer to save.")
-    parts = answer.value.values() if isinstance(answer.value, dict) else [answer.value]
-    tables = (part for part in parts if isinstance(part, Table))
-    export_table(next(tables, Table(("answer",), ((answer.value,),))), path)
 
 
 def _script(recording: Recording) -> str:

@@ -1,0 +1,63 @@
+"""What a cell can hold beyond a plain value, and what a spreadsheet can keep."""
+
+import math
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+from workings.core.values import Table, Value, is_number, text_form
+from workings.core.working import Answer
+
+# A spreadsheet keeps this many digits of a number.
+DIGITS = 15
+# Spreadsheets disagree about earlier days, since Excel takes 1900 for a leap year.
+FIRST_DAY = date(1900, 3, 1)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula that Workings has evaluated. Nothing else is ever written as one."""
+
+    text: str
+    value: Value
+    """A `Table` where it fills several cells."""
+    is_array: bool = False
+    """Whether it works on ranges cell by cell, which a file has to say."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """A value that the reader is invited to change."""
+
+    value: Value
+
+
+def shown(cell: Value) -> Value:
+    """The value that a cell shows: text for anything that a spreadsheet has no type for."""
+    if isinstance(cell, Answer) and isinstance(cell.value, Table):
+        return f"a table of {len(cell.value.rows):,} rows"
+    if isinstance(cell, Answer) and cell.value is None:
+        return cell.text
+    value = cell.value if isinstance(cell, Answer | Formula | Input) else cell
+    match value:
+        case None | bool() | str() | timedelta():
+            return value
+        case float() if math.isnan(value):
+            return None
+        case datetime():
+            fits = value.tzinfo is None and value.date() >= FIRST_DAY
+        case date():
+            fits = value >= FIRST_DAY
+        case time():
+            fits = value.tzinfo is None
+        case _:
+            fits = _fits_a_number_cell(value)
+    return value if fits else text_form(value)
+
+
+def _fits_a_number_cell(value: Value) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, Decimal) and not value.is_finite():
+        return False
+    return is_number(value) and -(10**DIGITS) < value < 10**DIGITS
