@@ -185,7 +185,7 @@ async def main() -> None:
     try:
         recorded = {name: await codex(data, name, sandbox) for name in names}
         await measure(recorded | {"finance": await finance(data)}, arguments, sandbox)
-        await show_stopping((await codex(data, "aqua_30_samples", sandbox))[ODD], sandbox)
+        await show_stopping(await codex(data, "aqua_30_samples", sandbox, every=2), sandbox)
     finally:
         await sandbox.aclose()
 

@@ -66,9 +66,9 @@ class RememberingRunner:
         await self._sandbox.aclose()
 
 
-async def codex(data: Path, name: str, runner: Runner) -> list[Problem]:
+async def codex(data: Path, name: str, runner: Runner, every: int = 1) -> list[Problem]:
     """Programs that Codex wrote for the Program of Thoughts paper."""
-    rows = _rows(data / "pot" / "recorded" / f"{name}.jsonl")
+    rows = _rows(data / "pot" / "recorded" / f"{name}.jsonl")[every - 1 :: every]
     return await asyncio.gather(*(_codex_problem(name, row, runner) for row in rows))
 
 

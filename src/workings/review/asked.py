@@ -34,7 +34,7 @@ _SIGNED = re.compile(
 )
 _AMOUNT = re.compile(
     r"how (?:much (?!is [-\d(])|long|far|old|tall|fast)"
-    r"|what \w+ the (?:total )?(?:cost|price|area|volume|distance|length|weight)\b"
+    r"|what \w+ the (?:total )?(?:cost|price|area|volume|distance|length|weight) (?:of|for)\b"
 )
 
 

@@ -19,28 +19,28 @@ from workings.review.checks import check_for
 # In log odds, from `benchmarks/trust.py --fit`. Each check declares its own weight. A weight keeps
 # its sign when fitted, so agreement can never lower a confidence.
 DEFAULT_WEIGHTS = {
-    "base": 1.9,
+    "base": 1.8,
     "agreeing-strategies": 1.1,
-    "dissent": -1.1,
-    "failures": -1.7,
-    "length": -0.4,
-    "products": 0.1,
-    "zero": -2.6,
+    "dissent": -1.3,
+    "failures": -2.0,
+    "length": -0.8,
+    "products": 0.4,
+    "zero": -3.4,
     "negative": -1.4,
-    "assumptions": -0.5,
-    "spare-numbers": -0.7,
-    "loops": -0.7,
-    "comparisons": -0.3,
-    "works-backwards": -1.1,
-    "shifts-in-time": -1.0,
+    "assumptions": -0.4,
+    "spare-numbers": -1.0,
+    "loops": -1.0,
+    "comparisons": -0.2,
+    "works-backwards": -1.4,
+    "shifts-in-time": -1.5,
     "implied-numbers": -0.6,
-    "long-question": -0.6,
+    "long-question": -0.7,
     "quoted-table": -0.2,
     "finance": -0.4,
     # The recordings say little or nothing of these three, which are set by judgement.
     "agreeing-models": 0.2,
     "agreeing-samples": 0.8,
-    "tables": -0.7,
+    "tables": -0.6,
 }
 # These say how often a model is right at all, so they may take either sign.
 _OFFSETS = ("base", "tables")

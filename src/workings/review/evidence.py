@@ -19,6 +19,11 @@ MAX_WORDS = 200
 # Past this many of a kind, a text is long and not the harder for it.
 MAX_COUNTED = 4
 
+# These tell how hard a word problem is, and say nothing about work with documents or money.
+_OF_PUZZLES = {
+    *("length", "products", "loops", "spare-numbers"),
+    *("comparisons", "works-backwards", "shifts-in-time"),
+}
 _COMMENT = re.compile(r"#.*")
 _TERM = re.compile(r"\b\d[\d_.]*|[-+*/%]+")
 _LOOP = re.compile(r"(?m)^\s*(?:for|while)\b")
@@ -55,7 +60,9 @@ def gather_evidence(question: Subject, voters: Sequence[Candidate]) -> dict[str,
         _findings(one) | ({} if question.tables else _shape(Work(question, one))) for one in shown
     ]
     evidence |= {name: mean(one.get(name, 0) for one in own) for each in own for name in each}
-    return evidence | ({"tables": 1.0} if question.tables else _wording(question))
+    evidence |= {"tables": 1.0} if question.tables else _wording(question)
+    is_puzzle = question.kind in ("word problems", "choices")
+    return {name: x for name, x in evidence.items() if is_puzzle or name not in _OF_PUZZLES}
 
 
 def _findings(candidate: Candidate) -> dict[str, float]:

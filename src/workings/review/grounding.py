@@ -65,11 +65,11 @@ class Grounding:
             missed = list({one.value: one for one in self.unused if bears_on_answer(one)}.values())
         self.missed = missed
         """The numbers that seem to bear on what was asked, and were left out."""
-        is_brief = len(question.split()) <= BRIEF_WORDS
+        self.is_brief = len(question.split()) <= BRIEF_WORDS
         self.forgotten = [
             one
             for one in missed
-            if len(missed) <= MAX_FORGOTTEN and (is_brief or one.kind == "share")
+            if len(missed) <= MAX_FORGOTTEN and (self.is_brief or one.kind == "share")
         ]
         """Those of them that are likely to be mistakes."""
         self.beside_the_point = {

@@ -24,7 +24,8 @@ _NONE_OF_THESE = re.compile(r"(?i)\b(?:none|cannot|can['’]t|in(?:adequate|suff
 _FINANCE = re.compile(
     r"(?i)\b(?:compound\w*|bonds?|yields?|dividends?|equity|portfolio|depreciation|amorti\w+"
     r"|vat|npv|irr|annuity|mortgage|ledger|liabilit\w+|assets?|cash flows?|basis points"
-    r"|interest rate)\b"
+    r"|interest rate"
+    r"|stock price|earnings|corporation|volatility|inventory|tax rate|options? (?:price|contract))\b"
 )
 LONG_QUESTION_WORDS = 150
 

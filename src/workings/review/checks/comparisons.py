@@ -40,7 +40,7 @@ class _Comparison:
 @check(
     "reversed-comparison",
     meaning="Ann has 3 more than Ben, and the program says `ben = ann + 3`.",
-    weight=-2.2,
+    weight=-2.6,
     repair=True,
 )
 def reversed_comparison(work: Work) -> Iterator[Fault]:

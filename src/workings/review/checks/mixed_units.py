@@ -20,7 +20,7 @@ _CALENDAR = {"days", "weeks", "months", "years"}
 @check(
     "mixed-units",
     meaning="Hours are added to minutes, or two units meet with no conversion.",
-    weight=-1.5,
+    weight=-1.6,
     repair=True,
 )
 def mixed_units(work: Work) -> Iterator[Fault]:

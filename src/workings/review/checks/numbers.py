@@ -9,12 +9,15 @@ from workings.review.checks.table import Fault, check
 from workings.review.work import Work
 
 _CONSTANT_QUERY = re.compile(r"\s*select\s+(?:-?[\d.]+|'[^']*')(?:\s+as\s+\S+)?[\s;]*", re.I)
+_ADMISSION = re.compile(
+    r"(?i)assum|hypothetical|placeholder|example|not (given|provided|specified)"
+)
 
 
 @check(
     "not-computed",
     meaning="The answer is written into the program, or was only stated in prose.",
-    weight=-1.3,
+    weight=-1.0,
     repair=True,
     observed=True,
     fails="grounded",
@@ -30,7 +33,7 @@ def not_computed(work: Work) -> Iterator[Fault]:
 @check(
     "unused-number",
     meaning="A number in the question bears on what was asked and does not reach the answer.",
-    weight=-2.2,
+    weight=-2.4,
     repair=True,
 )
 def unused_number(work: Work) -> Iterator[Fault]:
@@ -46,7 +49,7 @@ def unused_number(work: Work) -> Iterator[Fault]:
 @check(
     "ungrounded-number",
     meaning="A number is not from the question, the `--context` or common knowledge.",
-    weight=-0.5,
+    weight=-0.3,
     fails="grounded",
 )
 def ungrounded_number(work: Work) -> Iterator[Fault]:
@@ -58,23 +61,39 @@ def ungrounded_number(work: Work) -> Iterator[Fault]:
             )
 
 
-@check("unused-value", meaning="A step is computed and never reaches the answer.", weight=-0.3)
+@check(
+    "assumed-value",
+    meaning="The program's own comment says that a number is assumed, or a placeholder.",
+    weight=-0.9,
+    fails="grounded",
+)
+def assumed_value(work: Work) -> Iterator[Fault]:
+    for number, line in enumerate(work.program.split("\n"), 1):
+        code, _, comment = line.partition("#")
+        if re.search(r"=.*\b\d", code) and _ADMISSION.search(comment):
+            yield Fault("The model says that it assumed this value.", number)
+            return
+
+
+@check(
+    "unused-value",
+    meaning="A step is computed from a number of the question, and neither reaches the answer.",
+    weight=-0.4,
+)
 def unused_value(work: Work) -> Iterator[Fault]:
     if not (flow := work.flow) or work.question.tables:
         return
-    # A step about something that was not asked may lead nowhere.
-    asides = set[object](work.grounding.beside_the_point if work.grounding else ())
-    for assignment in flow.dead:
-        parts = {
-            getattr(node, "id", None) or getattr(node, "value", None)
-            for node in ast.walk(assignment.value)
+    lost = {form for one in work.grounding.unused for form in one.forms} if work.grounding else None
+    asides = (
+        work.grounding.beside_the_point if work.grounding and work.grounding.is_brief else set()
+    )
+    for step in flow.dead:
+        numbers = {
+            node.value for node in flow.sources(step.value) if isinstance(node, ast.Constant)
         }
-        if parts & asides:
-            asides.add(assignment.name)
-        elif any(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(assignment.value)):
-            yield Fault(
-                f"`{assignment.name}` is computed and never reaches the answer.", assignment.line
-            )
+        is_computed = any(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(step.value))
+        if is_computed and (lost is None or numbers & (lost - asides - {1, 100})):
+            yield Fault(f"`{step.name}` is computed and never reaches the answer.", step.line)
     for statement in flow.tree.body:
         is_sum = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.BinOp)
         if is_sum and (flow.answer_name or statement is not flow.tree.body[-1]):

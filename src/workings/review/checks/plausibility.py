@@ -18,7 +18,7 @@ _SHOWN_LENGTH = 40
     "implausible",
     meaning="A count is negative or fractional, an amount is negative, a share is out of range, or "
     "the value is none of the options.",
-    weight=-3.7,
+    weight=-4.4,
     repair=True,
 )
 def implausible(work: Work) -> Iterator[Fault]:
