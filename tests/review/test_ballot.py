@@ -142,10 +142,10 @@ async def test_a_tie_is_answered_with_a_note_and_low_confidence(vote):
 
 
 async def test_below_the_threshold_it_abstains_and_shows_the_rivals(vote):
-    verdict, _ = await vote(16, 48, 16, min_confidence=0.95)
+    verdict, _ = await vote(16, 48, 16, min_confidence=0.9)
     assert verdict.status == "abstained"
     assert verdict.reason.endswith(
-        "below 0.95. The competing answers were 16 (2 votes) and 48 (1 vote)."
+        "below 0.9. The competing answers were 16 (2 votes) and 48 (1 vote)."
     )
 
 

@@ -151,6 +151,8 @@ def _caveats(run: Run) -> Iterator[RenderableType]:
         yield styled(f"! {where}{finding.message}", "yellow")
     yield from (styled(f"Assumed: {assumption}", "yellow") for assumption in run.assumptions)
     yield from (styled(note, "dim") for note in run.notes)
+    if run.examples:
+        yield styled(f"Learnt from reviewed runs: {', '.join(run.examples)}", "dim")
     if calls := run.usage.calls:
         cost = ", cost unknown" if run.usage.cost is None else ""
         cost = f", ${run.usage.cost:.4f}" if run.usage.cost else cost

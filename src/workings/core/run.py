@@ -60,6 +60,8 @@ class Run(Working):
     """What the confidence was worked out from."""
     reason: str | None = None
     """Why the run abstained."""
+    examples: tuple[str, ...] = ()
+    """With `learn`, the ids of the reviewed runs that the model was shown."""
     explanation: str | None = None
     report: tuple[Check, ...] = ()
     candidates: tuple[Candidate, ...] = ()

@@ -68,6 +68,7 @@ class Solving:
         None, "Hold an answer of this size or more for review.", "AMOUNT", ge=0, request="at most"
     )
     judge: bool = setting(False, "Have the model judge each step.", request="any", also="Judge")
+    learn: bool = setting(False, "Show the model like questions that you approved or corrected.")
     explain: bool = setting(False, "Add the answer in words.", request="any")
     schema_only: bool = setting(False, "Send the model no cell's value.", request="at least")
     allow_import: tuple[str, ...] = setting((), "Let programs import this.", "MODULE", words=True)

@@ -12,6 +12,8 @@ from workings.review.work import Subject, Work
 
 # In numbers and operators. Past this, a program is long for other reasons than its reasoning.
 MAX_LENGTH = 30
+# A program that is shorter still may be one that left something out.
+MIN_LENGTH = 4
 TYPICAL_LENGTH = 7
 MAX_PRODUCTS = 9
 TYPICAL_WORDS = 40
@@ -75,7 +77,9 @@ def _shape(work: Work) -> dict[str, float]:
         return {}
     code, grounding = _COMMENT.sub("", work.program), work.grounding
     return {
-        "length": math.log2(min(max(len(_TERM.findall(code)), 1), MAX_LENGTH) / TYPICAL_LENGTH),
+        "length": math.log2(
+            min(max(len(_TERM.findall(code)), MIN_LENGTH), MAX_LENGTH) / TYPICAL_LENGTH
+        ),
         # Models seldom multiply by mistake, so a length that comes of products matters less.
         "products": math.sqrt(min(code.count("*"), MAX_PRODUCTS)),
         "zero": float(work.answer.text == "0"),

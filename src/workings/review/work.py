@@ -25,7 +25,8 @@ _FINANCE = re.compile(
     r"(?i)\b(?:compound\w*|bonds?|yields?|dividends?|equity|portfolio|depreciation|amorti\w+"
     r"|vat|npv|irr|annuity|mortgage|ledger|liabilit\w+|assets?|cash flows?|basis points"
     r"|interest rate"
-    r"|stock price|earnings|corporation|volatility|inventory|tax rate|options? (?:price|contract))\b"
+    r"|stock price|earnings|corporation|volatility|inventory|tax rate"
+    r"|options? (?:price|contract))\b"
 )
 LONG_QUESTION_WORDS = 150
 

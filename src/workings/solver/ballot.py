@@ -138,7 +138,10 @@ class Ballot:
         voters = [one.but(vote=votes[id(one)]) for one in self.candidates]
         tied = [side for side in ranked if self._rank(side) == self._rank(leader)]
         evidence = gather_evidence(self._agreement.question, voters)
-        confidence = min(calibration.probability(evidence), 1 / len(tied))
+        # However easy the question looks, dissent shows that the model can get it wrong.
+        cast = Counter(votes.values())
+        share = (cast["for"] + 1) / (cast["for"] + cast["against"] + 1)
+        confidence = min(calibration.probability(evidence), share, 1 / len(tied))
         confidence = min(max(round(confidence, 3), 0.01), 0.99)
         notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
         if confidence >= (threshold := self._policy.min_confidence):

@@ -1,5 +1,6 @@
 """Checks a call, reads its data and records its run. `Solver` runs this on the Workings loop."""
 
+import asyncio
 from dataclasses import replace
 from typing import get_args
 
@@ -15,6 +16,7 @@ from workings.solver.definitions import definitions_for
 from workings.solver.inquiry import Inquiry
 from workings.solver.live import LiveState
 from workings.solver.parts import Parts, is_empty
+from workings.solver.remembering import precedents
 from workings.store import Trail
 from workings.strategies import Question
 from workings.strategies.execution import execute, working_from
@@ -42,6 +44,11 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
             question = replace(question, data=data, tools=call.toolbox(trail.emit), earlier=earlier)
             definitions = definitions_for(settings, data.sources if data else ())
             question = replace(question, definitions=definitions)
+            if settings.learn:
+                found = await asyncio.to_thread(
+                    precedents, parts.store, question, schema_only=settings.schema_only
+                )
+                question = replace(question, precedents=found)
             run = await Inquiry(
                 question,
                 settings,
@@ -57,6 +64,7 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
         run = run.but(id=trail.run_id, question=text, follows=earlier[-1].id if earlier else None)
         # They join only now, since a model's own assumptions lower the confidence.
         run = run.but(assumptions=tuple(dict.fromkeys((*definitions, *run.assumptions))))
+        run = run.but(examples=tuple(one.run_id for one in question.precedents))
         if live:
             await live.keep(run, settings, question.tools)
         return trail.finish(run)

@@ -28,6 +28,7 @@ class SettingKeywords(TypedDict, total=False):
     min_confidence: float | None
     review_above: float | None
     judge: bool | Judge | None
+    learn: bool | None
     explain: bool | None
     schema_only: bool | None
     allow_import: str | Sequence[str] | None

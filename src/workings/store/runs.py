@@ -98,6 +98,15 @@ class Store:
         )
         return Review.model_validate_json(rows[0][0]) if rows else None
 
+    def reviews(self, limit: int) -> list[tuple[str, str, Review]]:
+        """The newest decisions, each with its run's id and the start of its question."""
+        rows = self.database.execute(
+            "SELECT id, question, review FROM reviews JOIN runs ON id = run_id "
+            "ORDER BY reviews.rowid DESC LIMIT ?",
+            limit,
+        )
+        return [(run_id, text, Review.model_validate_json(one)) for run_id, text, one in rows]
+
     def add_review(self, run_id: str, review: Review) -> Review:
         """Record a decision, in place of any earlier one. The run itself never changes."""
         run = self.get(run_id)

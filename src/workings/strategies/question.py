@@ -11,6 +11,7 @@ from workings.core.errors import InputError
 from workings.core.execution import Tools
 from workings.core.run import Run
 from workings.core.settings import Settings
+from workings.core.working import Language
 from workings.prompts.advice import known_values
 from workings.prompts.fences import fenced
 from workings.prompts.pack import Pack
@@ -44,6 +45,23 @@ _YEAR = re.compile(r"\b\d{4}\b")
 
 
 @dataclass(frozen=True)
+class Precedent:
+    """A like question that a person has reviewed: its right program, or else its right answer."""
+
+    run_id: str
+    question: str
+    program: str | None = None
+    language: Language = "python"
+    answer: str | None = None
+    note: str | None = None
+
+    def shown(self) -> str:
+        right = fenced(self.program, self.language) if self.program else f"Answer: {self.answer}"
+        note = f"\nThe reviewer's note: {self.note}" if self.note else ""
+        return f"An earlier question, checked by a person: {self.question}\n{right}{note}"
+
+
+@dataclass(frozen=True)
 class Question:
     text: str
     documents: Mapping[str, str] = field(default_factory=dict)
@@ -56,6 +74,7 @@ class Question:
     """A session's answered turns, whose variables are still live."""
     definitions: tuple[str, ...] = ()
     """What the user's terms mean, in every question."""
+    precedents: tuple[Precedent, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not self.text.strip():
@@ -88,7 +107,9 @@ class Question:
 
     def reviewer(self) -> Reviewer:
         tables = self.data.profiles if self.data else ()
-        return Reviewer(self.text, self.context, tables, self.has_inputs, bool(self.earlier))
+        # A program may take a rate or a rule from an example, as from a document.
+        sources = "\n".join(filter(None, [self.context, *(one.shown() for one in self.precedents)]))
+        return Reviewer(self.text, sources, tables, self.has_inputs, bool(self.earlier))
 
     def prompt(self, pack: Pack, settings: Settings) -> str:
         """What stays the same between questions comes first, for the sake of prompt caches."""
@@ -107,6 +128,7 @@ class Question:
             parts.append(
                 f"You can call these functions:\n{fenced(self.tools.signatures(), 'python')}"
             )
+        parts += (one.shown() for one in reversed(self.precedents))
         if self.earlier:
             parts.append(self._session_so_far(with_values=not settings.schema_only))
         if settings.today or self._is_relative_to_today(pack):

@@ -83,6 +83,9 @@ def assumed_value(work: Work) -> Iterator[Fault]:
 def unused_value(work: Work) -> Iterator[Fault]:
     if not (flow := work.flow) or work.question.tables:
         return
+    # Work with documents or money often has sound side calculations.
+    if work.question.kind != "word problems" and not (work.grounding and work.grounding.is_brief):
+        return
     lost = {form for one in work.grounding.unused for form in one.forms} if work.grounding else None
     asides = (
         work.grounding.beside_the_point if work.grounding and work.grounding.is_brief else set()
