@@ -3,17 +3,19 @@
     python benchmarks/row_accounting.py [--rows N] [--rounds N]
 
 Each program runs with and without the watcher by turns, in this process, and its least time counts.
-Reading the table is not timed, and nor is decimal arithmetic: either would make the ratio smaller.
+A run in the sandbox also loads its table, so the last column counts that on both sides.
 """
 
 import argparse
 import ast
 import time
 from contextlib import nullcontext
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
+from workings.guest.tables.access import load_frames
 from workings.guest.tables.frames import watch_frames
 from workings.guest.tables.ledger import Ledger
 
@@ -67,20 +69,31 @@ def seconds(program: str, tables: dict[str, pd.DataFrame], *, watched: bool) -> 
     return spent
 
 
+def seconds_to_load(frame: pd.DataFrame) -> float:
+    with TemporaryDirectory() as folder:
+        frame.to_parquet(path := f"{folder}/orders.parquet")
+        started = time.process_time()
+        load_frames({"orders": path})
+        return time.process_time() - started
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     tables = make_tables(arguments.rows)
-    print(f"{'program':16}{'plain ms':>10}{'watched ms':>12}{'added':>8}")
+    loading = min(seconds_to_load(tables["orders"]) for _ in range(3))
+    print(f"Loading the table takes {loading * 1000:.0f} ms.")
+    print(f"{'program':16}{'plain ms':>10}{'watched ms':>12}{'added':>8}{'with loading':>14}")
     for name, program in PROGRAMS.items():
         rounds = [
             [seconds(program, tables, watched=watched) for watched in (False, True)]
             for _ in range(1 if name == "each row" else arguments.rounds)
         ]
         plain, watched = np.min(rounds, axis=0)
-        print(f"{name:16}{plain * 1000:10.1f}{watched * 1000:12.1f}{watched / plain - 1:8.0%}")
+        shares = f"{watched / plain - 1:8.0%}{(watched - plain) / (plain + loading):14.0%}"
+        print(f"{name:16}{plain * 1000:10.1f}{watched * 1000:12.1f}{shares}")
 
 
 if __name__ == "__main__":

@@ -68,3 +68,12 @@ def test_a_finding_is_repaired_and_schema_only_quotes_no_cell(solver, in_euros, 
     )
     assert (run.answer.text, run.findings) == ("70", ())
     assert ("QUAY" in model.requests[-1].messages[-1].content) != schema_only
+
+
+def test_a_rate_that_the_file_states_is_not_invented(ask, tmp_path):
+    path = tmp_path / "hire.csv"
+    path.write_text("Prices exclude a levy of 17%,\n,\nhours,price\n2,30\n3,40\n")
+    stated = ask("What are the hours with the levy?", "df.hours.sum() * 1.17", data=path)
+    invented = ask("What are the hours with the levy?", "df.hours.sum() * 1.23", data=path)
+    assert "constant-for-column" not in [finding.code for finding in stated.findings]
+    assert "constant-for-column" in [finding.code for finding in invented.findings]

@@ -29,7 +29,22 @@ class Account:
     query: Query | None
 
     def of(self, *operations: str) -> list[RowStep]:
-        return [step for step in self.steps if step.operation in operations]
+        return [step for step in self._meant if step.operation in operations]
+
+    @cached_property
+    def _meant(self) -> list[RowStep]:
+        """`groupby(...).sum()["net"]` adds up every column, and means only the one it names."""
+
+        def is_named(step: RowStep) -> bool:
+            return any(name.casefold() in self._written for name in step.columns)
+
+        aggregates = [step for step in self.steps if step.operation == "aggregate"]
+        picked = {(step.line, step.function, step.follows) for step in aggregates if is_named(step)}
+        return [
+            step
+            for step in self.steps
+            if is_named(step) or (step.line, step.function, step.follows) not in picked
+        ]
 
     def aggregates(self, *functions: str) -> list[RowStep]:
         return [step for step in self.of("aggregate") if step.function in functions]
@@ -77,7 +92,11 @@ class Account:
     @cached_property
     def names(self) -> frozenset[str]:
         """In lower case, all that could be the name of a column, a table or a method."""
-        found = {*self.texts, *(name for step in self.steps for name in step.columns)}
+        return self._written | {name.casefold() for step in self._meant for name in step.columns}
+
+    @cached_property
+    def _written(self) -> frozenset[str]:
+        found = set(self.texts)
         if self.query:
             found |= self.query.names
         for node in self.flow.nodes if self.flow else ():

@@ -19,7 +19,9 @@ from workings.review.table_words import (
 from workings.review.work import Work
 
 _AVERAGES = words("average mean")
-_ONE_CURRENCY = CURRENCIES | words("base home reporting converted dollar euro pound rate percent")
+_ONE_CURRENCY = CURRENCIES | words(
+    "base home reporting converted dollar euro pound rate fx factor percent"
+)
 _MONEY = words("amount value total price cost revenue sale fee spend paid")
 _SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY"}
 _COUNTING = re.compile(r"(?i)\b(?:how many|number of|count of|count the)\s+([^.?,;]+)")
@@ -40,7 +42,9 @@ def mean_of_means(work: Work) -> Iterator[Fault]:
     opening = word_list(account.question.strip().partition("\n")[0])
     if sum(word in _AVERAGES for word in opening) > 1 or account.asks("unweighted equally macro"):
         return
-    for step in account.aggregates("mean"):
+    for step in account.aggregates("mean", "sum"):
+        if step.function == "sum" and not _is_divided_by_its_count(account, step):
+            continue
         for inner in account.before(step, "aggregate"):
             if inner.function == "mean" and inner.uneven and set(inner.columns) & set(step.columns):
                 yield Fault(
@@ -48,7 +52,7 @@ def mean_of_means(work: Work) -> Iterator[Fault]:
                     "group counts as much as a large one.",
                     step.line,
                 )
-        is_last = step is account.of("aggregate")[-1]
+        is_last = step is account.of("aggregate")[-1] and step.function == "mean"
         name = step.columns[0] if len(step.columns) == 1 and is_last else ""
         if (
             words(name) & _AVERAGES
@@ -59,6 +63,11 @@ def mean_of_means(work: Work) -> Iterator[Fault]:
                 f"{literal(name)} holds averages, and they are not weighted by {literal(size)}.",
                 step.line,
             )
+
+
+def _is_divided_by_its_count(account: Account, total: RowStep) -> bool:
+    counts = (step for step in account.aggregates("count") if step.follows == total.follows)
+    return account.calculates and any(not step.by for step in counts)
 
 
 def _size_column(account: Account) -> str | None:
@@ -84,7 +93,7 @@ def _size_column(account: Account) -> str | None:
     observed=True,
 )
 def figures_as_text(work: Work) -> Iterator[Fault]:
-    for step in work.account.steps:
+    for step in work.account.of("aggregate", "sort", "match", "calculate"):
         is_label = step.operation == "sort" and all(words(name) & LABELS for name in step.columns)
         if step.wrong_type and step.function not in ("==", "!=", "contains") and not is_label:
             is_joined = step.function in ("sum", "add", "mul")

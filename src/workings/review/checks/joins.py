@@ -35,8 +35,10 @@ def join_repeats_rows(work: Work) -> Iterator[Fault]:
 def _must_count_once(account: Account, step: RowStep, table: JoinedTable) -> bool:
     others = [other for other in step.joined if other is not table]
     if step.function == "count":
-        names_another = any(account.asks_for(other.table) for other in others if not other.repeated)
-        return account.asks_for(table.table) and not names_another
+        names_another = any(
+            _asks_about(account, other.table) for other in others if not other.repeated
+        )
+        return _asks_about(account, table.table) and not names_another
     if any(words(name) & _SHARES for name in step.columns):
         return False
     # A price is there to be repeated, once for each row of a table that is not.
@@ -76,15 +78,14 @@ def _belongs_in(account: Account, step: RowStep, table: JoinedTable) -> bool:
         return False
     # A table that gives nothing but its keys, and that the question names, is a list to choose by.
     gives_nothing = not step.by and not any(t.columns for t in step.joined if t is not table)
-    if gives_nothing and account.asks_for(table.other) and not account.asks("all every"):
+    if gives_nothing and _asks_about(account, table.other) and not account.asks("all every"):
         return False
     if step.function == "count":
-        return table.is_first and not table.repeated and account.asks_for(table.table)
-    return (
-        bool(_own_figures(table))
-        and not table.repeated
-        and (table.is_first or step.function == "sum")
-    )
+        return table.is_first and not table.repeated and _asks_about(account, table.table)
+    # Where the others' rows repeat, this is the table of entries and they are looked up.
+    has_entries = table.columns and any(other.repeated for other in step.joined)
+    is_counted = (_own_figures(table) or has_entries) and not table.repeated
+    return bool(is_counted) and (table.is_first or step.function == "sum")
 
 
 def _own_figures(table: JoinedTable) -> list[str]:
@@ -97,6 +98,10 @@ def _is_total(name: str, table: JoinedTable) -> bool:
     return bool(words(name) & {"total"}) or (
         not is_a_rate and (table.is_first or name.lower() == "units")
     )
+
+
+def _asks_about(account: Account, table: str) -> bool:
+    return account.asks_for(account.tables[0].name if table == "df" else table)
 
 
 def _name(table: str) -> str:

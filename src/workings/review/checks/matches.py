@@ -15,6 +15,7 @@ from workings.review.table_words import word_list
 from workings.review.work import Work
 
 LIKELY_TYPO = 0.8
+_OPPOSITES = ("un", "in", "non", "not", "no", "dis", "im", "ir", "ab", "fe", "wo")
 _TIDYING = frozenset(
     {"lower", "upper", "casefold", "title", "capitalize", "strip", "trim", "replace", "ilike"}
 )
@@ -120,6 +121,9 @@ def _likely_slip(account: Account, step: RowStep, column: ColumnProfile | None) 
         return None
     keys = {spelling_key(value): value for value in column.values}
     sought = {spelling_key(wanted) for one in account.of("match") for wanted in one.wanted}
+    for wanted in step.wanted if step.function == "contains" and not step.after else ():
+        if any(wanted.casefold() in v.casefold() and wanted not in v for v in column.values):
+            return None if account.names & _TIDYING else wanted
     for wanted in step.wanted if step.function == "==" else ():
         if spelling_key(wanted) not in keys and not (step.after and account.names & _TIDYING):
             near = nearest(wanted, [value for key, value in keys.items() if key not in sought], 20)
@@ -131,9 +135,12 @@ def _likely_slip(account: Account, step: RowStep, column: ColumnProfile | None) 
 def _is_like(wanted: str, value: str) -> bool:
     if any(map(str.isdigit, wanted)):
         return name_key(wanted).lstrip("0") == name_key(value).lstrip("0")
-    short, long = sorted((name_key(wanted), name_key(value)), key=len)
+    shorter, longer = sorted((wanted, value), key=lambda text: len(name_key(text)))
+    short, long = name_key(shorter), name_key(longer)
+    if long.removesuffix(short) in _OPPOSITES:
+        return False
     initials = {"".join(word[0] for word in word_list(text)) for text in (wanted, value)}
-    is_short_for = long.startswith(short) or short in initials or short in word_list(f"{value}")
+    is_short_for = long.startswith(short) or short in initials or short in word_list(longer)
     return bool(short) and (is_short_for or SequenceMatcher(a=short, b=long).ratio() >= LIKELY_TYPO)
 
 

@@ -209,7 +209,7 @@ def constant_for_column(work: Work) -> Iterator[Fault]:
     ]
     if not (idle and account.calculates and _stands_alone(work)):
         return
-    captions = (text for table in account.tables for text in getattr(table, "captions", ()))
+    captions = (caption.text for table in account.tables for caption in table.captions)
     sources = " ".join([work.question.text, work.question.context, *captions])
     given = {form for mention in find_mentions(sources) for form in mention.forms}
     for value, line in _factors(account):

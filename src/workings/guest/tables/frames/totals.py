@@ -120,6 +120,12 @@ def _requests(call: Call, subject: Any, names: Any = None) -> Iterator[tuple[Has
     asked: list[tuple[Any, Any, Any]]
     if call.name == "size":
         asked = [("size", name, "count") for name in names[:1]]
+    elif code := getattr(call.argument(0, "func"), "__code__", None):
+        # Of a function of the program's own, only a plain average of one column can be told.
+        mentioned = (*code.co_consts, *code.co_names)
+        chosen = [name for name in names if subject.ndim == 1 or name in mentioned]
+        is_mean = "mean" in code.co_names and len(chosen) == 1
+        asked = [(chosen[0], chosen[0], "mean")] if is_mean else [(n, n, given) for n in names]
     elif given is None:
         pairs = {k: (names[0], v) if subject.ndim == 1 else v for k, v in call.kwargs.items()}
         asked = [(label, pair[0], pair[1]) for label, pair in pairs.items()]
