@@ -22,6 +22,7 @@ _HOW_MANY = re.compile(
     r"(?: (?:more|fewer|less|total|extra|additional|whole|full|of|the))* ([a-z]+)(?: ([a-z]+))?"
 )
 _PEOPLE = re.compile(r"people|persons|children|(?:wo)?men|boys|girls|kids|students|guests|friends")
+_DIVISIBLE = re.compile(r"shares|units|coins|tokens|points|credits|servings|batches|degrees|doses")
 _AVERAGE = re.compile(r"\b(?:average|mean|median|expected|per|rate|deviations|times|equivalent)\b")
 _RATE = re.compile(
     r"%|\b(?:percent\w*|rates?|ratio|margin|growth|return|yield|share of|proportion|fraction"
@@ -77,7 +78,9 @@ def _quantity(text: str, question: str) -> Quantity:
         return "percentage"
     if things := _HOW_MANY.match(text):
         nouns = things.groups("")
-        is_measure = any(noun in UNITS for noun in nouns) or _AVERAGE.search(text)
+        is_measure = _AVERAGE.search(text) or any(
+            n in UNITS or _DIVISIBLE.fullmatch(n) for n in nouns
+        )
         is_count = not is_measure and any(_is_counted(noun, question) for noun in nouns)
         return "count" if is_count else "amount"
     return "amount" if _AMOUNT.match(text) else "unknown"

@@ -19,11 +19,11 @@ from workings.review.words import stems
 LONGEST_LIST = 6
 _NAME_BEFORE = re.compile(
     r"(?:\b(?:route|room|flight|number|no\.|grade|chapter|page|level|floor|model|platform|gate"
-    r"|size|question|problem|step|version|option|id|aged)\s|#|[a-z]-?)$",
+    r"|size|question|problem|step|version|option|id|aged|invoice|order|account|form)\s|#|[a-z]-?)$",
     re.IGNORECASE,
 )
 _NAME_AFTER = re.compile(
-    r"[- ]years?[- ]old [a-z]{3}|-[a-z]+ed\b| (?:decimal|significant|d\.?p\b|o['’]clock)"
+    r"[- ]years?[- ]old [a-z]{3}|-[a-z]+ed\b|\(\w\)| (?:decimal|significant|d\.?p\b|o['’]clock)"
     r"|(?: [A-Z][a-z]+){1,3} (?:Street|Road|Avenue|Lane|Drive|Way|Boulevard|St|Rd|Ave)\b"
 )
 _LEVEL_AFTER = re.compile(r" (?:confidence|significance|VaR|level)\b")
@@ -85,6 +85,7 @@ class Relevance:
             or (_YEAR.match(text, mention.start) and not self.is_money(mention))
             or (mention.start - line_start < 3 and _LIST_MARKER.match(text, line_start))
             or (mention.kind == "digits" and _NAME_BEFORE.search(self._before(mention)))
+            or self._before(mention).endswith("nearest ")
             or _NAME_AFTER.match(text, mention.end)
         )
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from workings.core.numerals import CURRENCY_SIGNS
 from workings.review.mentions import Mention
 
 
@@ -88,6 +89,7 @@ _SCIENCE = re.compile(
     r"|energy|light|sound|electr\w+|atom\w*|orbit\w*|fall\w*|drop\w*|thrown|celsius|fahrenheit"
     r"|kelvin|confidence|var|z-\w+|percentile|trading days|annuali[sz]\w+)\b|°"
 )
+_MONEY = re.compile(rf"(?i)[{CURRENCY_SIGNS}]|\b(?:{'|'.join(CURRENCY_WORDS)}|cost|price)\b")
 _KNOWN_WHEN_MENTIONED = {
     r"second|minute|hour|day|daily|week|month|year|annu|time|date|clock|mph|km/?h|m/s|[ap]\.?m\b": (
         *(3, 4, 5, 6, 7, 12, 14, 24, 26, 28, 29, 30, 31, 52, 60, 360, 365, 365.25, 366, 400),
@@ -119,7 +121,9 @@ def unit_of(text: str, mention: Mention) -> Unit | None:
 
 def is_known_constant(number: float, text: str) -> bool:
     """Whether anyone who read `text` could supply `number` without being told it."""
-    if number in _ALWAYS_KNOWN or _SCIENCE.search(text):
+    # Nobody makes up four digits of a density or a conversion, as they might of a price.
+    is_recalled = len(f"{number:e}".partition("e")[0].rstrip("0")) > 4 and not _MONEY.search(text)
+    if number in _ALWAYS_KNOWN or is_recalled or _SCIENCE.search(text):
         return True
     cues = (cue for cue, constants in _KNOWN_WHEN_MENTIONED.items() if number in constants)
     if any(re.search(cue, text, re.IGNORECASE) for cue in cues):

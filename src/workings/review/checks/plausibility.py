@@ -11,6 +11,7 @@ from workings.review.reading import as_float
 from workings.review.work import Work
 
 _PART_OF_A_WHOLE = re.compile(r"what percent(?:age)? of (?:the|all|his|her|their)\b(?! original)")
+_SIGNED_MONEY = re.compile(r"(?i)\b(?:account|balance|overdra\w+|budget)\b")
 _SHOWN_LENGTH = 40
 
 
@@ -37,7 +38,7 @@ def _fault(work: Work, number: float) -> str | None:
     if not math.isfinite(number):
         return "it should be a finite number"
     # A ledger's amounts have signs, and its quantities may be weights.
-    if not work.question.has_inputs:
+    if not (work.question.has_inputs or _SIGNED_MONEY.search(work.question.text)):
         if number < 0 and asked.quantity in ("count", "amount") and not asked.may_be_negative:
             return f"the {asked.quantity} that was asked for cannot be negative"
         if asked.quantity == "count" and abs(number - round(number)) > 1e-6:
