@@ -258,3 +258,17 @@ def test_the_embedded_model_settles_for_three_candidates_unless_asked(name, samp
     model = ScriptedModel.writing(*(f"result = 6 + 7 * {n}" for n in range(1, 6)))
     model.name = name
     assert workings.ask("How many are 6 and 7?", model=model, samples=samples).usage.calls == calls
+
+
+@pytest.mark.parametrize(
+    ("name", "third", "answer"), [("local:tiny", "planned", 17802), ("big", "program", 433)]
+)
+def test_the_embedded_model_thinks_before_its_third_program_which_wins_a_tie(name, third, answer):
+    wrong_prose = "There are 387 - 46 = 341 bolts.\nThe answer is 341."
+    model = ScriptedModel(
+        WRONG_PROGRAM, wrong_prose, f"Each crate is full, so multiply.\n{PROGRAM}"
+    )
+    model.name = name
+    run = workings.ask(QUESTION, model=model, samples=3)
+    assert [one.strategy for one in run.candidates] == ["program", "lifted", third]
+    assert run.answer.value == answer and run.confidence <= 1 / 3

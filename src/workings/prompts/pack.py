@@ -39,6 +39,8 @@ class Example(Record):
     model_config = ConfigDict(extra="forbid")
 
     question: str
+    plan: str = ""
+    """Words that come before the reply's code."""
     reply: str
     """What the model should write. Code is given without its fence."""
     answer: str | None = None
@@ -84,6 +86,8 @@ class Pack(Record):
             reply = example.reply.strip()
             if self.form in _FENCES:
                 reply = fenced(reply, _FENCES[self.form])
+            if example.plan:
+                reply = f"{example.plan.strip()}\n{reply}"
             messages.append(Message(role="user", content=example.question.strip()))
             messages.append(Message(role="assistant", content=reply))
         return tuple(messages)

@@ -36,6 +36,8 @@ class Policy:
     patience: int | None = None
     """After this many candidates any answer will do."""
     min_confidence: float = 0
+    tie_breaker: str | None = None
+    """The strategy whose answer wins a tie. Otherwise the earliest does."""
 
 
 @dataclass(frozen=True)
@@ -152,8 +154,9 @@ class Ballot:
         return Verdict("abstained", winner, confidence, calibrated, reason, notes, votes, evidence)
 
     def _ranked(self) -> list[_Side]:
-        """The sides that have a say, with the most votes first. Between equals, the earlier."""
-        sides = sorted(self._sides, key=self._rank, reverse=True)
+        """The sides that have a say, with the most votes first."""
+        sides = sorted(self._sides, key=self._breaks_ties, reverse=True)
+        sides.sort(key=self._rank, reverse=True)
         answers = [side for side in sides if not side.is_request]
         programs = [side for side in answers if any(map(_is_program, side.backers))]
         computed = [side for side in answers if any(one.computed for one in side.backers)]
@@ -167,6 +170,9 @@ class Ballot:
             return self._agreement.can_compare(*values) and not self._agreement.is_near(*values)
 
         return list(filter(has_a_say, sides))
+
+    def _breaks_ties(self, side: _Side) -> bool:
+        return any(one.strategy == self._policy.tie_breaker for one in side.backers)
 
     def _rank(self, side: _Side) -> tuple[bool, float]:
         is_guess = all(_has(one, "ungrounded-number") for one in side.backers)

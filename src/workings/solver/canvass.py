@@ -84,6 +84,7 @@ class Canvass:
             ballot.candidates,
             seat.asked.total(),
             in_session=executor.in_session,
+            model_name=seat.model.name,
         )
         check_inputs(strategy, executor.inputs)
         seat.asked[strategy.name] += 1

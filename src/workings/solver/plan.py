@@ -18,6 +18,9 @@ _TURNS_BY_PACK = {
     "symbolic": ("symbolic", "lifted"),
     "wrangling": ("program", "sql"),
 }
+# A small model that has read a problem in two ways does better by thinking than by a third sample.
+_TIE_BREAKER = "planned"
+_EMBEDDED_TURNS_BY_PACK = _TURNS_BY_PACK | {"arithmetic": ("program", "lifted", _TIE_BREAKER)}
 
 
 def sample_limit(settings: Settings) -> int:
@@ -33,6 +36,7 @@ def voting_policy(settings: Settings, model_names: Sequence[str]) -> Policy:
         early_stop=settings.early_stop,
         patience=EMBEDDED_PATIENCE if is_thrifty else None,
         min_confidence=settings.min_confidence,
+        tie_breaker=_TIE_BREAKER,
     )
 
 
@@ -43,6 +47,7 @@ def next_strategy(
     turn: int,
     *,
     in_session: bool,
+    model_name: str,
 ) -> Strategy:
     """`turn` counts the candidates that the model in question has been asked for."""
     if settings.strategy != "auto":
@@ -51,15 +56,16 @@ def next_strategy(
     needs_program = question.has_inputs or question.returns or in_session
     if is_last_chance and not needs_program and not any(candidate.answer for candidate in made):
         return find_strategy("cot")
-    turns = _turns(question, in_session=in_session)
+    turns = _turns(question, model_name, in_session=in_session)
     return find_strategy(turns[turn % len(turns)])
 
 
-def _turns(question: Question, *, in_session: bool) -> tuple[str, ...]:
+def _turns(question: Question, model_name: str, *, in_session: bool) -> tuple[str, ...]:
     if question.data and question.data.needs_sql and not in_session:
         return ("sql",)
     if question.tools or question.returns or in_session:
         return ("program",)
     # The question's words decide, and `--pack` only changes the prompts.
     pack = pick_pack(question.text, has_tables=bool(question.data))
-    return _TURNS_BY_PACK.get(pack.name, ("program",))
+    turns = _EMBEDDED_TURNS_BY_PACK if is_embedded(model_name) else _TURNS_BY_PACK
+    return turns.get(pack.name, ("program",))

@@ -7,7 +7,7 @@ from workings.strategies.agent import Agent
 from workings.strategies.context import StrategyContext
 from workings.strategies.hosted import Hosted
 from workings.strategies.least_to_most import LeastToMost
-from workings.strategies.programs import Expression, Program, Sql
+from workings.strategies.programs import Expression, Planned, Program, Sql
 from workings.strategies.prose import Baseline, Lifted
 from workings.strategies.question import Question
 from workings.strategies.strategy import Strategy, Traits, traits_of
@@ -31,6 +31,7 @@ _GROUP = "workings.strategies"
 BUILT_IN: tuple[Strategy, ...] = (
     Expression(),
     Program(),
+    Planned(),
     Lifted(),
     Program("symbolic", pack="symbolic"),
     LeastToMost(),

@@ -35,6 +35,17 @@ class Program:
         return await context.converse(self.name, pack, partial(context.run_reply, pack=pack))
 
 
+class Planned:
+    """Reasoning in words, and then a program."""
+
+    name = "planned"
+
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        # Not `--pack`, which would get the same reply as `program` did and count it twice.
+        pack = load_pack("planned")
+        return await context.converse(self.name, pack, partial(context.run_reply, pack=pack))
+
+
 class Expression:
     """One arithmetic expression, computed over fractions; a program where that cannot do."""
 
