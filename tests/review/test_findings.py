@@ -97,7 +97,7 @@ WORDS = "how many 0 7 1/2 5% $ 3,000 twice half a third sixty and than as . ? \n
 
 @given(st.lists(st.sampled_from(WORDS.split(" ")) | st.text(max_size=3)).map(" ".join))
 def test_any_question_can_be_reviewed(question):
-    candidate = answering(3, program="a = 7\nb = a * 2\nresult = b + 4320")
+    candidate = answering(3, program="a = 7\nb = a * 2\nresult = b + 437")
     assert "ungrounded-number" in codes(question, candidate)
 
 

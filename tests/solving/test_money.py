@@ -133,6 +133,7 @@ def test_tables_in_pandas(solver, books):
         ("SELECT median(round(net / 20, 2)) FROM journal WHERE net < 1", "-0.49"),
         ("SELECT max(debit * debit * debit) > 1e18 FROM journal", "True"),
         ("SELECT round(9007199254740993, 0)", "9007199254740993"),
+        ("SELECT count(*) FROM df WHERE debit = '0.104'", "0"),
     ],
 )
 def test_tables_in_sql(solver, books, query, text):

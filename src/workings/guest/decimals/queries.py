@@ -48,11 +48,13 @@ def _shadow_views(connection: "DuckDBPyConnection", query: str) -> list[str]:
         SELECT table_name, list(column_name) FROM duckdb_columns()
         WHERE data_type = 'DOUBLE' AND database_name = 'memory' AND NOT internal GROUP BY ALL
     """
+    # A quoted number or a default takes the column's type, which must not cut its places.
+    written = max(map(len, re.findall(r"(?<=\d\.)\d+", query)), default=0)
     shadowed = []
     for view, doubles in connection.execute(listing).fetchall():
         source = f"memory.main.{identifier(view)}"
         columns = [identifier(name) for name in doubles if _mentions(query, name)]
-        if _mentions(query, view) and (casts := _casts(connection, source, columns)):
+        if _mentions(query, view) and (casts := _casts(connection, source, columns, written)):
             select = f"SELECT * REPLACE ({', '.join(casts)}) FROM {source}"
             connection.execute(f"CREATE TEMP VIEW {identifier(view)} AS {select}")
             shadowed.append(view)
@@ -64,10 +66,12 @@ def _mentions(query: str, name: str) -> bool:
     return name.replace('"', '""').casefold() in query.casefold()
 
 
-def _casts(connection: "DuckDBPyConnection", source: str, columns: list[str]) -> list[str]:
+def _casts(
+    connection: "DuckDBPyConnection", source: str, columns: list[str], least: int
+) -> list[str]:
     casts = []
     for column in columns:
-        for places in _PLACES_TRIED:
+        for places in (one for one in _PLACES_TRIED if one >= min(least, _PLACES_TRIED[-1])):
             units = f"{column} * 1e{places}"
             misfit = f"abs({units} - system.main.round({units})) > {NOISE} * abs({units})"
             search = f"SELECT 1 FROM {source} WHERE {misfit} OR abs({units}) > 1e15 LIMIT 1"
