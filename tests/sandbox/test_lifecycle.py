@@ -101,11 +101,12 @@ def test_back_ends_that_are_there_but_do_not_start_are_passed_over(tmp_path, mon
     assert open_sandbox().name == "monty"
 
 
-def test_the_native_sandbox_needs_none_of_pythons_own_pidfd_calls(tmp_path, monkeypatch):
-    """conda-forge builds Python without them."""
+def test_the_native_sandbox_needs_none_of_pythons_own_newer_system_calls(tmp_path, monkeypatch):
+    """conda-forge builds Python without them, and its `closerange` then takes minutes."""
     without = (
         "import os, runpy, signal, sys; "
         "vars(os).pop('pidfd_open', 0), vars(signal).pop('pidfd_send_signal', 0); "
+        "del os.closerange; "
         "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
     )
     python = tmp_path / "python"

@@ -4,8 +4,8 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
+from workings.core.bulk import cached_property
 from workings.guest.answers import ANSWER_NAMES
 
 _CONVERSIONS = {"int", "float", "str", "Fraction", "Decimal", "Rational", "Integer", "print"}
@@ -20,6 +20,7 @@ _PURE = _CONVERSIONS - {"print"} | {
     "floor",
     "sqrt",
 }
+_MAX_ALIASES = 30
 _SEES_EVERY_NAME = {"eval", "exec", "locals", "globals", "vars"}
 
 
@@ -111,7 +112,7 @@ class Flow:
 
     def resolve(self, node: ast.expr) -> ast.expr:
         """What `node` stands for, past names, conversions and the program's own functions."""
-        for _ in self.nodes:
+        for _ in range(_MAX_ALIASES):
             match node:
                 case ast.Name(name):
                     inner = self._definition(name)
@@ -144,7 +145,7 @@ class Flow:
         return node
 
     def _definition(self, name: str) -> ast.expr | None:
-        match [self.parents[store] for store in self._stores.get(name, [])]:
+        match [self.parents[store] for store in self._stores.get(name, [])[:2]]:
             case [ast.Assign(value=value) | ast.AnnAssign(value=value) as statement]:
                 is_certain = isinstance(self.parents[statement], ast.Module | ast.FunctionDef)
                 return value if is_certain else None

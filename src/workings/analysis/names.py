@@ -3,10 +3,10 @@
 import ast
 import builtins
 import symtable
-import warnings
 from collections.abc import Iterator
 
 from workings.analysis.syntax import parse
+from workings.core.parsing import parsing
 
 _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__builtins__", "__annotations__"}
 
@@ -28,7 +28,7 @@ def free_names(program: str) -> set[str]:
 
 
 def _global_symbols(program: str) -> Iterator[symtable.Symbol]:
-    with warnings.catch_warnings(action="ignore"):
+    with parsing():
         scopes = [symtable.symtable(program, "program", "exec")]
     for scope in scopes:
         scopes += scope.get_children()

@@ -2,7 +2,8 @@
 
 import ast
 import symtable
-import warnings
+
+from workings.core.parsing import parsing
 
 MAX_PROGRAM_CHARACTERS = 50_000
 
@@ -10,7 +11,7 @@ MAX_PROGRAM_CHARACTERS = 50_000
 def parse(program: str) -> ast.Module:
     """Raises `SyntaxError` for anything that Python cannot compile."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing():
             tree = ast.parse(program)
             symtable.symtable(program, "program", "exec")
     except (RecursionError, MemoryError):

@@ -4,7 +4,6 @@ import ast
 import math
 import operator
 import re
-import warnings
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -20,6 +19,7 @@ from workings.arithmetic.functions import (
     require_within_limit,
 )
 from workings.core.execution import ErrorKind, Failure, Outcome
+from workings.core.parsing import parsing
 from workings.core.values import simplified
 from workings.guest.roots import bits
 
@@ -75,7 +75,7 @@ def _plan(expression: str) -> dict[ast.expr, Step]:
     plain = " ".join(expression.translate(_SIGNS).split()).replace("% of ", "% * ")
     source = _PERCENTAGE.sub(r"(\1/100)", plain)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing():
             pending = [ast.parse(source, mode="eval").body]
     except (RecursionError, MemoryError):
         raise RefusedError("The expression is nested too deeply.") from None

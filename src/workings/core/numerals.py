@@ -4,6 +4,7 @@ import math
 import re
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import TypeAlias
 
 Number: TypeAlias = int | float | Decimal | Fraction
@@ -24,25 +25,24 @@ SHORT_FRACTION_TERM = 10**30
 # Past this many zeros, a number is written with an exponent.
 MAX_PADDING = 100
 
+_LONG_BITS = 2048
 _UNROUNDED = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _ROUNDED = Context(prec=SIGNIFICANT_DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
 def number_text(number: Number) -> str:
+    if type(number) is int:
+        return str(number) if number.bit_length() < _LONG_BITS else _long_text(number)
     if isinstance(number, Decimal):
         exponent = number.as_tuple().exponent
         padded = isinstance(exponent, int) and max(exponent, -number.adjusted()) < MAX_PADDING
         return format(number if number else number.copy_abs(), "f" if padded else "")
     if isinstance(number, float):
-        if not math.isfinite(number):
-            return repr(number)
-        # Past 2**53 a float's last digits are not its own.
-        ratio = Fraction(repr(number))
-        return number_text(ratio) if abs(number) <= 2**53 else _rounded_text(ratio)
+        return _float_text(number) if math.isfinite(number) else repr(number)
     simple = simplest(Fraction(number))
     if isinstance(simple, Fraction):
-        return _rounded_text(simple)
-    return format(_as_decimal(simple) if isinstance(simple, int) else simple, "f")
+        return _rounded_text(_ROUNDED.divide(*map(_as_decimal, simple.as_integer_ratio())))
+    return number_text(simple) if isinstance(simple, int) else format(simple, "f")
 
 
 def grouped_text(text: str, *, is_money: bool) -> str:
@@ -78,16 +78,38 @@ def simplest(ratio: Fraction) -> int | Decimal | Fraction:
     return decimal if is_short or 10**PLACES_ALWAYS_KEPT % ratio.denominator == 0 else ratio
 
 
-def _rounded_text(ratio: Fraction) -> str:
-    terms = _as_decimal(ratio.numerator), _as_decimal(ratio.denominator)
-    rounded = _ROUNDED.divide(*terms).normalize(_ROUNDED)
+def _float_text(number: float) -> str:
+    decimal = Decimal(repr(number + 0.0)).normalize(_UNROUNDED)
+    _, digits, exponent = decimal.as_tuple()
+    most_places = MAX_PADDING if len(digits) <= SIGNIFICANT_DIGITS else PLACES_ALWAYS_KEPT
+    # Past 2**53 a float's last digits are not its own.
+    is_whole = abs(number) <= 2**53 and -int(exponent) <= most_places
+    return format(decimal, "f") if is_whole else _rounded_text(decimal)
+
+
+def _rounded_text(number: Decimal) -> str:
+    rounded = number.normalize(_ROUNDED)
     return format(rounded, "f" if -10 < rounded.adjusted() < SIGNIFICANT_DIGITS else "e")
+
+
+# One answer is written out many times: for each candidate, each event and the reply.
+@lru_cache(maxsize=2)
+def _long_text(integer: int) -> str:
+    return format(_as_decimal(integer), "f")
 
 
 def _as_decimal(integer: int) -> Decimal:
     # str() refuses more than 4,300 digits and Decimal() is quadratic, so convert by halves.
-    half = integer.bit_length() // 2
-    if half < 2048:
+    if integer.bit_length() < _LONG_BITS:
         return Decimal(integer)
-    high, low = _as_decimal(integer >> half), _as_decimal(integer & ((1 << half) - 1))
-    return _UNROUNDED.fma(high, _UNROUNDED.power(2, half), low)
+    powers = {_LONG_BITS: Decimal(1 << _LONG_BITS)}
+    while 2 * (bits := max(powers)) < integer.bit_length():
+        powers[2 * bits] = _UNROUNDED.multiply(powers[bits], powers[bits])
+
+    def joined(part: int, half: int) -> Decimal:
+        if half < _LONG_BITS:
+            return Decimal(part)
+        high, low = part >> half, part & ((1 << half) - 1)
+        return _UNROUNDED.fma(joined(high, half // 2), powers[half], joined(low, half // 2))
+
+    return joined(integer, bits)

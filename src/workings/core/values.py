@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from workings.core.numerals import Number, number_text, simplest
-from workings.guest.codec import LARGEST_PLAIN_INTEGER
+from workings.guest.codec import LARGEST_PLAIN_INTEGER, is_plain_json
 from workings.guest.values import Opaque, Symbolic, Table, Value
 
 __all__ = [
@@ -55,6 +55,7 @@ _TYPE_NAMES: dict[type, str] = {
     Table: "table",
     Opaque: "opaque",
 }
+_SCALARS = frozenset(_TYPE_NAMES) - {list, tuple, set, frozenset, dict}
 
 
 def is_number(value: Value) -> TypeGuard[Number]:
@@ -67,8 +68,8 @@ def type_name(value: Value) -> str:
 
 def simplified(value: Value) -> Value:
     """The value, with each fraction that is an integer or a short decimal given as one."""
-    if isinstance(value, Fraction):
-        return simplest(value)
+    if type(value) in _SCALARS:
+        return simplest(value) if type(value) is Fraction else value
     if type(value) in (list, tuple, set, frozenset):
         return type(value)(map(simplified, value))
     if type(value) is dict:
@@ -78,6 +79,10 @@ def simplified(value: Value) -> Value:
 
 def plain_form(value: Any) -> Value:
     """A caller's own objects, such as Pydantic models, as values that the codec knows."""
+    if (kind := type(value)) in _SCALARS or (
+        kind in (list, tuple) and _SCALARS.issuperset(map(type, value))
+    ):
+        return value
     match value:
         case Enum():
             return plain_form(value.value)
@@ -98,7 +103,7 @@ def text_form(value: Value) -> str:
     """The canonical text of a value."""
     if is_number(value):
         return number_text(value)
-    match value := plain_form(value):
+    match value := _plain_outside(value):
         case str():
             return value
         case list() | tuple():
@@ -121,15 +126,15 @@ def text_form(value: Value) -> str:
 
 def json_form(value: Value) -> Any:
     """A value as plain JSON. A number that a double would change becomes a string."""
-    match value := plain_form(value):
+    if is_plain_json(value):
+        return value
+    match value := _plain_outside(value):
         case None | bool() | str():
             return value
-        case int() if abs(value) <= LARGEST_PLAIN_INTEGER:
-            return value
-        case float() if math.isfinite(value):
+        case int() | float() if _fits_a_double(value):
             return value
         case list() | tuple():
-            return [json_form(item) for item in value]
+            return list(value if all(map(is_plain_json, value)) else map(json_form, value))
         case set() | frozenset():
             return json_form(_in_order(value))
         case dict():
@@ -143,7 +148,21 @@ def json_form(value: Value) -> Any:
     return text_form(value)
 
 
+def _fits_a_double(number: float) -> bool:
+    if isinstance(number, int):
+        return abs(number) <= LARGEST_PLAIN_INTEGER
+    return math.isfinite(number)
+
+
+def _plain_outside(value: Any) -> Value:
+    """For a caller that goes through the items itself, which are then not gone through twice."""
+    return value if type(value) in _TYPE_NAMES else plain_form(value)
+
+
 def _item_text(item: Value) -> str:
+    if type(item) is int:
+        return number_text(item)
+    item = _plain_outside(item)
     return repr(item) if isinstance(item, str) else text_form(item)
 
 

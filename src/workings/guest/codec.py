@@ -7,7 +7,7 @@ builds only the types named here and evaluates nothing.
 import math
 from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -21,6 +21,8 @@ LARGEST_PLAIN_INTEGER = 2**53
 MAX_FRACTION_BITS = 200_000
 MAX_COLLISIONS = 256
 
+_JSON_SCALARS = frozenset({type(None), bool, int, float, str})
+
 
 class CodecError(ValueError):
     """A value has no typed form, or a message holds no value."""
@@ -30,16 +32,16 @@ def encode(value: Value, depth: int = 0) -> Any:
     """The JSON form of a value, from which `decode` builds an equal one of the same type."""
     if depth > MAX_DEPTH:
         raise CodecError(f"the value is nested more than {MAX_DEPTH} levels deep")
+    if is_plain_json(value):
+        return value
     match value:
         case list() | tuple() | set() | frozenset():
             kind = next(kind for kind in _COLLECTIONS.values() if isinstance(value, kind))
-            return [kind.__name__, [encode(item, depth + 1) for item in value]]
+            return [kind.__name__, _encode_each(value, depth)]
         case dict():
-            pairs = [[encode(part, depth + 1) for part in pair] for pair in value.items()]
-            return ["dict", pairs]
+            return ["dict", [_encode_each(pair, depth) for pair in value.items()]]
         case Table(columns, rows):
-            cells = [[encode(cell, depth + 1) for cell in row] for row in rows]
-            return ["table", [list(columns), cells]]
+            return ["table", [list(columns), [_encode_each(row, depth) for row in rows]]]
     return _encode_scalar(value)
 
 
@@ -49,6 +51,20 @@ def decode(data: Any) -> Value:
         return _decode(data, 0)
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise CodecError(f"malformed value: {str(error)[:100]}") from error
+
+
+def is_plain_json(value: Value) -> bool:
+    """Whether this is a scalar that JSON holds as it is."""
+    kind = type(value)
+    if kind is int:
+        return bool(-LARGEST_PLAIN_INTEGER <= value <= LARGEST_PLAIN_INTEGER)
+    return math.isfinite(value) if kind is float else kind in _JSON_SCALARS
+
+
+def _encode_each(items: Collection[Value], depth: int) -> list[Any]:
+    if depth < MAX_DEPTH and all(map(is_plain_json, items)):
+        return list(items)
+    return [encode(item, depth + 1) for item in items]
 
 
 def _encode_scalar(value: Value) -> Any:
@@ -65,7 +81,7 @@ def _encode_scalar(value: Value) -> Any:
 
 
 def _decode(data: Any, depth: int) -> Value:
-    if data is None or isinstance(data, bool | int | float | str):
+    if type(data) in _JSON_SCALARS:
         return data
     if depth > MAX_DEPTH:
         raise ValueError("nested too deeply")
@@ -89,7 +105,9 @@ def _decode(data: Any, depth: int) -> Value:
 
 
 def _decode_each(items: Any, depth: int) -> tuple[Value, ...]:
-    return tuple(_decode(item, depth + 1) for item in _of_type(list, items))
+    if _JSON_SCALARS.issuperset(map(type, _of_type(list, items))):
+        return tuple(items)
+    return tuple([_decode(item, depth + 1) for item in items])
 
 
 def _check_hashes(keys: Sequence[Value]) -> None:

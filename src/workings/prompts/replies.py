@@ -25,7 +25,7 @@ _SECOND_THOUGHTS = re.compile(
 )
 _INTRODUCES_AN_ASIDE = re.compile(r"(?i)\b(?:outputs?|prints?|if instead|for example|usage)\b")
 _CODE_LINE = re.compile(
-    r"\s+\S|\s*#|[\w.\[\]'\", ]+?\s*[-+*/%]?=(?!=)|[\w.]+\(|[)\]}@]"
+    r"\s+\S|\s*#|[\w.\[\]'\", \t]+?[-+*/%]?=(?!=)|[\w.]+\(|[)\]}@]"
     r"|(?:import|from|def|class|for|while|if|elif|else|try|except|with|return)\b"
 )
 _SENTENCE = re.compile(r"[*\s]*[A-Z][\w']*[,:]?(?: [A-Za-z][\w']*[,:]?){2}")

@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from workings.analysis.flow import Flow
 from workings.analysis.queries import Query
+from workings.core.bulk import cached_property
 from workings.core.row_steps import RowStep
 from workings.core.table_profile import ColumnProfile, TableProfile
 from workings.review.table_words import word_list, words

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from workings.core.bulk import aside, cached_property
 from workings.core.execution import Runner
 from workings.core.numerals import SCALES, Number
 from workings.core.values import Table, Value
@@ -28,8 +29,11 @@ class Agreement:
     """For algebra."""
 
     async def holds(self, a: Value, b: Value) -> bool:
-        a, b = self._aligned(a, b), self._aligned(b, a)
-        return matches(a, b, self._one_figure) or await same_answer_in(self.runner, a, b)
+        a = await aside(self._aligned, a, b)
+        b = await aside(self._aligned, b, a)
+        return await aside(matches, a, b, self._one_figure) or await same_answer_in(
+            self.runner, a, b
+        )
 
     def is_near(self, a: Value, b: Value) -> bool:
         def near(x: Number, y: Number) -> bool:
@@ -66,13 +70,21 @@ class Agreement:
             return
         yield x, y
         small, large = sorted((x, y), key=abs)
-        text, asked = self.question.text.lower(), self.question.asked
-        may_be_rate = asked.is_rate or (
-            asked.quantity == "unknown" and "%" in text and abs(small) < 1
-        )
-        if may_be_rate and abs(small) < LARGEST_RATE:
+        if abs(small) < self._largest_rate:
             yield small * 100, large
-        yield from ((small, large / size) for word, size in SCALES.items() if word in text)
+        yield from ((small, large / size) for size in self._scales)
+
+    @cached_property
+    def _largest_rate(self) -> float:
+        """A number below this may be the other one as a share of 1, and not of 100."""
+        asked = self.question.asked
+        if asked.is_rate:
+            return LARGEST_RATE
+        return 1 if asked.quantity == "unknown" and "%" in self.question.text else 0
+
+    @cached_property
+    def _scales(self) -> list[int]:
+        return [size for word, size in SCALES.items() if word in self.question.text.lower()]
 
 
 def _is_rounding(short: float, full: float) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
+from workings.core.bulk import aside
 from workings.core.execution import Runner
 from workings.core.values import is_number
 from workings.core.working import Answer, Finding, Working
@@ -37,15 +38,23 @@ async def appraise(runner: Runner, reviewer: Reviewer, working: Reviewed) -> Rev
     """With its findings, and its answer in the form asked for: an option, a unit, a rounding."""
     if (answer := working.answer) is None:
         return working
-    working, question, asked = reviewer.reviewed(working), reviewer.stem, reviewer.asked
-    if (chosen := await as_choice(runner, answer, reviewer.text)).type == "choice":
+    working = await aside(Reviewer.reviewed, reviewer, working)
+    if (
+        reviewer.options
+        and (chosen := await as_choice(runner, answer, reviewer.text)).type == "choice"
+    ):
         return working.but(answer=chosen)
     if reviewer.lists_every_answer:
         message = f"The answer is {answer.text[:_SHOWN_LENGTH]}, but that is none of the options."
         return working.but(
             findings=(*working.findings, Finding(code="implausible", message=message))
         )
+    return working.but(answer=await aside(_as_asked, reviewer, working, answer))
+
+
+def _as_asked(reviewer: Reviewer, working: Working, answer: Answer) -> Answer:
+    question, asked = reviewer.stem, reviewer.asked
     if (value := rounded_as_asked(question, asked, working)) is not answer.value:
         answer = Answer.of(value)
     unit = answer_unit(question, asked, working) if is_number(value) else None
-    return working.but(answer=answer.but(unit=unit))
+    return answer.but(unit=unit)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import partial
 
+from workings.core.bulk import aside
 from workings.core.execution import Runner
 from workings.core.numerals import PLACES_ALWAYS_KEPT, SIGNIFICANT_DIGITS, Number
 from workings.core.values import Symbolic, Table, Value, is_number, plain_form, text_form
@@ -18,6 +19,8 @@ ROUNDING_ERROR = Fraction(1, 10**9)
 LARGEST_ROUNDING_ERROR = Fraction(1, 10**PLACES_ALWAYS_KEPT)
 FLOAT_RESOLUTION = Fraction(1, 10**14)
 MAX_EXPONENT = 10_000
+# Members that take more comparisons than this to pair off count as different.
+MAX_SEARCH = 50_000
 _UNKNOWN = re.compile(r"\b(?!(?:pi|E|I)\b)[^\W\d]\w*\b(?!\()")
 _HAS_IDENTITIES = re.compile(r"\b(?:sinh?|cosh?|log)\(")
 
@@ -32,6 +35,8 @@ def same_answer(a: Value, b: Value) -> bool:
 
 def matches(a: Value, b: Value, numbers_match: Callable[[Number, Number], bool]) -> bool:
     """`same_answer`, with another rule for two numbers."""
+    if type(a) is type(b) and type(a) in (int, float, str) and a == b:
+        return True
     a, b = essence(a), essence(b)
     if isinstance(a, Reading) and isinstance(b, Reading):
         units_agree = a.unit == b.unit or not (a.unit and b.unit)
@@ -56,17 +61,27 @@ def matches(a: Value, b: Value, numbers_match: Callable[[Number, Number], bool])
 
 async def same_answer_in(runner: Runner, a: Value, b: Value) -> bool:
     """`same_answer`, with algebra in the sandbox for expressions that are written differently."""
-    if same_answer(a, b):
-        return True
+    if (formulas := await aside(_formulas_to_compare, a, b)) is None:
+        return False
+    for one, other in formulas:
+        if await equivalent_in(runner, one, [other]) is None:
+            return False
+    return True
+
+
+def _formulas_to_compare(a: Value, b: Value) -> list[tuple[str, str]] | None:
+    """The parts that only algebra can tell apart, or None if some other part differs."""
     a, b = _unwrapped(a), _unwrapped(b)
-    if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
-        for pair in zip(a, b, strict=True):
-            if not await same_answer_in(runner, *pair):
-                return False
-        return True
-    if _may_be_equivalent(a, b):
-        return await equivalent_in(runner, text_form(a), [text_form(b)]) is not None
-    return False
+    if not (isinstance(a, list) and isinstance(b, list) and len(a) == len(b)):
+        if same_answer(a, b):
+            return []
+        return [(text_form(a), text_form(b))] if _may_be_equivalent(a, b) else None
+    formulas: list[tuple[str, str]] = []
+    for found in map(_formulas_to_compare, a, b):
+        if found is None:
+            return None
+        formulas += found
+    return formulas
 
 
 def _may_be_equivalent(a: Value, b: Value) -> bool:
@@ -118,14 +133,24 @@ def same_number(a: Number, b: Number) -> bool:
             _is_finite(a) == _is_finite(b) and text_form(a)[:3].lower() == text_form(b)[:3].lower()
         )
     # Writing out 1E+999999999 as a fraction would stall the host.
-    if any(isinstance(one, Decimal) and abs(one.adjusted()) > MAX_EXPONENT for one in (a, b)):
-        return a == b
+    if _is_vast(a) or _is_vast(b):
+        return a == b if type(a) is type(b) else _as_decimal(a) == _as_decimal(b)
     x, y = Fraction(a), Fraction(b)
     if not (_is_rounded(a) or _is_rounded(b)):
         return x == y
     size = max(abs(x), abs(y))
     allowed = max(min(size * ROUNDING_ERROR, LARGEST_ROUNDING_ERROR), size * FLOAT_RESOLUTION)
     return abs(x - y) <= allowed
+
+
+def _is_vast(number: Number) -> bool:
+    return isinstance(number, Decimal) and (
+        max(abs(number.adjusted()), len(str(number))) > MAX_EXPONENT
+    )
+
+
+def _as_decimal(number: Number) -> Decimal:
+    return Decimal(text_form(number))
 
 
 def _is_finite(number: Number) -> bool:
@@ -145,11 +170,16 @@ def _same_members(
     if len(a) != len(b):
         return False
     # In this order, equal members usually meet at once.
-    unmatched = sorted(b, key=text_form, reverse=True)
-    for member in sorted(a, key=text_form):
-        places = reversed(range(len(unmatched)))
+    unmatched = sorted(b, key=_order, reverse=True)
+    tries = iter(range(MAX_SEARCH + 2 * len(a)))
+    for member in sorted(a, key=_order):
+        places = (place for place, _ in zip(reversed(range(len(unmatched))), tries, strict=False))
         place = next((place for place in places if same(member, unmatched[place])), None)
         if place is None:
             return False
         del unmatched[place]
     return True
+
+
+def _order(member: Value) -> str:
+    return text_form(member).casefold()

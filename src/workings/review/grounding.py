@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
+from workings.core.bulk import cached_property
 from workings.review.asked import Asked
 from workings.review.literals import Literal
 from workings.review.mentions import Mention, find_mentions, rounded
 from workings.review.relevance import Relevance
-from workings.review.units import conversions, is_known_constant, unit_of
+from workings.review.units import Constants, conversions, is_known_constant, unit_of
 
 # Formulas and lists of names supply whole numbers up to this, which no question spells out.
 SMALL_NUMBER = 4
@@ -29,20 +30,38 @@ _PARTICULAR = re.compile(
 )
 
 
+class Givens:
+    """The numbers that a text gives. It is read once, however many programs are held against it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.constants = Constants(text)
+
+    @cached_property
+    def forms(self) -> dict[Mention, frozenset[float]]:
+        return {mention: _forms(mention, self.text) for mention in find_mentions(self.text)}
+
+    @cached_property
+    def at_any_scale(self) -> set[float]:
+        """A table gives its scale, or its per cent, in a heading."""
+        known = set[float]().union(*self.forms.values())
+        return known | {rounded(one * 10.0**power) for one in known for power in (-6, -3, -2, 3, 6)}
+
+
 class Grounding:
     """Matches the numbers that a question mentions with those that reach a program's answer."""
 
     def __init__(
         self,
-        question: str,
+        givens: Givens,
         asked: Asked,
         literals: Sequence[Literal],
         lengths: Collection[int] = (),
     ) -> None:
         """`lengths` are those of the program's lists and sums."""
         self.literals = literals
-        mentions = find_mentions(question)
-        self._forms = {mention: _forms(mention, question) for mention in mentions}
+        self._forms = givens.forms
+        question, mentions = givens.text, list(givens.forms)
         self._folds = list(_folds(mentions))
         written = {literal.value for literal in literals}
         spare = written.difference(*(mention.forms for mention in mentions))
@@ -76,7 +95,7 @@ class Grounding:
             form for one in self.unused if one not in missed for form in one.forms
         } - written
 
-    def ungrounded(self, sources: str, *, strict: bool) -> list[Literal]:
+    def ungrounded(self, sources: Givens, *, strict: bool) -> list[Literal]:
         """`sources` is the whole question with its documents.
 
         `strict` is for plain arithmetic, where a named number is a fact and not a setting.
@@ -89,11 +108,7 @@ class Grounding:
             and literal.value not in known
             and not _goes_without_saying(literal, sources, strict)
         }
-        if doubtful:
-            known = {form for one in find_mentions(sources) for form in _forms(one, sources)}
-            # A table gives its scale, or its per cent, in a heading.
-            known |= {rounded(one * 10.0**power) for one in known for power in (-6, -3, -2, 3, 6)}
-        return [literal for value, literal in doubtful.items() if value not in known]
+        return [one for value, one in doubtful.items() if value not in sources.at_any_scale]
 
 
 def quotes_a_table(text: str) -> bool:
@@ -104,12 +119,12 @@ def quotes_a_table(text: str) -> bool:
     return grid >= 2 or listed >= 3
 
 
-def _goes_without_saying(literal: Literal, sources: str, strict: bool) -> bool:
+def _goes_without_saying(literal: Literal, sources: Givens, strict: bool) -> bool:
     name = (literal.name or "").replace("_", " ")
     if strict and _PARTICULAR.search(name):
         return literal.value in (0, 1)
     is_small = literal.value <= SMALL_NUMBER and literal.value.is_integer()
-    return is_small or is_known_constant(literal.value, f"{name} {sources}")
+    return is_small or is_known_constant(literal.value, sources.constants, Constants(name))
 
 
 def _forms(mention: Mention, text: str) -> frozenset[float]:

@@ -61,7 +61,7 @@ _BASIS_POINTS = re.compile(r"[- ]?(?:basis[- ]points?|bps?)\b")
 Kind = Literal["digits", "words", "share", "label"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mention:
     value: Fraction
     """Without its sign. For a percentage, the number before the sign."""

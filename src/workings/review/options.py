@@ -32,7 +32,7 @@ def split_options(question: str) -> tuple[str, dict[str, str]]:
     sign = run[0][0][-1]
     is_plain = sign == ")" or (sign == "." and len(run) > 2) or _OFFERS_A_CHOICE.search(stem)
     asks_more = any(map(_ANOTHER_QUESTION.search, [*texts[:-1], texts[-1].rstrip("?"), rest]))
-    if asks_more or not (is_plain and (_SET_APART.search(stem) or _HEADING.search(stem))):
+    if asks_more or not (is_plain and (_SET_APART.search(stem[-200:]) or _HEADING.search(stem))):
         return question, {}
     options = {
         _letter(marker): text.removesuffix(" or").strip(" ,;?'\"[]")

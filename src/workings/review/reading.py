@@ -17,7 +17,7 @@ MAX_LENGTH = 80
 _CURRENCY = re.compile(rf"([{CURRENCY_SIGNS}])\s*|\b(rs|usd|eur|gbp|inr|jpy|chf)\b\.?\s*")
 _FORMULA = re.compile(r"sqrt|cbrt|pi\b|exp\(|ln\(|\^|\*\*")
 _SAYS_NOTHING = {"the", "final", "answer", "result", "total", "amount", "value", "is", "are"}
-_DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,6})?")
+_DECIMAL = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,6})?")
 _LABEL = re.compile(
     rf"^[a-z][a-z ']{{2,60}}(?::| =| is| are) (?=[-{CURRENCY_SIGNS}]{{0,2}}\d[^:=]*$)"
 )

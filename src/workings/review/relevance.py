@@ -7,8 +7,8 @@ that are then listed, or belongs to another subject than the one asked about.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from workings.core.bulk import cached_property
 from workings.core.numerals import CURRENCY_SIGNS
 from workings.review.asked import Asked
 from workings.review.mentions import Mention

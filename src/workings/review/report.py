@@ -1,6 +1,7 @@
 """Builds a run's five-line report, and drops explanations that cite unknown numbers."""
 
 import re
+from bisect import bisect
 from fractions import Fraction
 
 from workings.core.numerals import CURRENCY_SIGNS
@@ -11,6 +12,7 @@ from workings.review.mentions import Mention, find_mentions
 
 _NEVER_PARSED = {"syntax", "truncated", "empty-reply"}
 _NEVER_RAN = _NEVER_PARSED | {"rejected", "model", "input", "sandbox", "budget"}
+_LONGEST_SOURCE = 200_000
 _NOTHING_RAN = "No program ran."
 _NOT_REVIEWED = "There is no computed answer to review."
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|\n+")
@@ -98,12 +100,14 @@ def supported_sentences(text: str, question: str, candidate: Candidate) -> str:
     sources = [question, *map(text_form, values)]
     # The program's own numbers count, but not the model's comments on them.
     sources.append(re.sub(r"#.*", "", candidate.program or ""))
-    known = {
-        number
-        for source in sources
-        for mention in find_mentions(source)
-        for number in (_numbers(mention, source) | {mention.value})
-    }
+    known = sorted(
+        {
+            number
+            for source in sources
+            for mention in find_mentions(source[:_LONGEST_SOURCE])
+            for number in (_numbers(mention, source) | {mention.value})
+        }
+    )
     kept = (
         sentence
         for sentence in _SENTENCE_BREAK.split(text.strip())
@@ -120,7 +124,7 @@ def _numbers(mention: Mention, text: str) -> set[Fraction]:
     return {-mention.value if is_negative else mention.value}
 
 
-def _is_supported(mention: Mention, sentence: str, known: set[Fraction]) -> bool:
+def _is_supported(mention: Mention, sentence: str, known: list[Fraction]) -> bool:
     if mention.text.lower() in ("one", "first", "second"):
         return True
     decimals = re.search(r"\.(\d+)", mention.text)
@@ -129,8 +133,13 @@ def _is_supported(mention: Mention, sentence: str, known: set[Fraction]) -> bool
     return all(
         any(
             abs(source * scale - number) <= min(half_place, abs(number) / 20)
-            for source in known
             for scale in scales
+            for source in _either_side(number / scale, known)
         )
         for number in _numbers(mention, sentence)
     )
+
+
+def _either_side(number: Fraction, known: list[Fraction]) -> list[Fraction]:
+    place = bisect(known, number)
+    return known[max(place - 1, 0) : place + 1]

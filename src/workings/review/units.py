@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from workings.core.bulk import cached_property
 from workings.core.numerals import CURRENCY_SIGNS
 from workings.review.mentions import Mention
 
@@ -119,22 +120,48 @@ def unit_of(text: str, mention: Mention) -> Unit | None:
     return UNITS.get(word[1].lower()) if word else None
 
 
-def is_known_constant(number: float, text: str) -> bool:
-    """Whether anyone who read `text` could supply `number` without being told it."""
+class Constants:
+    """The numbers that anyone who read a text could supply without being told them."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __contains__(self, number: float) -> bool:
+        return (
+            number in _ALWAYS_KNOWN
+            or self._is_science
+            or number in self._cued
+            or any(
+                math.isclose(number, factor, rel_tol=_ROUNDING)
+                or math.isclose(number * factor, 1, rel_tol=_ROUNDING)
+                for factor in self._factors
+            )
+        )
+
+    @cached_property
+    def is_about_money(self) -> bool:
+        return bool(_MONEY.search(self._text))
+
+    @cached_property
+    def _is_science(self) -> bool:
+        return bool(_SCIENCE.search(self._text))
+
+    @cached_property
+    def _cued(self) -> set[float]:
+        text, cues = self._text.lower(), _KNOWN_WHEN_MENTIONED.items()
+        return {number for cue, constants in cues if re.search(cue, text) for number in constants}
+
+    @cached_property
+    def _factors(self) -> set[float]:
+        words = UNITS.keys() & re.findall("[a-z]+", self._text.lower())
+        return {factor for word in words for factor in conversions(UNITS[word])}
+
+
+def is_known_constant(number: float, *texts: Constants) -> bool:
     # Nobody makes up four digits of a density or a conversion, as they might of a price.
-    is_recalled = len(f"{number:e}".partition("e")[0].rstrip("0")) > 4 and not _MONEY.search(text)
-    if number in _ALWAYS_KNOWN or is_recalled or _SCIENCE.search(text):
-        return True
-    cues = (cue for cue, constants in _KNOWN_WHEN_MENTIONED.items() if number in constants)
-    if any(re.search(cue, text, re.IGNORECASE) for cue in cues):
-        return True
-    units = {UNITS[word] for word in re.findall("[a-z]+", text.lower()) if word in UNITS}
-    return any(
-        math.isclose(number, factor, rel_tol=_ROUNDING)
-        or math.isclose(number * factor, 1, rel_tol=_ROUNDING)
-        for unit in units
-        for factor in conversions(unit)
-    )
+    is_long = len(f"{number:e}".partition("e")[0].rstrip("0")) > 4
+    is_recalled = is_long and not any(text.is_about_money for text in texts)
+    return is_recalled or any(number in text for text in texts)
 
 
 @cache

@@ -4,19 +4,19 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from workings.analysis.flow import Flow, is_written_in
 from workings.analysis.queries import Query
 from workings.analysis.sums import list_lengths
 from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, parse
+from workings.core.bulk import cached_property
 from workings.core.run import Candidate
 from workings.core.table_profile import TableProfile
 from workings.core.working import Answer, Working
 from workings.review.account import Account
 from workings.review.asked import Asked, read_asked
-from workings.review.grounding import Grounding, quotes_a_table
+from workings.review.grounding import Givens, Grounding, quotes_a_table
 from workings.review.literals import python_literals, sql_literals
 from workings.review.options import split_options
 
@@ -75,6 +75,15 @@ class Subject:
         return next((kind for kind, fits in kinds.items() if fits), "word problems")
 
     @cached_property
+    def givens(self) -> Givens:
+        return Givens(self.stem)
+
+    @cached_property
+    def sources(self) -> Givens:
+        """Of the whole question, with its documents."""
+        return Givens(f"{self.text}\n{self.context}")
+
+    @cached_property
     def asked(self) -> Asked:
         return read_asked(self.stem)
 
@@ -128,10 +137,10 @@ class Work:
     @cached_property
     def grounding(self) -> Grounding | None:
         """How the question's numbers meet those of a program that computes."""
-        stem, asked = self.question.stem, self.question.asked
+        given, asked = self.question.givens, self.question.asked
         if self.flow and not self.written_answer:
-            return Grounding(stem, asked, python_literals(self.flow), set(list_lengths(self.flow)))
-        return Grounding(stem, asked, sql_literals(self.program)) if self.is_sql else None
+            return Grounding(given, asked, python_literals(self.flow), set(list_lengths(self.flow)))
+        return Grounding(given, asked, sql_literals(self.program)) if self.is_sql else None
 
     @property
     def is_plain_arithmetic(self) -> bool:

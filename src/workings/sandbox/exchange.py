@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
+from workings.core.bulk import TO_COPY, in_thread
 from workings.core.errors import ToolError
 from workings.core.execution import ExactRun, Failure, Job, Limits, Outcome, Resources
 from workings.core.values import Value
@@ -23,7 +24,6 @@ WATCH_SECONDS = 0.05
 GRACE_SECONDS = 0.5
 # Sending its files is not the program's time, but cannot take for ever.
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
-_DECODED_IN_PLACE_BYTES = 100_000
 _SIGXCPU = 24
 
 
@@ -215,6 +215,6 @@ def seed_of(job: Job) -> int:
 
 
 async def _decoded(read: Callable[[bytes], T], payload: bytes) -> T:
-    if len(payload) <= _DECODED_IN_PLACE_BYTES:
+    if len(payload) <= TO_COPY:
         return read(payload)
-    return await asyncio.to_thread(read, payload)
+    return await in_thread(read, payload)

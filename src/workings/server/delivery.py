@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
+from workings.core.bulk import TO_COPY, aside
 from workings.core.errors import WorkingsError
 from workings.core.events import Emit, Event, Finished, ignore
 from workings.core.run import Run
@@ -71,7 +72,7 @@ class Delivery(Response):
             raise cause
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = PublicResponse(await self._result(ignore))
+        response = await aside(PublicResponse, await self._result(ignore), above=TO_COPY)
         self._has_begun = True
         await response(scope, receive, send)
 
@@ -109,9 +110,9 @@ class StreamedDelivery(Delivery):
             headers = [(b"content-type", EVENT_STREAM.encode()), (b"x-accel-buffering", b"no")]
             await send({"type": "http.response.start", "status": 200, "headers": headers})
             while event:
-                await send(_frame(event))
+                await send(await aside(_frame, event, above=TO_COPY))
                 event = await _next_event(events, send)
-            await send(_frame(Finished(run=_ending(working))))
+            await send(await aside(_frame, Finished(run=_ending(working)), above=TO_COPY))
         finally:
             await _stop(working)
 

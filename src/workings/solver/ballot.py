@@ -2,14 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
+from workings.core.bulk import in_thread, is_bulky
 from workings.core.execution import ErrorKind
 from workings.core.run import Candidate, Status, Vote
 from workings.core.values import Value
+from workings.core.working import Answer
 from workings.review import DEFAULT_CALIBRATION, Agreement, Calibration, check_for
 from workings.review.evidence import gather_evidence
+
+T = TypeVar("T")
 
 DECISIVE_LEAD = 2
 # A search this long finds few plausible answers, so from here a lead of one settles it.
@@ -86,7 +91,7 @@ class _Side:
     @property
     def label(self) -> str:
         answer = self.backers[0].answer
-        text = " ".join(answer.text.split()) if answer else "a fact is missing"
+        text = " ".join(answer.text.split(maxsplit=SHOWN_LENGTH)) if answer else "a fact is missing"
         shown = text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"
         return f"{shown} ({len(self.backers)} vote{'s' * (len(self.backers) > 1)})"
 
@@ -97,6 +102,7 @@ class Ballot:
         self._agreement = agreement
         self._policy = policy
         self._sides: list[_Side] = []
+        self._is_bulky = is_bulky(agreement.question.text)
 
     def needed(self) -> int:
         """How many more candidates it will certainly take to settle the question."""
@@ -117,16 +123,26 @@ class Ballot:
 
     async def add(self, candidate: Candidate) -> None:
         """Count a candidate, with its findings attached. One that failed only uses up a sample."""
+        if candidate.answer or candidate.needs is not None:
+            if side := await self._side_of(candidate.answer):
+                side.backers.append(candidate)
+            else:
+                self._sides.append(_Side([candidate]))
         self.candidates.append(candidate)
-        if (answer := candidate.answer) is None and candidate.needs is None:
-            return
+        self._is_bulky = self._is_bulky or is_bulky((candidate.answer, candidate.program))
+
+    async def think(self, about: Callable[[], T]) -> T:
+        """Call `needed` or `verdict`, in a thread if the question or any answer is large."""
+        return await in_thread(about) if self._is_bulky else about()
+
+    async def _side_of(self, answer: Answer | None) -> _Side | None:
         for side in self._sides:
             if side.is_request == (answer is None) and (
-                answer is None or await self._agreement.holds(side.value, answer.value)
+                answer == side.backers[0].answer
+                or await self._agreement.holds(side.value, answer and answer.value)
             ):
-                side.backers.append(candidate)
-                return
-        self._sides.append(_Side([candidate]))
+                return side
+        return None
 
     def verdict(self, calibration: Calibration = DEFAULT_CALIBRATION) -> Verdict:
         if not (ranked := self._ranked()):

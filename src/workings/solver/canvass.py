@@ -49,12 +49,15 @@ class Canvass:
         """Raises only if no model is left to ask and no candidate has an answer."""
         policy = voting_policy(self.executor.settings, [model.name for model in models])
         ballot, seats = Ballot(self.agreement, policy), list(map(_Seat, models))
-        while needed := ballot.needed():
+        while needed := await ballot.think(ballot.needed):
             count = needed if self._may_overlap(seats, needed) else 1
             turns = [self._next_turn(seats, ballot) for _ in range(count)]
-            for candidate in filter(None, await at_once(turns, self.executor.emit)):
-                self.candidates.append(candidate)
-                await ballot.add(candidate)
+            try:
+                for candidate in filter(None, await at_once(turns, self.executor.emit)):
+                    await ballot.add(candidate)
+                    self.candidates.append(candidate)
+            except BudgetError as error:
+                seats[0].error = error
             for seat in [seat for seat in seats if seat.error]:
                 seats.remove(seat)
                 if seats and isinstance(seat.error, ModelError):
@@ -98,14 +101,14 @@ class Canvass:
         context = StrategyContext(question, executor.settings, model, executor, sample)
         try:
             made = await strategy.attempt(question, context)
+            made = made.but(
+                computed=made.computed and traits.computes,
+                in_words=traits.in_words and bool(made.reasoning or not made.program),
+            )
+            appraised = await appraise(self.agreement.runner, executor.reviewer, made)
         except (BudgetError, ModelError) as error:
             seat.error = error
             return None
-        made = made.but(
-            computed=made.computed and traits.computes,
-            in_words=traits.in_words and bool(made.reasoning or not made.program),
-        )
-        appraised = await appraise(self.agreement.runner, executor.reviewer, made)
         if question.returns and made.answer and appraised.answer:
             # The caller asked for a value of their own type, and it has been validated as it is.
             appraised = appraised.but(answer=made.answer.but(unit=appraised.answer.unit))

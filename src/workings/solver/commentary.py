@@ -1,5 +1,6 @@
 """Asks the model to explain a finished program's answer."""
 
+from workings.core.bulk import aside
 from workings.core.model import Message
 from workings.core.run import Candidate
 from workings.prompts.advice import known_values
@@ -19,8 +20,6 @@ async def explain(question: Question, winner: Candidate, model: MeteredModel) ->
     facts = f"Computed: {known_values(winner.steps)}\nAnswer: {winner.answer.text[:ANSWER_SHOWN]}"
     turn = Message(role="user", content=f"{question.text}\n\n{facts}")
     text = read_prose(await model.reply(load_pack("explanation"), [turn]))
-    return (
-        (supported_sentences(text, question.text, winner) or None)
-        if isinstance(text, str)
-        else None
-    )
+    if not isinstance(text, str):
+        return None
+    return await aside(supported_sentences, text, question.text, winner) or None

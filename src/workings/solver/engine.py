@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from workings import arithmetic
+from workings.core.bulk import aside
 from workings.core.errors import InputError
 from workings.core.events import Executed
 from workings.core.protocols import Model
@@ -36,7 +37,7 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
 
     settings, sandbox = call.settings, parts.sandbox(call.settings)
     trail = Trail(parts.store, settings, call.on_event)
-    with trail.recording(text):
+    async with trail.recording(text):
         earlier = live.begin_turn(trail.emit) if live else ()
         async with parts.loaded(
             await live.dataset() if live else call.data, settings, trail.emit
@@ -67,7 +68,7 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
         run = run.but(examples=tuple(one.run_id for one in question.precedents))
         if live:
             await live.keep(run, settings, question.tools)
-        return trail.finish(run)
+        return await trail.finish(run)
 
 
 async def run_program(program: str, language: Language, call: Call, parts: Parts) -> Run:
@@ -80,16 +81,16 @@ async def run_program(program: str, language: Language, call: Call, parts: Parts
         raise InputError("A query needs tables. Pass them with --data.")
     settings = call.settings
     trail = Trail(parts.store, settings, call.on_event)
-    with trail.recording(None, summary=program):
+    async with trail.recording(None, summary=program):
         async with parts.loaded(call.data, settings, trail.emit) as data:
             job = make_job(program, settings, call.toolbox(trail.emit), seed=settings.seed)
             if language == "expression":
                 # Choosing a sandbox would take longer than the sum does.
-                outcome = arithmetic.evaluate(program)
+                outcome = await aside(arithmetic.evaluate, program)
             else:
                 outcome = await execute(parts.sandbox(settings), job, language, data)
         trail.emit(Executed(program=program, language=language, outcome=outcome))
-        return trail.finish(Run.of(working_from(program, language, outcome)))
+        return await trail.finish(Run.of(await aside(working_from, program, language, outcome)))
 
 
 def _models(call: Call, parts: Parts) -> tuple[Model, Model | None]:

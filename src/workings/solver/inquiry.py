@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from workings.core.bulk import aside
 from workings.core.errors import BudgetError, DeclinedError, ModelError
 from workings.core.events import Notice
 from workings.core.execution import Runner, SandboxBackend
@@ -56,7 +57,9 @@ class Inquiry:
     async def run(self) -> Run:
         self.sandbox.warm(scientific=bool(self.question.data))
         try:
-            return await self._conclude(await self._vote_with_fallback())
+            with self._budget.deadline():
+                verdict = await self._vote_with_fallback()
+            return await self._conclude(verdict)
         except (BudgetError, DeclinedError) as error:
             return Run.failed(error.kind, str(error), candidates=tuple(self._canvass.candidates))
 
@@ -86,7 +89,9 @@ class Inquiry:
         ballot = await self._canvass.ballot([self._metered(*model) for model in models])
         # A fit is for one model. The embedded one knows its own name only now that it has loaded.
         fit = load_calibration(models[0][0].name) if len(models) == 1 else None
-        return ballot.verdict(fit) if fit and self._reviewer.kind in fit.kinds else ballot.verdict()
+        if fit and self._reviewer.kind in fit.kinds:
+            return await ballot.think(lambda: ballot.verdict(fit))
+        return await ballot.think(ballot.verdict)
 
     async def _judged(self, candidate: Candidate, model: MeteredModel) -> Candidate:
         judge = self.judge or (ModelJudge(model) if self.settings.judge else None)
@@ -117,7 +122,8 @@ class Inquiry:
             notes=verdict.notes,
             model=origin.model.name,
         )
-        run = held_if_large(run, self.settings.review_above)
+        if (limit := self.settings.review_above) is not None:
+            run = await aside(held_if_large, run, limit)
         if run.status != "answered":
             return run.but(answer=None)
         return run.but(explanation=await self._explanation(winner, origin))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, Self
 
+from workings.core.bulk import aside, in_thread
 from workings.core.dataset import DataFile, Dataset, Source, chosen_in, overridden
 from workings.core.errors import InputError
 from workings.core.events import DataRead, Emit, Executed, Notice, Prompted, Started, ToolCalled
@@ -127,7 +128,7 @@ def read_like(source: Source, item: Any, given: ReadOptions) -> DataFile:
 async def replay(
     run_id: str, program: str | None, seed: int | None, call: Call, parts: Parts
 ) -> Replay:
-    recording = Recording.read(parts.store, run_id)
+    recording = await in_thread(Recording.read, parts.store, run_id)
     original = recording.run
     chosen = {name: getattr(call.settings, name) for name in call.settings.model_fields_set}
     settings = Settings().updated(recording.settings).updated(chosen)
@@ -156,7 +157,7 @@ async def rerun(
     """A new run of the program, reviewed and stored, and its answer before any rounding."""
     original, program = recording.run, recording.program
     trail = Trail(parts.store, settings, listener)
-    with trail.recording(original.question, summary=program):
+    async with trail.recording(original.question, summary=program):
         for event in recording.calls:
             trail.emit(event)
         job = make_job(program, settings, recording.tools, seed=original.seed)
@@ -166,12 +167,12 @@ async def rerun(
             outcome = await _execute(job, recording, dataset, settings, parts, trail.emit)
         outcome = with_each_figure_asked(outcome, original.question or "")
         trail.emit(Executed(program=program, language=original.language, outcome=outcome))
-        working = working_from(program, original.language, outcome)
+        working = await aside(working_from, program, original.language, outcome)
         run = await _reviewed(working, recording, dataset, parts.sandbox(settings))
         run = run.but(
             follows=original.follows, assumptions=original.assumptions, notes=tuple(notes)
         )
-        return trail.finish(run), working.answer
+        return await trail.finish(run), working.answer
 
 
 async def _execute(

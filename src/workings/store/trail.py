@@ -1,20 +1,26 @@
 """One run's events, passed to its listener and written down as they happen."""
 
+import asyncio
 import secrets
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from workings.core.bulk import TO_COPY, in_thread, is_bulky
 from workings.core.errors import StoreError, WorkingsError
 from workings.core.events import Emit, Event, Finished, Notice, Progress, Replied, Started, Token
 from workings.core.execution import Artifact
 from workings.core.files import write_new
 from workings.core.model import Usage
+from workings.core.record import Record
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.store.runs import Store
+
+Write = Callable[[Store], None]
 
 
 class Trail:
@@ -26,10 +32,12 @@ class Trail:
         self._question: str | None = None
         self._notes: list[str] = []
         self._usage = Usage()
+        self._backlog: deque[Write] = deque()
+        self._writer: asyncio.Task[None] | None = None
         self._created, self._began = datetime.now(UTC), time.monotonic()
 
-    @contextmanager
-    def recording(self, question: str | None, *, summary: str = "") -> Iterator[None]:
+    @asynccontextmanager
+    async def recording(self, question: str | None, *, summary: str = "") -> AsyncIterator[None]:
         """Begin the run. An error that ends it early is stored, and then raised."""
         self._question = question
         settings = self._settings.but(today=self._settings.today or date.today())
@@ -40,7 +48,7 @@ class Trail:
         try:
             yield
         except WorkingsError as error:
-            error.run = self.finish(Run.failed(error.kind, str(error)))
+            error.run = await self.finish(Run.failed(error.kind, str(error)))
             raise
 
     def emit(self, event: Event) -> None:
@@ -51,12 +59,11 @@ class Trail:
                 self._notes.append(message)
             case Replied(reply=reply):
                 self._usage += reply.usage
-        if self.store and not isinstance(event, Token | Progress):
-            with self._unless_store_fails():
-                self.store.append(self.run_id, event)
+        if not isinstance(event, Token | Progress):
+            self._write(event, lambda store: store.append(self.run_id, event))
         self._listener(event)
 
-    def finish(self, run: Run) -> Run:
+    async def finish(self, run: Run) -> Run:
         """Complete the run's record with what the trail saw, and store it."""
         run = run.but(
             id=self.run_id,
@@ -66,12 +73,31 @@ class Trail:
             created=self._created,
             seconds=round(time.monotonic() - self._began, 3),
         )
-        if self.store:
-            with self._unless_store_fails():
-                self.store.finish(run.but(notes=(*self._notes, *run.notes)))
+        stored = run.but(notes=(*self._notes, *run.notes))
+        self._write(stored, lambda store: store.finish(stored))
+        if self._writer:
+            await asyncio.shield(self._writer)
         run = run.but(notes=(*self._notes, *run.notes))
         self._listener(Finished(run=run))
         return run
+
+    def _write(self, record: Record, write: Write) -> None:
+        """At once, unless the record is large or comes after one that is still being written."""
+        if self.store is None:
+            return
+        if self._backlog or is_bulky(record, TO_COPY):
+            if not self._backlog:
+                self._writer = asyncio.create_task(self._write_backlog())
+            self._backlog.append(write)
+        else:
+            with self._unless_store_fails():
+                write(self.store)
+
+    async def _write_backlog(self) -> None:
+        while self._backlog and self.store:
+            with self._unless_store_fails():
+                await in_thread(self._backlog[0], self.store)
+            self._backlog.popleft()
 
     def _save(self, artifact: Artifact) -> Artifact:
         if self.store:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from workings.core.bulk import aside
 from workings.core.execution import Failure
 from workings.core.model import Reply
 from workings.core.run import Candidate
-from workings.core.values import text_form
 from workings.core.working import Working
 from workings.prompts.advice import known_values
 from workings.prompts.fences import fenced, find_blocks
@@ -52,9 +52,8 @@ class Agent:
             turns += exchange(reply, response + LAST_STEP * (steps_left == 1))
         made = Candidate(**dict(whole), strategy=self.name, model=reply.model, repairs=steps.failed)
         if is_report and made.answer and reply.finish == "stop":
-            made = made.but(
-                reasoning=supported_sentences(visible_text(reply), question.text, made) or None
-            )
+            said = await aside(supported_sentences, visible_text(reply), question.text, made)
+            made = made.but(reasoning=said or None)
         return made.but(assumptions=assumptions)
 
 
@@ -94,7 +93,7 @@ def _observation(step: Working, *, hide_values: bool) -> str:
     shown = step.output.strip()
     if step.answer and step.answer.value is not None and not shown:
         sets_result = any(assigned.name == "result" for assigned in step.steps)
-        shown = ("result = " if sets_result else "") + text_form(step.answer.value)
+        shown = ("result = " if sets_result else "") + step.answer.text
     shown = shown or known_values(step.steps) or "(none)"
     cut = "\n(cut short)" if len(shown) > OUTPUT_SHOWN else ""
     return f"Output:\n{fenced(shown[:OUTPUT_SHOWN] + cut)}"

@@ -1,7 +1,9 @@
 """Enforces a question's limits on calls, tokens, time and cost."""
 
 import time
+from contextlib import AbstractContextManager
 
+from workings.core import bulk
 from workings.core.errors import BudgetError
 from workings.core.model import Usage
 from workings.core.settings import Settings
@@ -18,6 +20,11 @@ class Budget:
     def seconds_left(self) -> float | None:
         limit = self._settings.max_seconds
         return None if limit is None else limit - (time.monotonic() - self._began)
+
+    def deadline(self) -> AbstractContextManager[None]:
+        """Within this, work on large texts and values stops at `--max-seconds` too."""
+        limit = self._settings.max_seconds or 0
+        return bulk.deadline(self.seconds_left, str(spent_error("--max-seconds", limit)))
 
     def allows_at_once(self, candidates: int) -> bool:
         """Whether these can overlap without passing a limit that is checked call by call."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from workings.core.bulk import aside
 from workings.core.errors import BudgetError, ModelError
 from workings.core.execution import Failure
 from workings.core.loop import ask_caller
@@ -15,7 +16,7 @@ from workings.core.working import Answer, Finding, Language, Working
 from workings.prompts.advice import finding_advice, repair_advice
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
-from workings.review import check_for
+from workings.review import Reviewer, check_for
 from workings.strategies.executor import OBJECTION, Executor
 from workings.strategies.metered_model import MeteredModel
 from workings.strategies.question import Question
@@ -67,15 +68,13 @@ class StrategyContext:
         for repairs in range(self.settings.repairs + 1):
             try:
                 reply = await self.model.reply(pack, turns, sample=sample)
+                made = await self._candidate(strategy, reply, attempt, repairs)
             except (BudgetError, ModelError):
                 if doubted is None:
                     raise
                 return doubted
-            origin = {"strategy": strategy, "model": reply.model, "repairs": repairs}
-            if needs := needed_fact(reply):
-                return doubted or Candidate.model_validate(origin | {"needs": needs})
-            working = (await attempt(reply)).but(assumptions=stated_assumptions(reply))
-            made = Candidate.model_validate(dict(working) | origin)
+            if made.needs:
+                return doubted or made
             advice = self.advice(made)
             if made.answer and (doubted or not advice):
                 return doubted if doubted and (advice or not made.computed) else made
@@ -83,15 +82,24 @@ class StrategyContext:
                 break
             doubted = made if made.answer else doubted
             turns = [*turns, *exchange(reply, advice)]
-            if working.program in failed or working.program is None:
+            if made.program in failed or made.program is None:
                 # The likeliest reply has just repeated itself, and would again.
                 sample += SAMPLES_APART
-            failed.add(working.program)
+            failed.add(made.program)
         return doubted or made
+
+    async def _candidate(
+        self, strategy: str, reply: Reply, attempt: Attempt, repairs: int
+    ) -> Candidate:
+        origin = {"strategy": strategy, "model": reply.model, "repairs": repairs}
+        if needs := await aside(needed_fact, reply):
+            return Candidate.model_validate(origin | {"needs": needs})
+        assumed = {"assumptions": await aside(stated_assumptions, reply)}
+        return Candidate.model_validate(dict(await attempt(reply)) | assumed | origin)
 
     async def run_reply(self, reply: Reply, pack: Pack, language: Language = "python") -> Working:
         """Read the program in a reply, run it, and apply the user's own checks."""
-        program = read_code(reply, language)
+        program = await aside(read_code, reply, language)
         if isinstance(program, Failure):
             return Working(error=program, language=language)
         if pack.answer_from and pack.form == "program":
@@ -100,19 +108,20 @@ class StrategyContext:
 
     async def checked(self, working: Working) -> Working:
         """The working with its findings, or failed if it does not pass `returns=` and `check=`."""
-        working = self.executor.reviewer.reviewed(working)
+        working = await aside(Reviewer.reviewed, self.executor.reviewer, working)
         returns, check = self.question.returns, self.question.check
         if working.answer is None or not (returns or check):
             return working
         try:
-            value = returns.validate(working.answer.value) if returns else working.answer.value
+            value = working.answer.value
+            value = await aside(returns.validate, value) if returns else value
             verdict = await _verdict(check, value) if check else True
         except (ValueError, AssertionError) as error:
             verdict = str(error) or False
         except TypeError as error:
             verdict = f"it is a {type(working.answer.value).__name__}, and {error}"
         if verdict is None or (verdict and not isinstance(verdict, str)):
-            return working.but(answer=Answer.of(value)) if returns else working
+            return working.but(answer=await aside(Answer.of, value)) if returns else working
         message = f"The answer failed a check: {verdict or 'it is not acceptable'}"
         return working.but(answer=None, error=Failure(kind="rejected", message=message))
 

@@ -3,6 +3,7 @@
 import math
 
 from workings import arithmetic
+from workings.core.bulk import aside
 from workings.core.dataset import Dataset
 from workings.core.execution import Job, Outcome, Runner
 from workings.core.values import Value, is_number, simplified, text_form
@@ -17,7 +18,7 @@ SHOWN_CHARACTERS = 80
 async def execute(runner: Runner, job: Job, language: Language, data: Dataset | None) -> Outcome:
     """`data` is attached to the job, so it is None for a session that already holds it."""
     if language == "expression":
-        return arithmetic.evaluate(job.code)
+        return await aside(arithmetic.evaluate, job.code)
     if data:
         job = data.query(job) if language == "sql" else data.attach(job)
     return await runner.run(job)
@@ -56,6 +57,8 @@ def first_float_error(outcome: Outcome) -> int | None:
 
 
 def _really_differ(plain: Value, exact: Value) -> bool:
+    if plain == exact and type(plain) is type(exact):
+        return False
     if isinstance(plain, float) and is_number(exact):
         try:
             is_noise = math.isclose(plain, exact, rel_tol=FLOAT_NOISE, abs_tol=NOISE_AT_ZERO)

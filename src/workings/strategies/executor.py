@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from typing import Any, Literal
 
 from workings.analysis.clock import clock_line
 from workings.analysis.mending import mend
 from workings.analysis.names import bound_names
 from workings.analysis.static_checks import DEFAULT_IMPORTS, check_program
+from workings.core.bulk import aside
 from workings.core.errors import DeclinedError
 from workings.core.events import Emit, Executed
 from workings.core.execution import Failure, Job, Outcome, Runner, Tools
@@ -76,26 +78,25 @@ class Executor:
         """Run a program, unless the same one has run. `after` is the earlier steps' code."""
         defined = set[str]()
         if language == "python":
-            defined = self._defined_names(after)
-            program = mend(program, defined=defined)
+            defined = await aside(self._defined_names, after)
+            program = await aside(partial(mend, defined=defined), program)
         key = program, language, after
         async with self._turn:
             if key not in self._known:
                 failure = await self._objection(program, language, defined)
                 outcome = Outcome(error=failure) if failure else await self._execute(*key)
-                outcome = with_each_figure_asked(outcome, self.question.text)
+                outcome = await aside(with_each_figure_asked, outcome, self.question.text)
                 self.emit(Executed(program=program, language=language, outcome=outcome))
-                self._known[key] = working_from(program, language, outcome)
+                self._known[key] = await aside(working_from, program, language, outcome)
         return self._known[key]
 
     async def _objection(
         self, program: str, language: Language, defined: Set[str]
     ) -> Failure | None:
-        if language == "python" and (
-            failure := check_program(program, imports=self.imports, defined=defined)
-        ):
+        check = partial(check_program, imports=self.imports, defined=defined)
+        if language == "python" and (failure := await aside(check, program)):
             return failure
-        if failure := self._reads_another_day(program, language):
+        if failure := await aside(self._reads_another_day, program, language):
             return failure
         verdict = await ask_caller(self.approve, program) if self.approve else True
         if isinstance(verdict, str) and verdict:

@@ -12,7 +12,7 @@ _GIVEN = re.compile(
     r"(?i)\b(?:(?:if|given|after|with|including|between|when)\b.*?(?= and (?:what|how)\b|$)"
     r"|(?:sum|total|difference|ratio|product|average) of\b.*)"
 )
-_NOISY = re.compile(r"\d+\.\d{12,}")
+_NOISY = re.compile(r"(?<!\d)\d+\.\d{12,}")
 
 
 def with_each_figure_asked(outcome: Outcome, question: str) -> Outcome:
@@ -21,8 +21,8 @@ def with_each_figure_asked(outcome: Outcome, question: str) -> Outcome:
     if len(lines) < 2 or outcome.value != lines[-1].strip() or first_float_error(outcome):
         return outcome
     asked = _GIVEN.sub("", " and ".join(_ASKING.findall(question)))
-    wanted = _words(asked) if " and " in asked else set()
-    if not any(_words(line) & wanted - _words(lines[-1]) for line in lines[:-1]):
+    wanted = _words(asked) - _words(lines[-1]) if " and " in asked else set()
+    if not any(_words(line) & wanted for line in lines[:-1]):
         return outcome
     text = _NOISY.sub(lambda number: number_text(float(number[0])), "\n".join(lines))
     return outcome.but(value=text, exact=outcome.exact and outcome.exact.but(value=text))

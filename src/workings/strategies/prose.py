@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from workings.core.bulk import aside
 from workings.core.execution import Failure
 from workings.core.model import Reply
 from workings.core.run import Candidate
@@ -27,7 +28,7 @@ class Baseline:
         pack = context.pack(self.form)
 
         async def take_its_word(reply: Reply) -> Working:
-            return await context.checked(stated(self.name, reply, pack, question.text))
+            return await context.checked(await _stated(self.name, reply, pack, question))
 
         return await context.converse(self.name, pack, take_its_word)
 
@@ -48,14 +49,18 @@ class Lifted:
         async def compile_and_run(reply: Reply) -> Working:
             if holds_program(reply):
                 return await context.run_reply(reply, pack)
-            said = stated(self.name, reply, pack, question.text)
-            if said.reasoning and (program := lift(said.reasoning, question.text)):
+            said = await _stated(self.name, reply, pack, question)
+            if said.reasoning and (program := await aside(lift, said.reasoning, question.text)):
                 working = await context.executor.run(program)
                 if working.answer:
                     said = said.but(**dict(working), computed=True)
             return await context.checked(said)
 
         return await context.converse(self.name, pack, compile_and_run)
+
+
+async def _stated(strategy: str, reply: Reply, pack: Pack, question: Question) -> Candidate:
+    return await aside(lambda it, text: stated(strategy, it, pack, text), reply, question.text)
 
 
 def stated(strategy: str, reply: Reply, pack: Pack, question: str = "") -> Candidate:

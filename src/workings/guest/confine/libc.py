@@ -9,7 +9,7 @@ _PR_SET_PDEATHSIG = 1
 _PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITY_VERSION_3 = 0x20080522
 # The same on every architecture. Pythons built for old systems, such as conda's, lack these calls.
-_PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
+_PIDFD_SEND_SIGNAL, _PIDFD_OPEN, _CLOSE_RANGE = 424, 434, 436
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -31,6 +31,10 @@ def open_process(pid: int) -> int:
 
 def signal_process(pidfd: int, number: int) -> None:
     call("syscall", _PIDFD_SEND_SIGNAL, pidfd, number, None, 0)
+
+
+def close_from(descriptor: int) -> None:
+    call("syscall", _CLOSE_RANGE, descriptor, 2**31 - 1, 0)
 
 
 def forbid_new_privileges() -> None:

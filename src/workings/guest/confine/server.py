@@ -19,7 +19,7 @@ from ..runner import libraries
 from ..runner.channel import Channel
 from ..runner.worker import rehearse, serve
 from .filesystems import best_filesystem
-from .libc import drop_privileges, open_process, signal_process
+from .libc import close_from, drop_privileges, open_process, signal_process
 from .quotas import Quotas
 from .seccomp import compiled_filter, restrict_calls
 
@@ -86,7 +86,7 @@ class Server:
             self._control.detach()
             os.dup2(line, _CHANNEL)
             os.dup2(0, 2)
-            os.closerange(_CHANNEL + 1, 2**31 - 1)
+            close_from(_CHANNEL + 1)
             channel = Channel(_CHANNEL, _CHANNEL)
             try:
                 quotas = Quotas()

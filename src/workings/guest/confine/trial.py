@@ -4,7 +4,7 @@ import os
 import sys
 
 from .filesystems import best_filesystem
-from .libc import drop_privileges, open_process, signal_process
+from .libc import close_from, drop_privileges, open_process, signal_process
 from .quotas import Quotas
 from .seccomp import compiled_filter, restrict_calls
 
@@ -14,6 +14,7 @@ def main() -> None:
     calls, filesystem = compiled_filter(), best_filesystem(namespaces=True)
     folder = filesystem.prepare()
     if (child := os.fork()) == 0:
+        close_from(3)
         Quotas()
         filesystem.enter(folder, {}, 1)
         drop_privileges()

@@ -11,9 +11,10 @@ from workings.review.mentions import Mention, rounded
 from workings.review.words import stems
 from workings.review.work import Work
 
+_LONGEST_CLAUSE = 300
 _MORE = "more|older|taller|longer|heavier|higher|bigger|larger|greater|farther|further|wider"
 _LESS = "less|fewer|younger|shorter|lighter|lower|smaller|cheaper"
-_STANDARD = r"(?: [a-z]+){0,3}? (?:as|than) (?P<standard>[^.,;?]+)"
+_STANDARD = r"(?: [a-z]+){0,3}? (?:as|than) (?P<standard>[^.,;?]{1,300})"
 _DIFFERENCE = re.compile(rf"(?: [a-z]+){{0,2}} (?:{_MORE}|(?P<less>{_LESS})){_STANDARD}")
 _MULTIPLE = re.compile(rf"(?: times)? (?:as (?:many|much|old|long|tall|big)|{_MORE}){_STANDARD}")
 _CLAUSE_BREAK = re.compile(r"[.,;?!]\s|\b(?:and|but|while|who|which|if)\b", re.IGNORECASE)
@@ -46,12 +47,13 @@ class _Comparison:
 def reversed_comparison(work: Work) -> Iterator[Fault]:
     if not ((flow := work.flow) and work.grounding):
         return
-    stated = {
-        one: found for one in work.grounding.used if (found := _stated(one, work.question.stem))
-    }
+    stated: dict[float, dict[_Comparison, Mention]] = {}
+    for one in work.grounding.used:
+        if found := _stated(one, work.question.stem):
+            stated.setdefault(found.amount, {}).setdefault(found, one)
     for assignment in flow.assignments if stated else ():
         step = _computed(assignment, flow)
-        for mention, comparison in stated.items():
+        for comparison, mention in stated.get(step.amount, {}).items() if step else ():
             if step and step.reverses(comparison):
                 yield Fault(
                     f"This seems to turn the question's “{mention.text}” the wrong way round.",
@@ -73,7 +75,7 @@ def _stated(mention: Mention, question: str) -> _Comparison | None:
     ):
         return None
     subject = stems(
-        _CLAUSE_BREAK.split(question[: mention.start])[-1]
+        _CLAUSE_BREAK.split(question[max(mention.start - _LONGEST_CLAUSE, 0) : mention.start])[-1]
         + question[mention.end : match.start("standard")]
     )
     standard = stems(_CLAUSE_BREAK.split(match["standard"])[0])

@@ -54,7 +54,7 @@ def unused_number(work: Work) -> Iterator[Fault]:
 )
 def ungrounded_number(work: Work) -> Iterator[Fault]:
     if work.grounding and work.flow and not work.question.tables:
-        sources = f"{work.question.text}\n{work.question.context}"
+        sources = work.question.sources
         for one in work.grounding.ungrounded(sources, strict=work.flow.is_plain_arithmetic):
             yield Fault(
                 f"{one.value:.12g} is neither in the question nor a well-known constant.", one.line

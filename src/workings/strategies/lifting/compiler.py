@@ -12,6 +12,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from workings.core.parsing import parsing
 from workings.core.values import Value, is_number
 from workings.guest.answers import ANSWER_NAMES, SOLVER_NAMES
 from workings.review.units import UNITS
@@ -266,4 +267,5 @@ def _rounds_a_part(before: Side, after: Side) -> bool:
 
 
 def _tidy(code: str) -> str:
-    return ast.unparse(ast.parse(code))
+    with parsing():
+        return ast.unparse(ast.parse(code))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from workings.core.numerals import SCALES
+from workings.core.parsing import parsing
 from workings.guest.decimals.scalars import settled
 from workings.review.units import UNITS, Unit
 from workings.strategies.lifting.notation import FUNCTION_SIGNS, NUMERAL, plain_arithmetic
@@ -171,7 +172,8 @@ def _side(run: _Run) -> Side | None:
     shape = shape.removeprefix("( ") if unclosed > 0 else shape.removesuffix(" )" * -unclosed)
     shape = _with_shares(shape, run.numerals)
     try:
-        tree = ast.parse(shape, mode="eval").body
+        with parsing():
+            tree = ast.parse(shape, mode="eval").body
         parts: list[float] = []
         value = _value(tree, run.numerals, parts)
     except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):

@@ -4,13 +4,14 @@ import ast
 import re
 from dataclasses import dataclass
 
+from workings.core.parsing import parsing
 from workings.strategies.lifting.notation import NUMERAL
 
 MAX_EQUATION_LENGTH = 200
 _LETTER = r"(?<![^\W\d])(?<!['’])[b-zB-HJ-Z](?![\w'’])"
 _PIECE = rf"(?>{NUMERAL}|{_LETTER}|[-+*/()%])"
 _SIDE = rf"{_PIECE}(?: *{_PIECE}){{0,60}}+"
-_CHAIN = re.compile(rf"{_SIDE}(?: *= *{_SIDE})+")
+_CHAIN = re.compile(rf"(?<!\d){_SIDE}(?: *= *{_SIDE})+")
 # Beside one of these, a chain of signs is only a part of the equation.
 _OPERATOR = (
     r"[\^√]|\b(?:times|twice|thrice|double|triple|half|of|than|plus|minus|by|squared|cubed)\b"
@@ -19,6 +20,7 @@ _PART_BEFORE = re.compile(rf"(?:{_OPERATOR}) *$")
 _PART_AFTER = re.compile(rf" *(?:{_OPERATOR}|(?:more|less|divided|multiplied)\b)")
 # `x + 10%` adds a tenth of x.
 _BARE_PERCENTAGE = re.compile(rf"%(?! *(?:[*(]|{_LETTER}))")
+MAX_STEPS = 100
 _ONE = ast.Name("1")
 
 Term = ast.expr | None
@@ -46,7 +48,7 @@ def with_unknown_solved(text: str) -> str:
         if len(letters) != 1 or not (solution := _solution(setup[0], letter := letters.pop())):
             continue
         conclusion = re.compile(rf"{letter} *=(?:.*=)? *(-?(?:{NUMERAL})(?:/\d+)?)")
-        for chain in chains[place + 1 :]:
+        for chain in chains[place + 1 : place + MAX_STEPS]:
             if stated := conclusion.fullmatch(chain[0]):
                 return f"{text[: setup.start()]}; {solution} = {stated[1]}{text[chain.end() :]}"
     return text
@@ -85,7 +87,9 @@ def _read(side: str, letter: str) -> _Linear:
 
     code = re.sub(rf"(?:{NUMERAL})%?", named, side)
     code = re.sub(rf"(?<=[\d){letter}]) *(?=[({letter}])", " * ", code)
-    return _collect(ast.parse(code.strip(), mode="eval").body, numerals)
+    with parsing():
+        tree = ast.parse(code.strip(), mode="eval")
+    return _collect(tree.body, numerals)
 
 
 def _collect(node: ast.expr, numerals: list[str]) -> _Linear:

@@ -1,0 +1,122 @@
+"""Keeps work on large texts and values off the loop that all questions share.
+
+Small work stays where it is, since handing it to a thread would cost more than doing it.
+"""
+
+import asyncio
+import functools
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from decimal import Decimal
+from typing import Any, TypeVar, TypeVarTuple
+
+from workings.core.errors import BudgetError
+from workings.core.forks import in_each_process
+
+# In characters. Reading a text closely takes far longer than copying or encoding it.
+TO_READ = 8_000
+TO_COPY = 100_000
+_CHARACTERS_IN_AN_ITEM = 20
+# The loop waits this long for the interpreter after each system call. Python's own wait is 5 ms.
+_SWITCH_SECONDS = 0.0003
+# A result that came late is still given if there is little left to do.
+_GRACE_SECONDS = 0.25
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+
+_deadline: ContextVar[tuple[float, str] | None] = ContextVar("deadline", default=None)
+
+
+def is_bulky(thing: object, limit: int = TO_READ) -> bool:
+    """Whether a value or a record holds more than `limit` characters. It counts no further."""
+    waiting: list[Any] = [thing]
+    while waiting and limit >= 0:
+        part = waiting.pop()
+        if (kind := type(part)) in (str, bytes):
+            limit -= len(part)
+        elif kind in (list, tuple, set, frozenset, dict):
+            if (limit := limit - len(part) * _CHARACTERS_IN_AN_ITEM) >= 0:
+                waiting += [*part, *part.values()] if kind is dict else part
+        elif kind in (int, Decimal):
+            limit -= part.__sizeof__() // 2
+        elif hasattr(kind, "__pydantic_fields__") or hasattr(kind, "__dataclass_fields__"):
+            waiting += filter(None, getattr(part, "__dict__", {}).values())
+    return limit < 0
+
+
+async def aside(work: Callable[[*Ts], T], /, *arguments: *Ts, above: int = TO_READ) -> T:
+    """`work(*arguments)`, in a thread if they are bulky, and then only until the `deadline`."""
+    if not is_bulky(arguments, above):
+        return work(*arguments)
+    when, complaint = _deadline.get() or (None, "")
+    when = when and max(when, asyncio.get_running_loop().time() + _GRACE_SECONDS)
+    try:
+        async with asyncio.timeout_at(when) as clock:
+            return await in_thread(work, *arguments)
+    except TimeoutError:
+        if clock.expired():
+            raise BudgetError(complaint) from None
+        raise
+
+
+async def in_thread(work: Callable[[*Ts], T], /, *arguments: *Ts) -> T:
+    """`work(*arguments)` in a thread that gives way to the loop."""
+
+    def giving_way() -> T:
+        with _courtesy:
+            return work(*arguments)
+
+    return await asyncio.to_thread(giving_way)
+
+
+@contextmanager
+def deadline(seconds: float | None, complaint: str) -> Iterator[None]:
+    """After this long, bulky work is left to end unseen, and its caller gets a `BudgetError`."""
+    now = asyncio.get_running_loop().time()
+    token = _deadline.set(None if seconds is None else (now + seconds, complaint))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+class cached_property(functools.cached_property[T]):
+    """Without Python 3.11's lock, by which one object in a thread holds up all on the loop."""
+
+    def __set_name__(self, owner: type[Any], name: str) -> None:
+        super().__set_name__(owner, name)
+        self.lock = nullcontext()
+
+
+class _Courtesy:
+    """Has threads take shorter turns for as long as any bulky work is going on."""
+
+    def __init__(self) -> None:
+        self._usual = sys.getswitchinterval()
+        self._workers = 0
+        in_each_process(self._start_idle)
+
+    def _start_idle(self) -> None:
+        if self._workers:
+            sys.setswitchinterval(self._usual)
+        self._workers, self._counting = 0, threading.Lock()
+
+    def __enter__(self) -> None:
+        with self._counting:
+            if not self._workers:
+                self._usual = sys.getswitchinterval()
+                sys.setswitchinterval(min(self._usual, _SWITCH_SECONDS))
+            self._workers += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._counting:
+            self._workers -= 1
+            if not self._workers:
+                sys.setswitchinterval(self._usual)
+
+
+_courtesy = _Courtesy()

@@ -1,0 +1,74 @@
+"""Large questions and answers: right, stored whole, off the shared loop and within the deadline."""
+
+import threading
+from decimal import Decimal
+
+import pytest
+
+from workings.core.numerals import number_text
+from workings.review import CHECKS, same_answer
+from workings.testing import ScriptedModel
+
+FIGURES = [100 + n * 7 % 900 for n in range(2000)]
+LONG_QUESTION = f"Add up {', '.join(map(str, FIGURES))}."
+
+
+@pytest.fixture
+def held_review(monkeypatch):
+    """The review of a long question or a long answer goes on until the test lets it end."""
+    began, may_end = threading.Event(), threading.Event()
+
+    def waits(work):
+        if len(work.question.text + work.question.context + work.answer.text) > 5000:
+            began.set()
+            assert may_end.wait(120)
+        return ()
+
+    check = CHECKS["implausible"]
+    monkeypatch.setitem(CHECKS, "implausible", type(check)(**vars(check) | {"find": waits}))
+    yield began, may_end
+    may_end.set()
+
+
+@pytest.mark.parametrize(
+    ("question", "context", "program", "value"),
+    [
+        (LONG_QUESTION, None, f"sum({FIGURES})", sum(FIGURES)),
+        ("What is twice 21?", "It is long. " * 9000, "2 * 21", 42),
+        ("List them.", None, "list(range(9000))", list(range(9000))),
+    ],
+    ids=["question", "context", "answer"],
+)
+def test_a_small_question_is_answered_during_a_large_ones_review(
+    solver, held_review, question, context, program, value
+):
+    (began, may_end), runs = held_review, []
+    options = {"model": ScriptedModel.writing(program), "context": context}
+    large = threading.Thread(target=lambda: runs.append(solver.ask(question, **options)))
+    large.start()
+    assert began.wait(120)
+    assert solver.ask("What is 1 + 1?", model=ScriptedModel.writing("1 + 1")).answer.value == 2
+    assert not runs
+    may_end.set()
+    large.join()
+    assert runs[0].answer.value == solver.store.get(runs[0].id).answer.value == value
+    kinds = [event.type for event in solver.store.events(runs[0].id)]
+    assert kinds == ["started", "prompted", "replied", "executed", "proposed"]
+
+
+def test_a_long_review_ends_at_the_deadline(solver, held_review):
+    run = solver.ask(LONG_QUESTION, model=ScriptedModel.writing(f"sum({FIGURES})"), max_seconds=1)
+    assert (run.status, run.error.kind) == ("failed", "budget")
+
+
+def test_long_numbers_keep_every_digit():
+    assert number_text(-(10**30_000) + 1) == "-" + "9" * 30_000
+    assert same_answer(Decimal("1" + "0" * 30_000), 10**30_000)
+    assert not same_answer("0." + "1" * 30_000, Decimal("0." + "1" * 29_999 + "2"))
+
+
+def test_large_collections_agree_in_any_order_and_case():
+    names = [f"{'ab'[n % 2]}name{n}x" for n in range(1500)]
+    shouted = {name.upper() if name[0] == "b" else name: 1 for name in reversed(names)}
+    assert same_answer(dict.fromkeys(names, 1), shouted)
+    assert not same_answer(dict.fromkeys(names, 1), shouted | {names[0]: 2})
