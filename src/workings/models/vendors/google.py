@@ -128,7 +128,7 @@ def _logprobs(result: Json) -> Iterator[Json]:
         # Protocol buffers leave out a zero, which here is a certainty.
         return {"token": candidate.get("token"), "logprob": candidate.get("log_probability", 0)}
 
-    tops = chain(result.get("top_candidates", ()), repeat({}))
+    tops: Iterator[Json] = chain(result.get("top_candidates", ()), repeat({}))
     for chosen, top in zip(result.get("chosen_candidates", ()), tops, strict=False):
         yield entry(chosen) | {"top_logprobs": [entry(each) for each in top.get("candidates", ())]}
 
