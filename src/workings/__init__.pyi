@@ -44,6 +44,10 @@ from .core.working import Answer as Answer
 from .core.working import Finding as Finding
 from .core.working import LineScore as LineScore
 from .models import open_model as open_model
+from .recipes import Drift as Drift
+from .recipes import Recipe as Recipe
+from .recipes import RecipeAnswer as RecipeAnswer
+from .recipes import RecipeRun as RecipeRun
 from .sandbox import Sandbox as Sandbox
 from .sandbox import SandboxSession as SandboxSession
 from .solver import Options as Options

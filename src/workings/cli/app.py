@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from workings.cli import ask, batch, doctor, evaluate, inspect, mcp, runs, serve
+from workings.cli import ask, batch, doctor, evaluate, inspect, mcp, recipe, runs, serve
 from workings.core.errors import InputError, WorkingsError
 
 WRONG_CALL, INTERRUPTED = 2, 130
@@ -26,6 +26,7 @@ app.command("inspect")(inspect.inspect)
 app.command("batch")(batch.batch)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(runs.app, name="runs")
+app.add_typer(recipe.app, name="recipe")
 app.command("serve")(serve.serve)
 app.command("mcp")(mcp.mcp)
 app.command("doctor")(doctor.doctor)

@@ -109,18 +109,18 @@ def review(
 def export(
     run_ids: RunIds = None,
     form: Annotated[
-        Literal["script", "notebook", "json", "csv", "xlsx", "sft", "pack"] | None,
+        Literal["script", "notebook", "json", "csv", "xlsx", "html", "sft", "pack"] | None,
         typer.Option(
             "--format",
-            help="By default, from the ending of --output. sft and pack take any number of ids.",
-            metavar="script|notebook|json|csv|xlsx|sft|pack",
+            help="By default, from the ending of --output. html, sft and pack take several ids.",
+            metavar="script|notebook|json|csv|xlsx|html|sft|pack",
         ),
     ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: standard output.")
     ] = None,
 ) -> None:
-    """Write a run as a script, notebook or spreadsheet, or trusted runs as data to learn from."""
+    """Write a run as a script, notebook, spreadsheet or page, or runs as data to learn from."""
     from workings.cli.terminal import out, printable
     from workings.solver.export import export_runs
 

@@ -28,7 +28,7 @@ class PublicResponse(JSONResponse):
 
 def public_json(record: Record) -> str:
     # Escaped to ASCII, because a program can return half a surrogate pair and UTF-8 cannot.
-    return json.dumps(_public(record).to_json())
+    return json.dumps(public(record).to_json())
 
 
 def without_paths(text: str) -> str:
@@ -36,7 +36,7 @@ def without_paths(text: str) -> str:
     return _folders().sub("", text)
 
 
-def _public(item: Any, *, worded: bool = False) -> Any:
+def public(item: Any, *, worded: bool = False) -> Any:
     match item:
         case Artifact() | Source():
             return item.but(path=None)
@@ -44,9 +44,9 @@ def _public(item: Any, *, worded: bool = False) -> Any:
             shown = settings.keys() & AskOptions.model_fields
             return item.but(settings={name: settings[name] for name in sorted(shown)})
         case Record():
-            return item.but(**{name: _public(part, worded=name in _WORDED) for name, part in item})
+            return item.but(**{name: public(part, worded=name in _WORDED) for name, part in item})
         case tuple() if worded or (item and isinstance(item[0], Record)):
-            return tuple(_public(part, worded=worded) for part in item)
+            return tuple(public(part, worded=worded) for part in item)
         case str() if worded:
             return without_paths(item)
     return item

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workings.analysis.syntax import parses
+from workings.audit import runs_page
 from workings.core.errors import InputError
 from workings.core.settings import Settings
 from workings.solver.learning import example_pack, fine_tuning_data
@@ -16,7 +17,7 @@ from workings.solver.workbooks import save_stored_run
 from workings.store import Store
 
 _FORMS = {".py": "script", ".ipynb": "notebook", ".jsonl": "sft", ".toml": "pack"}
-_FORMS |= {f".{form}": form for form in ("json", "csv", "xlsx")}
+_FORMS |= {f".{form}": form for form in ("json", "csv", "xlsx", "html")} | {".htm": "html"}
 _WARNING = "This code runs outside the sandbox. Read it first."
 _MAY_DIFFER = (
     "The run kept decimals exact and rounded halves away from zero. This code does not, so its "
@@ -26,8 +27,13 @@ _MAY_DIFFER = (
 
 def export_runs(store: Store, run_ids: Sequence[str], form: str | None, output: Path | None) -> str:
     """Write to `output`, or return the text where there is none."""
-    form = form or _FORMS.get(output.suffix.lower() if output else "", "script")
-    if form not in ("sft", "pack") and len(run_ids) != 1:
+    if not form and output and output.suffix.lower() not in _FORMS:
+        raise InputError(
+            f"Cannot export as {output.name}. End its name with one of {', '.join(_FORMS)}, or "
+            "give --format. For a PDF, print the .html page."
+        )
+    form = form or (_FORMS[output.suffix.lower()] if output else "script")
+    if form not in ("sft", "pack") and len(run_ids) != 1 and not (form == "html" and run_ids):
         raise InputError(f"Give one run's id to export it as {form}.")
     if form in ("csv", "xlsx"):
         if output is None or output.suffix.lower() != f".{form}":
@@ -50,6 +56,8 @@ def _as_text(store: Store, run_ids: Sequence[str], form: str) -> str:
             return fine_tuning_data(store, run_ids)
         case "pack":
             return example_pack(store, run_ids)
+        case "html":
+            return runs_page(store, run_ids)
         case "json":
             return json.dumps(store.get(run_ids[0]).to_json(), indent=2) + "\n"
     return (_notebook if form == "notebook" else _script)(Recording.read(store, run_ids[0]))

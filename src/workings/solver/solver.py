@@ -1,19 +1,25 @@
 """`Solver`, and the one-call functions `ask` and `calc`."""
 
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from typing import Any, Unpack
 
 from workings.core.dataset import Dataset
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.protocols import Model
 from workings.core.run import Run
-from workings.core.settings import Settings
+from workings.core.settings import ReadOptions, Settings
 from workings.core.working import Language
+from workings.recipes import Recipe, RecipeRun
 from workings.solver import engine
 from workings.solver.call import Call
 from workings.solver.live import LiveState
 from workings.solver.options import Options, SessionOptions, SolverOptions
 from workings.solver.parts import Data, Parts
+from workings.solver.recipe_reports import Outputs
+from workings.solver.recipe_running import run_recipe
+from workings.solver.recipe_saving import save_recipe
 from workings.solver.replay import Replay, replay
 from workings.solver.session import Session
 from workings.store import Store
@@ -72,6 +78,56 @@ class Solver(Closing):
     ) -> Replay:
         return await run_async(self._replay(run_id, program, options))
 
+    def save_recipe(
+        self,
+        path: str | PathLike[str] | None,
+        run_ids: Sequence[str],
+        *,
+        checks: Sequence[str] = (),
+        parameters: Mapping[str, Any] | None = None,
+    ) -> Recipe:
+        """Make a recipe of stored runs, and write it to a new file unless `path` is None.
+
+        `checks` are runs that answered true. `parameters` name values that programs compare with.
+        """
+        saving = save_recipe(path, run_ids, checks, parameters or {}, self.settings, self._parts)
+        return run_blocking(saving)
+
+    async def save_recipe_async(
+        self,
+        path: str | PathLike[str] | None,
+        run_ids: Sequence[str],
+        *,
+        checks: Sequence[str] = (),
+        parameters: Mapping[str, Any] | None = None,
+    ) -> Recipe:
+        saving = save_recipe(path, run_ids, checks, parameters or {}, self.settings, self._parts)
+        return await run_async(saving)
+
+    def run_recipe(
+        self,
+        recipe: Recipe | str | PathLike[str],
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        output: Outputs = None,
+        **options: Unpack[Options],
+    ) -> RecipeRun:
+        """Check `data` for drift, then answer a recipe's questions with no model.
+
+        Each `output` is a new .xlsx, .html or .json file. None is written if drift stops the run.
+        """
+        return run_blocking(self._run_recipe(recipe, parameters, output, options))
+
+    async def run_recipe_async(
+        self,
+        recipe: Recipe | str | PathLike[str],
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        output: Outputs = None,
+        **options: Unpack[Options],
+    ) -> RecipeRun:
+        return await run_async(self._run_recipe(recipe, parameters, output, options))
+
     def load(self, data: Data, **settings: Unpack[SessionOptions]) -> Dataset:
         """Read files once, to pass as `data` to many questions. Close the result when done."""
         return run_blocking(self._parts.load(data, self._call(settings).settings))
@@ -95,6 +151,17 @@ class Solver(Closing):
     ) -> Coroutine[Any, Any, Replay]:
         # Only a seed given for this replay replaces the run's own; the solver's default does not.
         return replay(run_id, program, options.get("seed"), self._call(options), self._parts)
+
+    def _run_recipe(
+        self,
+        recipe: Recipe | str | PathLike[str],
+        parameters: Mapping[str, Any] | None,
+        output: Outputs,
+        options: Mapping[str, Any],
+    ) -> Coroutine[Any, Any, RecipeRun]:
+        # A recipe says how its files are read. Only this call changes that, and no default does.
+        plain = replace(self._defaults, settings=self.settings.but(**dict(ReadOptions())))
+        return run_recipe(recipe, parameters or {}, output, plain.updated(options), self._parts)
 
     def _call(self, options: Mapping[str, Any]) -> Call:
         return self._defaults.updated(options)

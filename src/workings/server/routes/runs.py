@@ -47,7 +47,7 @@ class Events(Record):
     events: tuple[Event, ...]
 
 
-def _known_id(run_id: str, service: Served) -> str:
+def known_id(run_id: str, service: Served) -> str:
     # The whole id, since the start of one that is unique today could delete another run tomorrow.
     try:
         if service.solver.settings.store and service.solver.store.resolve(run_id) == run_id:
@@ -57,7 +57,7 @@ def _known_id(run_id: str, service: Served) -> str:
     raise HTTPException(404, "There is no run with that id. GET /v1/runs lists them.")
 
 
-RunId = Annotated[str, Depends(_known_id)]
+RunId = Annotated[str, Depends(known_id)]
 
 
 def _finished_run(run_id: RunId, service: Served) -> Run:

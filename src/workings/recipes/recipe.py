@@ -1,0 +1,213 @@
+"""A recipe's format. Users keep these, so a change that an old one would fail needs a version."""
+
+import hashlib
+import tomllib
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS
+from workings.core.dataset import chosen_in
+from workings.core.errors import InputError
+from workings.core.files import MAX_TEXT_BYTES, read_text
+from workings.core.quoting import literal
+from workings.core.record import Record
+from workings.core.settings import ReadOptions
+from workings.core.table_profile import ColumnType, DateOrder
+from workings.core.working import Language
+
+VERSION = 1
+MAX_PROGRAMS = 100
+MAX_PARAMETERS = 200
+# Each turn runs those before it again.
+MAX_TURNS = 20
+MAX_TEXT = 20_000
+
+Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
+ParameterName = Annotated[str, Field(pattern=r"^[^\W\d]\w*$", max_length=100)]
+ParameterValue = bool | int | float | str
+Parameter = Annotated[
+    StrictBool | StrictInt | StrictFloat | Annotated[StrictStr, Field(max_length=1000)],
+    BeforeValidator(lambda value: value.isoformat() if isinstance(value, date) else value),
+]
+
+
+class _Part(Record):
+    # A misspelt key would otherwise turn a check off in silence.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Column(_Part):
+    type: ColumnType | None = None
+    """None where it was empty, and so showed none."""
+    date_order: DateOrder | None = None
+    unit: str | None = None
+    blanks: int = Field(0, ge=0)
+
+
+class ExpectedTable(_Part):
+    name: Text
+    rows: int | None = Field(None, ge=0)
+    is_df: bool = False
+    """Programs know it as `df`, so it must stay its file's first table."""
+    by_position: bool = False
+    """Programs count its columns, so it must have just these, in this order."""
+    keys: tuple[Text, ...] = Field((), max_length=20)
+    """Columns in each of which no value should repeat."""
+    columns: dict[str, Column] = Field(default_factory=dict)
+    """Those that the programs rely on."""
+    categories: dict[str, str] = Field(default_factory=dict)
+    """By column, the fingerprints of the values that it is known to hold."""
+
+
+class Input(_Part):
+    name: Text
+    """What a file is called for the programs, whatever its own name."""
+    label: Text | None = None
+    """Tells it from another input of the same name."""
+    same_file_as: Text | None = None
+    """An earlier input, whose file this reads in another way."""
+    options: ReadOptions = Field(default_factory=ReadOptions)
+    inferred: ReadOptions = Field(default_factory=ReadOptions)
+    tables: tuple[ExpectedTable, ...] = Field((), max_length=100)
+
+    @property
+    def key(self) -> str:
+        return self.label or self.name
+
+    @field_validator("options", "inferred", mode="before")
+    @classmethod
+    def _known_options(cls, given: Any) -> Any:
+        known = ReadOptions.model_fields.keys() - {"for_file"}
+        if isinstance(given, dict) and (others := given.keys() - known):
+            raise ValueError(f"{literal(min(others))} is not an option for reading a file")
+        return given
+
+
+class Program(_Part):
+    language: Language = "python"
+    inputs: tuple[Text, ...] | None = Field(None, max_length=50)
+    """Those that it reads, in order. By default, all."""
+    seed: int | None = Field(None, ge=0, lt=2**64)
+    program: Annotated[str, Field(min_length=1, max_length=MAX_PROGRAM_CHARACTERS)]
+
+    @field_validator("program", mode="before")
+    @classmethod
+    def _trimmed(cls, program: Any) -> Any:
+        return program.rstrip().lstrip("\n") if isinstance(program, str) else program
+
+
+class Question(Program):
+    question: Text | None = None
+    """None for a program of the user's own."""
+    run: Text | None = None
+    """The run that it was saved from."""
+    follows: Text | None = None
+    """The `run` of an earlier question, whose variables it uses."""
+    hidden: bool = False
+    """It runs only for the sake of a question that follows it."""
+    assumptions: tuple[Text, ...] = ()
+
+
+class Check(Program):
+    """A program that must give true before any question is answered."""
+
+    name: Text
+
+
+class Recipe(_Part):
+    """Questions with their programs, and what those expect of the data."""
+
+    version: Literal[1]
+    id: str = Field("", max_length=100)
+    """Ties it to its last run, however the file is renamed or edited."""
+    parameters: dict[ParameterName, Parameter] = Field({}, max_length=MAX_PARAMETERS)
+    questions: tuple[Question, ...] = Field(min_length=1, max_length=MAX_PROGRAMS)
+    checks: tuple[Check, ...] = Field((), max_length=MAX_PROGRAMS)
+    inputs: tuple[Input, ...] = Field((), max_length=50)
+
+    @classmethod
+    def read(cls, path: str | PathLike[str]) -> Self:
+        recipe = cls.from_toml(read_text(Path(path)), str(path))
+        place = hashlib.sha256(bytes(Path(path).resolve())).hexdigest()[:12]
+        return recipe if recipe.id else recipe.but(id=place)
+
+    @classmethod
+    def from_toml(cls, text: str, name: str = "The recipe") -> Self:
+        if len(text) > MAX_TEXT_BYTES:
+            raise InputError(f"{name} is over the limit of {MAX_TEXT_BYTES:,} bytes. Split it.")
+        try:
+            written = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{name} is not valid TOML: {error}.") from None
+        if type(version := written.get("version")) is int and version > VERSION:
+            raise InputError(f"{name} is in a newer format than this one reads. Upgrade Workings.")
+        return cls.checked(written, name)
+
+    @classmethod
+    def checked(cls, fields: dict[str, Any], name: str) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = " ".join(str(p + 1) if isinstance(p, int) else p for p in fault["loc"])[:200]
+            cause = fault["msg"].removeprefix("Value error, ")
+            cause = "there is no such key" if fault["type"] == "extra_forbidden" else cause
+            raise InputError(
+                f"{name} cannot be used: {place}{': ' * bool(place)}{cause}."
+            ) from None
+
+    def to_toml(self) -> str:
+        from workings.recipes.writing import recipe_text
+
+        written = self.model_dump(mode="json", exclude_defaults=True)
+        for entry, given in zip(written.get("inputs", ()), self.inputs, strict=True):
+            entry |= {"options": chosen_in(given.options), "inferred": chosen_in(given.inferred)}
+        return recipe_text(written)
+
+    def inputs_of(self, program: Program) -> tuple[str, ...]:
+        return tuple(one.key for one in self.inputs) if program.inputs is None else program.inputs
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        keys = set[str]()
+        for one in self.inputs:
+            if one.key in keys:
+                raise ValueError(f"two inputs are called {literal(one.key)}, so give one a label")
+            if one.same_file_as and one.same_file_as not in keys:
+                raise ValueError(f"no earlier input is called {literal(one.same_file_as)}")
+            keys.add(one.key)
+        for program in (*self.questions, *self.checks):
+            if others := set(self.inputs_of(program)) - keys:
+                raise ValueError(f"no input is called {literal(min(others))}")
+            if program.language == "sql" and not self.inputs_of(program):
+                raise ValueError("a query needs an input")
+        return self
+
+    @model_validator(mode="after")
+    def _follows_in_order(self) -> Self:
+        turns: dict[str | None, int] = {None: 0}
+        for question in self.questions:
+            if question.follows not in turns:
+                raise ValueError(
+                    f"no earlier question has the run {literal(str(question.follows))}"
+                )
+            if turns[question.follows] >= MAX_TURNS:
+                raise ValueError(f"over {MAX_TURNS} questions follow one another")
+            if question.run:
+                turns[question.run] = turns[question.follows] + 1
+        return self

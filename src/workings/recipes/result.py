@@ -1,0 +1,89 @@
+"""What running a recipe gives."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import Field
+
+from workings.core.dataset import Source
+from workings.core.record import Record
+from workings.core.run import Run, Status
+from workings.core.table_profile import TableInfo
+from workings.core.working import Answer
+from workings.recipes.recipe import ParameterValue
+
+DriftKind = Literal[
+    "missing-table",
+    "missing-column",
+    "retyped-column",
+    "moved-column",
+    "date-order",
+    "decimal-mark",
+    "no-rows",
+    "failed-check",
+    "new-category",
+    "new-blanks",
+    "duplicate-keys",
+    "row-count",
+    "new-definition",
+]
+
+
+class Drift(Record):
+    """One way in which the new data is not what the recipe was made for."""
+
+    kind: DriftKind
+    message: str
+    stops: bool = False
+    """Whether it kept the questions from being answered."""
+    table: str | None = None
+    column: str | None = None
+
+
+class LastFigure(Record):
+    run_id: str
+    created: datetime
+    question: str | None
+    answer: Answer
+
+
+class RecipeAnswer(Run):
+    """A question's run, which is stored like any other, and its figure of the last time."""
+
+    previous: LastFigure | None = None
+    inputs: tuple[str, ...] = ()
+    """The names of those that it read."""
+
+    @property
+    def title(self) -> str:
+        """Its question, or the last line of a program that has none."""
+        return self.question or (self.program or "").rpartition("\n")[2]
+
+
+class InputRead(Record):
+    """An input of the recipe, and what was read for it."""
+
+    name: str
+    given: str
+    """The name of the file or the table that stood in for it."""
+    source: Source
+    tables: tuple[TableInfo, ...]
+
+
+class RecipeRun(Record):
+    status: Status
+    """`abstained` where drift stopped it, and `failed` where a question's program did."""
+    runs: tuple[RecipeAnswer, ...] = ()
+    drift: tuple[Drift, ...] = ()
+    checks: tuple[RecipeAnswer, ...] = ()
+    parameters: dict[str, ParameterValue] = Field(default_factory=dict)
+    inputs: tuple[InputRead, ...] = ()
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    def inputs_of(self, run: RecipeAnswer) -> list[InputRead]:
+        return [read for name in run.inputs for read in self.inputs if read.name == name]
+
+
+def passes(answer: Answer | None) -> bool:
+    """Whether a check's answer is true. A model's program may put that as yes."""
+    return answer is not None and answer.text.lower() in ("true", "yes")

@@ -1,0 +1,223 @@
+"""Running a recipe: drift first, then its checks, then each question as a replay."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, closing, suppress
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+from workings.core.dataset import DataFile, Dataset, Source
+from workings.core.errors import InputError, StoreError
+from workings.core.events import Emit
+from workings.core.quoting import literal
+from workings.core.run import Run
+from workings.core.settings import Settings
+from workings.core.table_profile import TableProfile
+from workings.recipes.drift import drift_in, repeated_keys
+from workings.recipes.matching import files_by_input, given_name
+from workings.recipes.parameters import Filled, Values, with_values, worded
+from workings.recipes.recipe import Check, Input, Program, Question, Recipe
+from workings.recipes.result import Drift, InputRead, LastFigure, RecipeAnswer, RecipeRun, passes
+from workings.solver.call import Call
+from workings.solver.definitions import definitions_for
+from workings.solver.parts import Parts, is_empty, is_loaded
+from workings.solver.recipe_reports import Outputs, report_paths, write_report
+from workings.solver.replay import Recording, read_like, rerun
+from workings.store.last_runs import keep_last_run, last_run
+from workings.strategies.execution import execute
+from workings.strategies.executor import make_job
+
+
+async def run_recipe(
+    given: Recipe | str | PathLike[str],
+    parameters: Mapping[str, Any],
+    outputs: Outputs,
+    call: Call,
+    parts: Parts,
+) -> RecipeRun:
+    recipe, data = given if isinstance(given, Recipe) else Recipe.read(given), call.data
+    paths = report_paths(outputs)
+    values = with_values(recipe, parameters)
+    if is_loaded(data):
+        raise InputError("A recipe reads its data in its own way. Pass the files or the frames.")
+    items = [] if is_empty(data) else data if isinstance(data, list | tuple | Mapping) else [data]
+    async with AsyncExitStack() as stack:
+        job = _RecipeJob(recipe, values, call.settings, parts, call.on_event)
+        await job.read(files_by_input(recipe, items), stack)
+        result = await job.run()
+    for path in paths if result.runs else ():
+        await asyncio.to_thread(write_report, result, path)
+    return result
+
+
+@dataclass
+class _RecipeJob:
+    recipe: Recipe
+    values: Values
+    settings: Settings
+    parts: Parts
+    listener: Emit
+    # A table's name can depend on the files beside it, so each list of inputs is read as a whole.
+    datasets: dict[tuple[str, ...], Dataset] = field(default_factory=dict)
+    inputs: dict[str, InputRead] = field(default_factory=dict)
+    drift: list[Drift] = field(default_factory=list)
+
+    async def read(self, files: Mapping[str, DataFile], stack: AsyncExitStack) -> None:
+        """Read the data, and note how it has drifted."""
+        expected = {one.key: one for one in self.recipe.inputs}
+        programs = (*self.recipe.questions, *self.recipe.checks)
+        for keys in filter(None, dict.fromkeys(map(self.recipe.inputs_of, programs))):
+            dataset = await self._load([(expected[key], files[key]) for key in keys])
+            self.datasets[keys] = stack.enter_context(closing(dataset))
+            for number, (key, source) in enumerate(zip(keys, dataset.sources, strict=True)):
+                if key in self.inputs:
+                    continue
+                tables = [table for table in dataset.profiles if table.source == number]
+                infos, given = tuple(table.info for table in tables), given_name(files[key])
+                read = InputRead(name=key, given=given, source=source, tables=infos)
+                self.inputs[key] = read
+                self.drift += drift_in(expected[key], read, tables)
+                for table, column in _keys_in(expected[key], tables):
+                    if (repeats := await self._repeats(dataset, table, column)) != 0:
+                        self.drift.append(repeated_keys(read, table, column, repeats))
+        self.drift += self._new_definitions()
+
+    async def run(self) -> RecipeRun:
+        checks = [] if self._is_stopped else [await self._check(c) for c in self.recipe.checks]
+        runs = [] if self._is_stopped else await self._answers()
+        status = "answered" if all(run.answer for run in runs) else "failed"
+        return RecipeRun(
+            status="abstained" if self._is_stopped else status,
+            runs=tuple(runs),
+            drift=tuple(sorted(self.drift, key=lambda drift: not drift.stops)),
+            checks=tuple(checks),
+            parameters=dict(self.values),
+            inputs=tuple(self.inputs.values()),
+        )
+
+    @property
+    def _is_stopped(self) -> bool:
+        return any(drift.stops for drift in self.drift)
+
+    async def _load(self, pairs: list[tuple[Input, DataFile]]) -> Dataset:
+        try:
+            return await self._load_with_types(pairs, None)
+        except InputError:
+            if not any(expected.options.column_type for expected, _ in pairs):
+                raise
+        # A type for a column that has gone is drift, and no mistake of the caller's.
+        with closing(await self._load_with_types(pairs, set())) as bare:
+            there = {(t.source, column.name) for t in bare.profiles for column in t.columns}
+        return await self._load_with_types(pairs, there)
+
+    async def _load_with_types(
+        self, pairs: list[tuple[Input, DataFile]], columns: set[tuple[int, str]] | None
+    ) -> Dataset:
+        """With the recipe's types for only these columns, or for all."""
+        files = []
+        for number, (expected, file) in enumerate(pairs):
+            types = tuple(
+                entry
+                for entry in expected.options.column_type
+                if columns is None or (number, entry.rpartition("=")[0]) in columns
+            )
+            options = expected.options.but(column_type=types)
+            like = Source(
+                name=expected.name,
+                path=None,
+                sha256="",
+                options=options,
+                inferred=expected.inferred,
+            )
+            files.append(read_like(like, file, self.settings.read_options))
+        return await self.parts.load(files, self.settings)
+
+    async def _repeats(self, dataset: Dataset, table: str, column: str) -> int | None:
+        source, key = ('"' + name.replace('"', '""') + '"' for name in (table, column))
+        job = make_job(
+            f"SELECT count({key}) - count(DISTINCT {key}) FROM {source}", self.settings, None
+        )
+        outcome = await execute(self.parts.sandbox(self.settings), job, "sql", dataset)
+        return outcome.value if isinstance(outcome.value, int) else None
+
+    def _new_definitions(self) -> Iterator[Drift]:
+        written = [one for one in self.recipe.questions if one.run and one.question]
+        sources = [read.source for read in self.inputs.values()]
+        for definition in definitions_for(self.settings, sources) if written else ():
+            if not any(definition in one.assumptions for one in written):
+                message = f"The programs were written without this definition: {definition}"
+                yield Drift(kind="new-definition", message=message)
+
+    async def _check(self, check: Check) -> RecipeAnswer:
+        run = await self._rerun(check, self._recording(check, check.name, ()))
+        if not passes(run.answer):
+            gave = f"It gave {literal(run.answer.text, 100)}." if run.answer else ""
+            cause = run.error.message if run.error else gave
+            message = f"The check {literal(run.title)} failed. {cause}"
+            self.drift.append(Drift(kind="failed-check", message=message, stops=True))
+        return run
+
+    async def _answers(self) -> list[RecipeAnswer]:
+        runs, turns = list[RecipeAnswer](), dict[str | None, tuple[Recording, ...]]({None: ()})
+        keys = list(map(self._key, self.recipe.questions))
+        before = [self._last(*pair) for pair in zip(keys, self.recipe.questions, strict=True)]
+        for question, key, previous in zip(self.recipe.questions, keys, before, strict=True):
+            earlier = turns[question.follows]
+            if any(turn.run.answer is None for turn in earlier):
+                # Without the variables of the turn before, it could still give a figure.
+                cause = "The question that it follows failed."
+                run = RecipeAnswer.failed("runtime", cause, question=question.question)
+            else:
+                recording = self._recording(question, question.question, earlier)
+                run = await self._rerun(question, recording)
+            if question.run:
+                turn = Recording(run, run.program or "", {}, (), None, (), earlier)
+                turns[question.run] = (*earlier, turn)
+            if run.answer and self.settings.store:
+                with suppress(StoreError):
+                    keep_last_run(self.parts.store, key, run.id)
+            runs += [run.but(previous=previous)] * (not question.hidden)
+        return runs
+
+    def _recording(
+        self, saved: Program, text: str | None, earlier: Sequence[Recording]
+    ) -> Recording:
+        filled = Filled.of(saved.program, saved.language, self.values)
+        run = Run(
+            status="answered",
+            question=text and worded(text, self.values, filled.changed),
+            language=saved.language,
+            seed=saved.seed if self.settings.seed is None else self.settings.seed,
+            follows=earlier[-1].run.id if earlier else None,
+            assumptions=saved.assumptions if isinstance(saved, Question) else (),
+        )
+        context = "\n".join(run.assumptions)
+        return Recording(run, filled.program, {}, (), None, (), tuple(earlier), context)
+
+    async def _rerun(self, saved: Program, recording: Recording) -> RecipeAnswer:
+        keys, notes = self.recipe.inputs_of(saved), [drift.message for drift in self.drift]
+        data = self.datasets.get(keys)
+        run, _ = await rerun(recording, data, self.settings, self.parts, self.listener, notes)
+        return RecipeAnswer(**dict(run), inputs=keys)
+
+    def _key(self, question: Question) -> str:
+        asked = question.run, question.question or question.program, question.inputs
+        return json.dumps([self.recipe.id or question.program, *asked])
+
+    def _last(self, key: str, question: Question) -> LastFigure | None:
+        run = last_run(self.parts.store, key, question.run) if self.settings.store else None
+        if run is None or (answer := run.leading_answer) is None:
+            return None
+        # A question that was copied and edited still names the run of the one that it was.
+        text = question.question and worded(question.question, self.recipe.parameters)
+        is_same = question.program == (run.program or "").strip() or (text and text == run.question)
+        if run.id == question.run and not is_same:
+            return None
+        return LastFigure(run_id=run.id, created=run.created, question=run.question, answer=answer)
+
+
+def _keys_in(expected: Input, tables: Sequence[TableProfile]) -> list[tuple[str, str]]:
+    there = {(table.name, column.name) for table in tables for column in table.columns}
+    return [(t.name, key) for t in expected.tables for key in t.keys if (t.name, key) in there]

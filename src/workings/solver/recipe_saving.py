@@ -1,0 +1,214 @@
+"""Making a recipe of stored runs."""
+
+import re
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from workings.core.dataset import Source
+from workings.core.errors import InputError
+from workings.core.files import write_file
+from workings.core.settings import ReadOptions, Settings
+from workings.core.table_shape import TableShape
+from workings.recipes.expectations import Use, expectation
+from workings.recipes.naming import with_name, with_placeholder
+from workings.recipes.parameters import Filled, is_usable_name, shared_constants, value_of
+from workings.recipes.recipe import VERSION, Input, ParameterValue, Recipe
+from workings.recipes.result import passes
+from workings.solver.parts import Parts
+from workings.solver.replay import Recording
+from workings.store import Store
+
+_DRAWS = re.compile(r"(?i)random|sample|shuffle|\.rvs\(")
+
+
+async def save_recipe(
+    file: str | PathLike[str] | None,
+    run_ids: Sequence[str],
+    check_ids: Sequence[str],
+    parameters: Mapping[str, ParameterValue],
+    settings: Settings,
+    parts: Parts,
+) -> Recipe:
+    path = None if file is None else Path(file)
+    if path and path.suffix.lower() != ".toml":
+        raise InputError(f"Name the recipe first, as FILE.toml, and not {path.name}.")
+    if path and path.exists():
+        raise InputError(f"{path} exists, and may hold your edits. Remove it, or use another name.")
+    ids = [[given] if isinstance(given, str) else given for given in (run_ids, check_ids)]
+    recipe = await _recipe(ids[0], ids[1], parameters, settings, parts)
+    if path:
+        write_file(path, recipe.to_toml().encode())
+    return recipe
+
+
+async def _recipe(
+    run_ids: Sequence[str],
+    check_ids: Sequence[str],
+    parameters: Mapping[str, ParameterValue],
+    settings: Settings,
+    parts: Parts,
+) -> Recipe:
+    if not run_ids:
+        raise InputError("Give the ids of the runs to save. `workings runs list` shows them.")
+    asked = {one.run.id: one for one in (_trusted(parts.store, i) for i in run_ids)}
+    checks = [_check(parts.store, run_id) for run_id in check_ids]
+    turns = {turn.run.id: turn for one in asked.values() for turn in (*one.earlier, one)}
+    recordings = [await _with_shapes(one, settings, parts) for one in (*turns.values(), *checks)]
+    inputs = _Inputs()
+    read = [inputs.add(recording) for recording in recordings]
+    entries = [
+        _entry(one, None if keys == inputs.keys else keys)
+        for one, keys in zip(recordings, read, strict=True)
+    ]
+    values = shared_constants(e["program"] for e in entries if e["language"] == "python")
+    for name, value in parameters.items():
+        values[name] = _named(entries, name, value, values)
+    questions = [
+        entry | {"run": run.id, "follows": run.follows, "hidden": run.id not in asked}
+        for entry, run in zip(entries, (turn.run for turn in turns.values()), strict=False)
+    ]
+    fields = {
+        "version": VERSION,
+        "id": secrets.token_hex(6),
+        "parameters": values,
+        "questions": questions,
+        "checks": list(map(_as_check, entries[len(turns) :])),
+        "inputs": list(inputs.described()),
+    }
+    return Recipe.checked(fields, "The recipe")
+
+
+def _trusted(store: Store, run_id: str) -> Recording:
+    run, review = store.get(run_id), store.review(run_id)
+    leader, decision = run.leading_candidate, review and review.decision
+    faults = {
+        "failed": run.status == "failed",
+        "was rejected in review": decision == "reject",
+        "was corrected in review, so its program is wrong": decision == "correct",
+        "abstained, and has not been approved": run.status == "abstained" and not decision,
+        "has no program that computed its answer": not run.program
+        or (leader and not leader.computed),
+    }
+    if fault := next((fault for fault, applies in faults.items() if applies), None):
+        raise InputError(f"Run {run.id} {fault}. Leave it out of the recipe, or ask again.")
+    recording = Recording.read(store, run.id)
+    if any(turn.tools for turn in (*recording.earlier, recording)):
+        raise InputError(f"Run {run.id} called host tools, which a recipe cannot. Leave it out.")
+    return recording
+
+
+def _check(store: Store, run_id: str) -> Recording:
+    recording = _trusted(store, run_id)
+    answer = recording.run.leading_answer
+    if recording.earlier or not passes(answer):
+        raise InputError(
+            f"Run {recording.run.id} cannot be a check. A check stands alone, and answers true."
+        )
+    return recording
+
+
+async def _with_shapes(recording: Recording, settings: Settings, parts: Parts) -> Recording:
+    """The first release kept no shapes, so its runs' files are read again."""
+    if recording.tables or not recording.sources:
+        return recording
+    settings = settings.but(**dict(ReadOptions())).updated(recording.settings)
+    data = recording.inputs(None, ReadOptions())
+    with closing(await parts.load(data, settings)) as dataset:
+        for before, now in zip(recording.sources, dataset.sources, strict=True):
+            if before.sha256 != now.sha256:
+                raise InputError(
+                    f"{now.name} has changed since run {recording.run.id} read it. "
+                    "Replay the run, and save the new one."
+                )
+        shapes = tuple(map(TableShape.of, dataset.profiles))
+        return replace(recording, sources=tuple(dataset.sources), tables=shapes)
+
+
+def _entry(recording: Recording, inputs: list[str] | None) -> dict[str, Any]:
+    run = recording.run
+    return {
+        "question": run.question,
+        "program": recording.program,
+        "language": run.language,
+        "inputs": inputs,
+        "seed": run.seed if _DRAWS.search(recording.program) else None,
+        "assumptions": run.assumptions,
+    }
+
+
+def _as_check(entry: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in entry.items() if key not in ("question", "assumptions")}
+    return kept | {"name": entry["question"] or entry["program"].strip().rpartition("\n")[2]}
+
+
+def _named(
+    entries: list[dict[str, Any]], name: str, given: ParameterValue, known: Mapping[str, Any]
+) -> ParameterValue:
+    """Put the name for the value in each entry, and return the value as the programs wrote it."""
+    if not is_usable_name(name):
+        raise InputError(f"A parameter cannot be called {name!r}. Use a word such as month.")
+    before = [(entry["program"], entry["language"]) for entry in entries]
+    for value in dict.fromkeys([value_of(given), given] if isinstance(given, str) else [given]):
+        after = with_name(before, name, value)
+        is_found = known[name] == value if name in known else after != [one for one, _ in before]
+        if is_found:
+            for entry, program in zip(entries, after, strict=True):
+                takes_it = Filled.of(program, entry["language"], {name: value}).used
+                entry["program"] = program
+                if entry["question"] and takes_it:
+                    entry["question"] = with_placeholder(entry["question"], name, value)
+            return value
+    raise InputError(f"No program compares anything with {given}. Name {name} in the file itself.")
+
+
+class _Inputs:
+    """The runs' files, each once for each way in which it was read."""
+
+    def __init__(self) -> None:
+        self._sources: dict[str, Source] = {}
+        self._uses: dict[str, dict[int, list[Use]]] = {}
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._sources)
+
+    def add(self, recording: Recording) -> list[str]:
+        keys = list(map(self._key, recording.sources))
+        for number, key in enumerate(keys):
+            for at, table in enumerate(t for t in recording.tables if t.source == number):
+                use = Use(recording.run, table, table is recording.tables[0])
+                self._uses.setdefault(key, {}).setdefault(at, []).append(use)
+        return keys
+
+    def described(self) -> Iterator[Input]:
+        for key, source in self._sources.items():
+            first = next(k for k, other in self._sources.items() if _is_same_file(source, other))
+            yield Input(
+                name=source.name,
+                label=None if key == source.name else key,
+                same_file_as=None if first == key else first,
+                options=source.options,
+                inferred=source.inferred,
+                tables=tuple(filter(None, map(expectation, self._uses[key].values()))),
+            )
+
+    def _key(self, source: Source) -> str:
+        for key, other in self._sources.items():
+            is_read_alike = (other.name, other.options) == (source.name, source.options)
+            if is_read_alike and _is_same_file(source, other):
+                return key
+        labels = (f"{source.name} ({n})" if n > 1 else source.name for n in count(1))
+        key = next(label for label in labels if label not in self._sources)
+        self._sources[key] = source
+        return key
+
+
+def _is_same_file(one: Source, other: Source) -> bool:
+    is_copy = (one.name, one.sha256) == (other.name, other.sha256)
+    return is_copy or (one.path is not None and one.path == other.path)

@@ -1,0 +1,31 @@
+"""Which run last answered each question of a recipe. Only its id is kept here, and no figure."""
+
+import hashlib
+from pathlib import Path
+
+from workings.core.errors import InputError
+from workings.core.run import Run
+from workings.store.runs import Store
+
+
+def last_run(store: Store, question_key: str, first: str | None) -> Run | None:
+    """`first` is the id of the run that the question was saved from."""
+    with store.database.explained():
+        path = _path(store, question_key)
+        run_id = path.read_text("ascii", "replace") if path.is_file() else first
+    try:
+        return store.get(run_id) if run_id else None
+    except InputError:
+        return None
+
+
+def keep_last_run(store: Store, question_key: str, run_id: str) -> None:
+    with store.database.explained():
+        path = _path(store, question_key)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.touch(0o600)
+        path.write_text(run_id, "ascii")
+
+
+def _path(store: Store, question_key: str) -> Path:
+    return store.folder / "recipes" / hashlib.sha256(question_key.encode()).hexdigest()[:32]
