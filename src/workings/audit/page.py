@@ -48,7 +48,7 @@ def _figure_rows(run: RecipeAnswer) -> list[tuple[str, ...]]:
         return answer.display if answer else ""
 
     before = run.previous
-    last = before and f"\nLast run: {before.run_id}, {moment(before.created)}"
+    last = f"\nLast run: {before.run_id}, {moment(before.created)}" if before else ""
     question = joined([run.title, tag("span", last, kind="quiet")])
     absent = "" if run.answer else run.status
     return [

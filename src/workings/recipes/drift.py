@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from workings.core.quoting import listed, literal, nearest
 from workings.core.row_steps import rows
-from workings.core.table_profile import ColumnProfile, TableProfile
+from workings.core.table_profile import ColumnProfile, DateOrder, TableProfile
 from workings.core.table_shape import fingerprint
 from workings.recipes.recipe import Column, ExpectedTable, Input
 from workings.recipes.result import Drift, DriftKind, InputRead
@@ -82,6 +82,7 @@ class _Comparison:
         if column.type not in ("date", "datetime"):
             return None
         asked, shown = self.read.source.options.date_order, self.table.inferred.date_order
+        before: DateOrder | None
         if asked and shown and shown != asked and (found.date_order or found.type == "text"):
             before, now = asked, shown
         elif found.date_order in (None, column.date_order):
@@ -98,10 +99,10 @@ class _Comparison:
         if column.type is None or not self.table.rows:
             return None
         if _FAMILIES.get(column.type, column.type) != _FAMILIES.get(found.type, found.type):
-            now = "empty" if found.missing == self.table.rows else found.type
+            kind = "empty" if found.missing == self.table.rows else found.type
             # The reader's note names the cell at fault, and the flag that reads it.
             why = next((note for note in self.table.notes if f'"{found.name}"' in note), "")
-            change = f"is {now}, where its type was {column.type}. {why}"
+            change = f"is {kind}, where its type was {column.type}. {why}"
             return self._stop("retyped-column", found.name, change.strip())
         units = column.unit, found.unit
         if column.unit != found.unit and (all(units) or "%" in units):

@@ -30,7 +30,7 @@ class Figure(NamedTuple):
 
 
 def figures_of(run: RecipeAnswer) -> list[Figure]:
-    now, before = _by_label(run.answer), _by_label(run.previous and run.previous.answer)
+    now, before = _by_label(run.answer), _by_label(run.previous.answer if run.previous else None)
     return [Figure(label, now.get(label), before.get(label)) for label in now | before or [""]]
 
 
