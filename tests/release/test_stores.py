@@ -55,6 +55,18 @@ def test_every_run_event_and_review_keeps_its_values(store, expected, ids):
         store.get(ids["unfinished"])
 
 
+def test_runs_keep_their_owners_and_labels(store, ids):
+    owned = [ids["owned"]] if "owned" in ids else []
+    assert [one.id for one in store.for_owner("sales").summaries(100)] == owned
+    assert [one.id for one in store.summaries(100, metadata={"order": 1042})] == owned
+
+
+def test_new_runs_join_the_old_ones(ids, solver):
+    run = solver.for_owner("support").execute("6 * 7", language="expression", metadata={"n": 1})
+    assert [one.id for one in solver.store.summaries(metadata={"n": 1})] == [run.id]
+    assert len(solver.store.summaries(100)) == len(ids) + 1
+
+
 def test_a_chart_is_still_there(store, ids):
     (chart,) = store.get(ids["chart"]).artifacts
     content = store.artifact_path(ids["chart"], chart.name).read_bytes()
@@ -97,6 +109,8 @@ def test_a_settings_file_means_what_it_meant(folder, monkeypatch):
 def test_variables_mean_what_they_meant(folder, monkeypatch):
     meant = json.loads((folder / "settings.json").read_text())
     for name, value in meant.items():
+        if value is None:
+            continue
         written = value if isinstance(value, str) else json.dumps(value)
         written = ",".join(value) if name.endswith("_import") else written
         monkeypatch.setenv(f"WORKINGS_{name.upper()}", written)

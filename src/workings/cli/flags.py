@@ -31,7 +31,7 @@ def _flag_for(one: Setting) -> Any:
     name = one.name.replace("_", "-")
     if one.type is bool:
         return flag(bool, one.meaning + " On by default." * one.default, f"--{name}/--no-{name}")
-    if one.is_list:
+    if one.is_list or one.is_mapping:
         return flag(list[str], f"{one.meaning} Repeatable.", metavar=one.metavar)
     usual = "|".join(get_args(one.type)) if get_origin(one.type) is Literal else name.upper()
     return flag(

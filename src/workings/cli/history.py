@@ -45,10 +45,12 @@ def show_stored(store: Store, run_id: str, *, as_json: bool) -> None:
     if run.question:
         out.print(styled(run.question, "bold"))
     show_in_full(run)
+    for name, value in run.metadata.items():
+        out.print(styled(f"{name}={value}", "dim"))
     if review:
-        out.print(
-            styled(" ".join(filter(None, ["Review:", review.decision, review.answer, review.note])))
-        )
+        heading = f"Review by {review.reviewer}:" if review.reviewer else "Review:"
+        said = (heading, review.decision, review.answer, review.note)
+        out.print(styled(" ".join(filter(None, said))))
 
 
 def show_trail(store: Store, run_id: str, *, as_json: bool) -> None:

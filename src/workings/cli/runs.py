@@ -11,6 +11,7 @@ from workings.cli.ask import read_source
 from workings.cli.flags import DATA_FLAGS, RUNNING_FLAGS, Json, takes
 from workings.core.errors import InputError
 from workings.core.files import refuse_existing
+from workings.core.metadata import as_mapping
 
 app = typer.Typer(help="List, show, replay, review, export and delete stored runs.")
 
@@ -22,12 +23,19 @@ Limit = Annotated[
 
 
 @app.command("list")
-def list_runs(limit: Limit = 20, as_json: Json = False) -> None:
+def list_runs(
+    limit: Limit = 20,
+    metadata: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Only runs with this label. Repeatable."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """List the newest runs."""
     from workings.cli.history import show_summaries
 
     with closing(workings.Store()) as store:
-        show_summaries(store.summaries(limit), as_json=as_json)
+        show_summaries(store.summaries(limit, metadata=as_mapping(metadata)), as_json=as_json)
 
 
 @app.command()

@@ -15,9 +15,9 @@ DEFAULT_CONCURRENCY = 32
 SERVER_FLAGS = {
     "allow_host": flag(list[str], "A name that clients use for it. Repeatable.", metavar="NAME"),
     "max_queue": flag(int, "Requests that may wait for a turn. Default: 64.", metavar="N"),
-    "max_uploads": flag(int, "Files held at once. Default: 64.", metavar="N"),
+    "max_uploads": flag(int, "Files held at once, for each key. Default: 64.", metavar="N"),
     "max_upload_mb": flag(int, "The size of one upload. Default: 100.", metavar="MB"),
-    "max_sessions": flag(int, "Sessions open at once. Default: 16.", metavar="N"),
+    "max_sessions": flag(int, "Sessions open at once, for each key. Default: 16.", metavar="N"),
     "idle_seconds": flag(
         float, "Drop unused files and sessions. Default: 3600.", metavar="SECONDS"
     ),
@@ -56,8 +56,19 @@ def serve(
         raise InputError(f"{error.name} is missing. Install 'workings[server]'.") from None
 
     given = {name: value for name in SERVER_FLAGS if (value := options.pop(name)) is not None}
-    server_options = server.ServerOptions(os.environ.get("WORKINGS_API_KEY"), **given)
+    named = _named_keys(os.environ.get("WORKINGS_API_KEYS", ""))
+    server_options = server.ServerOptions(
+        os.environ.get("WORKINGS_API_KEY"), api_keys=named, **given
+    )
     if "concurrency" not in Settings.load(**options).model_fields_set:
         options["concurrency"] = DEFAULT_CONCURRENCY
     with workings.Solver(**options) as solver:
         server.serve(solver, server_options, host=host, port=port)
+
+
+def _named_keys(text: str) -> dict[str, str]:
+    pairs = [entry.partition("=") for entry in text.replace(",", " ").split()]
+    keys = {name: key for name, _, key in pairs if key.strip("=")}
+    if len(keys) < len(pairs):
+        raise InputError("WORKINGS_API_KEYS takes NAME=KEY,NAME=KEY, with each name once.")
+    return keys

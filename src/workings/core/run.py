@@ -4,7 +4,7 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from workings.core.execution import ErrorKind, Failure
 from workings.core.markup import working_html
@@ -72,6 +72,8 @@ class Run(Working):
     usage: Usage = Field(default_factory=Usage)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    """The caller's own labels. No model sees them."""
 
     @classmethod
     def of(cls, working: Working, **fields: Any) -> Self:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from workings.core.metadata import as_mapping
+
 
 @dataclass
 class Setting:
@@ -31,6 +33,7 @@ class Setting:
         is_optional = get_origin(self._hint) in (Union, UnionType)
         (self.type,) = set(get_args(self._hint)) - {NoneType} if is_optional else (self._hint,)
         self.is_list = get_origin(self.type) is tuple
+        self.is_mapping = get_origin(self.type) is dict
 
     def __get__(self, instance: object, group: type) -> Any:
         return self.default
@@ -40,6 +43,7 @@ class Setting:
         from pydantic import AfterValidator, BeforeValidator, Field
 
         before = [BeforeValidator(self._listed)] if self.is_list else []
+        before += [BeforeValidator(as_mapping)] if self.is_mapping else []
         after = [AfterValidator(self.check)] if self.check else []
         bounds = Field(description=self.meaning, ge=self.ge, gt=self.gt, le=self.le)
         return Annotated[self._hint, bounds, *before, *after], self.default

@@ -2,8 +2,9 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from workings.core import metadata as labels
 from workings.core.read_options import Reading
 from workings.core.setting import setting
 
@@ -115,7 +116,10 @@ class Programs:
 
 
 class Storing:
-    store: bool = setting(True, "Keep the run in the audit trail.")
+    store: bool = setting(True, "Keep the run in the audit trail.", also="str | PathLike[str]")
+    metadata: dict[str, Any] = setting(
+        {}, "A label to store with the run.", "NAME=VALUE", check=labels.checked, request="any"
+    )
 
 
 GROUPS = (Models, Solving, Budgets, Backend, ProgramLimits, Programs, Storing, Reading)

@@ -15,6 +15,7 @@ from workings.core.errors import InputError
 from workings.core.execution import Limits
 from workings.core.files import read_text
 from workings.core.folders import config_folder
+from workings.core.metadata import as_mapping
 from workings.core.read_options import Reading
 from workings.core.record import Record
 from workings.core.setting import declared
@@ -69,6 +70,8 @@ class Settings(_Fields):
             before = _provider(kept.get(model) or "local")
             if before not in ("local", _provider(given.get(model, before))):
                 kept.pop(address, None)
+        if isinstance(labels := as_mapping(given.get("metadata")), Mapping):
+            given["metadata"] = {**self.metadata, **labels}
         try:
             return self.model_validate(kept | given)
         except ValidationError as error:
@@ -111,12 +114,14 @@ def _from_environment() -> dict[str, Any]:
     try:
         for one in declared(*GROUPS):
             if text := variables.get(f"WORKINGS_{one.name.upper()}"):
-                given[one.name] = json.loads(text) if one.is_list and not one.words else text
+                is_json = one.is_mapping or (one.is_list and not one.words)
+                given[one.name] = json.loads(text) if is_json else text
         Settings.model_validate(given)
     except ValidationError as error:
         raise InputError(f"In the WORKINGS_* variables, {_first_fault(error)}") from None
     except json.JSONDecodeError:
-        raise InputError(f"WORKINGS_{one.name.upper()} takes a JSON list.") from None
+        form = "object" if one.is_mapping else "list"
+        raise InputError(f"WORKINGS_{one.name.upper()} takes a JSON {form}.") from None
     return given
 
 

@@ -40,7 +40,7 @@ def create_app(solver: Solver, options: ServerOptions | None = None) -> FastAPI:
     app.add_middleware(Meter, service.metrics)
 
     # This only documents the token. `Guard` checks it, before any body is read.
-    bearer = [Depends(HTTPBearer(auto_error=False))] if service.options.api_key else []
+    bearer = [Depends(HTTPBearer(auto_error=False))] if service.options.holders else []
     for routes in (answers, files, recipes, runs, status):
         app.include_router(routes.router, dependencies=bearer)
     app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)

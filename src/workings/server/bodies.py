@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, cr
 
 from workings.core.errors import InputError
 from workings.core.setting import Setting, declared
-from workings.core.setting_groups import GROUPS, ProgramLimits, Programs
+from workings.core.setting_groups import GROUPS, ProgramLimits, Programs, Storing
 from workings.core.settings import Settings
 from workings.core.working import Language
 from workings.datasets.inputs import MAX_INPUTS
@@ -124,7 +124,9 @@ if TYPE_CHECKING:
     ProgramOptions = Choosing
     AskOptions = Choosing
 else:
-    ProgramOptions = create_model("Program", __base__=Choosing, **_fields(ProgramLimits, Programs))
+    ProgramOptions = create_model(
+        "Program", __base__=Choosing, **_fields(ProgramLimits, Programs, Storing)
+    )
     AskOptions = create_model("Ask", __base__=Choosing, **_fields(*GROUPS))
 
 

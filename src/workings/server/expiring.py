@@ -1,11 +1,13 @@
 """Holds uploads and sessions between requests, up to a count and until they are idle."""
 
+import copy
 import secrets
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from starlette.exceptions import HTTPException
 
@@ -18,6 +20,7 @@ T = TypeVar("T")
 class _Entry(Generic[T]):
     item: T
     cleanup: AsyncExitStack
+    owner: str | None
     # The collection is one of the holders, until the item is removed.
     holders: int = 1
     last_used: float = field(default_factory=time.monotonic)
@@ -27,25 +30,36 @@ class ExpiringItems(Generic[T]):
     """An item that is removed while in use stays whole until its last user is done."""
 
     def __init__(self, noun: str, capacity: int, idle_seconds: float) -> None:
-        self.size = 0
         self._noun = noun
         self._capacity = capacity
         self._idle_seconds = idle_seconds
         self._entries: dict[str, _Entry[T]] = {}
+        self._places = Counter[str | None]()
+        self._owner: str | None = None
+
+    def for_owner(self, owner: str) -> Self:
+        """The same collection, as if it held only this owner's items, with its own capacity."""
+        view = copy.copy(self)
+        view._owner = owner
+        return view
+
+    @property
+    def size(self) -> int:
+        return self._places.total()
 
     def items(self) -> dict[str, T]:
-        return {key: entry.item for key, entry in self._entries.items()}
+        return {key: entry.item for key, entry in self._entries.items() if self._shows(entry)}
 
     async def add(self, make: Callable[[AsyncExitStack], Awaitable[T]]) -> tuple[str, T]:
         """Take a place, and then fill it. `make` puts whatever must be closed on the stack."""
-        if self.size >= self._capacity:
+        if self._places[self._owner] >= self._capacity:
             message = f"The server holds its limit of {self._noun}s, {self._capacity}. Delete one."
             raise HTTPException(429, message, RETRY_LATER)
         async with AsyncExitStack() as cleanup:
-            self.size += 1
+            self._places[self._owner] += 1
             cleanup.callback(self._free_place)
             item, key = await make(cleanup), secrets.token_hex(12)
-            self._entries[key] = _Entry(item, cleanup.pop_all())
+            self._entries[key] = _Entry(item, cleanup.pop_all(), self._owner)
         return key, item
 
     def get(self, key: str) -> T:
@@ -75,8 +89,11 @@ class ExpiringItems(Generic[T]):
         while self._entries:
             await self.remove(next(iter(self._entries)))
 
+    def _shows(self, entry: _Entry[T]) -> bool:
+        return self._owner in (None, entry.owner)
+
     def _entry(self, key: str) -> _Entry[T]:
-        if key not in self._entries:
+        if key not in self._entries or not self._shows(self._entries[key]):
             raise HTTPException(
                 404, f"There is no {self._noun} with that id. It may have expired; make a new one."
             )
@@ -89,4 +106,4 @@ class ExpiringItems(Generic[T]):
             await entry.cleanup.aclose()
 
     def _free_place(self) -> None:
-        self.size -= 1
+        self._places[self._owner] -= 1

@@ -13,6 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from workings.server.error_responses import failure_response
 from workings.server.options import MAX_BODY_BYTES, MB, ServerOptions
 
+HOLDER = "workings.holder"
+"""Where a request's scope has the name of its key. None sees everything."""
+
 _OPEN_PATHS = ("/", "/healthz", "/openapi.json")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -33,6 +36,7 @@ class Guard:
     def __init__(self, app: ASGIApp, options: ServerOptions) -> None:
         self._app = app
         self._options = options
+        self._holders = options.holders
         self._names = {name.lower() for name in options.allow_host}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -52,7 +56,7 @@ class Guard:
             self._check_host(headers)
             if path not in _OPEN_PATHS and not path.startswith("/page/"):
                 self._check_origin(headers)
-                self._check_token(headers)
+                scope[HOLDER] = self._holder(headers)
             limit = self._options.max_upload_mb * MB if path == "/v1/files" else MAX_BODY_BYTES
             _check_size(int(headers.get("content-length", 0)), limit)
             receive = _limited(receive, limit)
@@ -78,16 +82,18 @@ class Guard:
         if not is_own:
             raise HTTPException(403, "Another site's page cannot use this server.")
 
-    def _check_token(self, headers: Headers) -> None:
-        if not (key := self._options.api_key):
-            return
+    def _holder(self, headers: Headers) -> str | None:
+        if not self._holders:
+            return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode(), key.encode()):
-            raise HTTPException(
-                401,
-                "Send the server's WORKINGS_API_KEY, as Authorization: Bearer KEY.",
-                {"WWW-Authenticate": "Bearer"},
-            )
+        for key, holder in self._holders.items():
+            if scheme.lower() == "bearer" and secrets.compare_digest(token.encode(), key.encode()):
+                return holder
+        raise HTTPException(
+            401,
+            "Send the server's WORKINGS_API_KEY or your own key, as Authorization: Bearer KEY.",
+            {"WWW-Authenticate": "Bearer"},
+        )
 
 
 def _limited(receive: Receive, limit: int) -> Receive:

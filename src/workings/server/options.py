@@ -1,5 +1,7 @@
 """Who may use a server, and how much it takes on."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 
 from workings.core.errors import InputError
@@ -11,7 +13,7 @@ MAX_BODY_BYTES = 2 * MB
 @dataclass(frozen=True)
 class ServerOptions:
     api_key: str | None = field(default=None, repr=False)
-    """The bearer token. Without one, anybody who can connect is let in."""
+    """The bearer token that sees everything. With no key at all, anybody is let in."""
     allow_host: tuple[str, ...] = ()
     """Names that the server answers to, besides `localhost` and IP addresses."""
     max_queue: int = 64
@@ -23,6 +25,14 @@ class ServerOptions:
     """How long an unused upload or session is kept."""
     drain_seconds: int = 30
     """How long work may go on once the server is told to stop."""
+    api_keys: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    """More tokens, by their holders' names. Each sees only what was made with it."""
+
+    @property
+    def holders(self) -> dict[str, str | None]:
+        """Each token, with its holder's name. That of `api_key` is None."""
+        unnamed = {self.api_key: None} if self.api_key else {}
+        return {**unnamed, **{key: name for name, key in self.api_keys.items()}}
 
     def __post_init__(self) -> None:
         for name in (option.name for option in fields(self) if option.type in (int, float)):
@@ -30,5 +40,14 @@ class ServerOptions:
                 raise InputError(f"--{name.replace('_', '-')} must be 0 or more.")
         if self.api_key and not all("!" <= character <= "~" for character in self.api_key):
             raise InputError("WORKINGS_API_KEY must be printable ASCII, with no spaces.")
-        if self.allow_host and not self.api_key:
+        for name, key in self.api_keys.items():
+            # Neither is quoted, since a key may have been written in the name's place.
+            if not (re.fullmatch(r"[\w.@-]{1,64}", name) and re.fullmatch("[!-~]+", key or "")):
+                raise InputError(
+                    "In WORKINGS_API_KEYS, a name is up to 64 letters, digits and . @ - _, "
+                    "and a key is printable ASCII with no spaces."
+                )
+        if len(self.holders) < len(self.api_keys) + bool(self.api_key):
+            raise InputError("Two of the server's keys are the same. Give each holder their own.")
+        if self.allow_host and not self.holders:
             raise InputError("--allow-host lets other machines in. Set WORKINGS_API_KEY first.")

@@ -25,7 +25,7 @@ def serve(
 ) -> None:
     """Serve from the main thread until SIGTERM or Ctrl-C, and let the work in hand finish."""
     options = options or ServerOptions()
-    with closing(_listen(host, port, has_token=bool(options.api_key))) as listener:
+    with closing(_listen(host, port, has_token=bool(options.holders))) as listener:
         # With no calls to spend, this only finds a wrong model, strategy, pack or sandbox early.
         solver.ask("Ready?", max_calls=0, store=False)
         server = uvicorn.Server(

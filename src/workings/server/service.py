@@ -1,14 +1,16 @@
 """The state that routes share: the solver, the queue, uploads and sessions."""
 
 import asyncio
+import copy
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import Depends, Request
 
 from workings.server.admission import Admission
 from workings.server.expiring import ExpiringItems
+from workings.server.guard import HOLDER
 from workings.server.metrics import Metrics
 from workings.server.options import ServerOptions
 from workings.server.uploads import Upload
@@ -31,6 +33,14 @@ class Service:
         held.labels("waiting").set_function(lambda: self.admission.waiting)
         held.labels("uploads").set_function(lambda: self.uploads.size)
         held.labels("sessions").set_function(lambda: self.sessions.size)
+
+    def for_owner(self, owner: str) -> Self:
+        """The service as a named key sees it."""
+        view = copy.copy(self)
+        view.solver = self.solver.for_owner(owner)
+        view.uploads = self.uploads.for_owner(owner)
+        view.sessions = self.sessions.for_owner(owner)
+        return view
 
     @asynccontextmanager
     async def borrow_uploads(self, ids: Sequence[str]) -> AsyncIterator[list[Upload]]:
@@ -63,7 +73,9 @@ class Service:
 
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
-    return service
+    holder = request.scope[HOLDER]
+    return service if holder is None else service.for_owner(holder)
 
 
 Served = Annotated[Service, Depends(_service)]
+"""All that a route can reach. It holds nothing of another key's, so no route has to check."""

@@ -33,11 +33,14 @@ class Call:
     fallback_model: Model | None = None
     judge: Judge | None = None
     panel: Sequence[str | Model] = ()
+    store_folder: Path | None = None
 
     def updated(self, options: Mapping[str, Any]) -> Self:
         """With `options` in place of its own. None means not given."""
         given = {name: value for name, value in options.items() if value is not None}
         own = {name: given.pop(name) for name in _FIELDS & given.keys()}
+        if _is_folder(given.get("store")):
+            own["store_folder"], given["store"] = Path(given["store"]).expanduser().absolute(), True
         for name in own.keys() & Settings.model_fields.keys():
             if name == "panel":
                 own[name] = [own[name]] if isinstance(own[name], str | Model) else list(own[name])
@@ -68,4 +71,10 @@ class Call:
         return Toolbox(self.tools, max_calls=self.settings.max_tool_calls, emit=emit)
 
 
-_FIELDS = {field.name for field in fields(Call)} - {"settings"}
+def _is_folder(store: object) -> bool:
+    """Text that says yes or no has always switched the store on or off."""
+    switches = ("", "0", "1", "f", "t", "n", "y", "no", "yes", "off", "on", "false", "true")
+    return isinstance(store, PathLike) or (isinstance(store, str) and store.lower() not in switches)
+
+
+_FIELDS = {field.name for field in fields(Call)} - {"settings", "store_folder"}

@@ -1,9 +1,11 @@
 """The models, sandboxes and store that a solver keeps open between questions."""
 
+import copy
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from os import PathLike
-from typing import Any, TypeAlias, TypeGuard
+from pathlib import Path
+from typing import Any, Self, TypeAlias, TypeGuard
 
 from workings.core.dataset import Dataset
 from workings.core.events import DataRead, Emit, Notice
@@ -20,28 +22,41 @@ Data: TypeAlias = str | PathLike[str] | Sequence[Any] | Mapping[str, Any] | Data
 """A file or a data frame, several of them, the same by name, or what `Solver.load` returned."""
 
 
-class Parts:
+class _Opened:
     def __init__(self) -> None:
-        self.store = Store()
         in_each_process(self._start_empty)
 
     def _start_empty(self) -> None:
-        self._models: dict[tuple[str, str | None], Model] = {}
-        self._sandboxes: dict[tuple[str | None, str | None], SandboxBackend] = {}
+        self.models: dict[tuple[str, str | None], Model] = {}
+        self.sandboxes: dict[tuple[str | None, str | None], SandboxBackend] = {}
+
+
+class Parts:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.store = Store(folder)
+        self._opened = _Opened()
+
+    def for_owner(self, owner: str) -> Self:
+        """The same models and sandboxes, over one owner's share of the store."""
+        view = copy.copy(self)
+        view.store = self.store.for_owner(owner)
+        return view
 
     def model(self, name: str, base_url: str | None, settings: Settings) -> Model:
-        if (name, base_url) not in self._models:
+        if (name, base_url) not in self._opened.models:
             opened = open_model(
                 name, base_url=base_url, concurrency=settings.concurrency, gpu=settings.gpu
             )
-            self._models[name, base_url] = opened
-        return self._models[name, base_url]
+            self._opened.models[name, base_url] = opened
+        return self._opened.models[name, base_url]
 
     def sandbox(self, settings: Settings) -> SandboxBackend:
         key = settings.sandbox, settings.sandbox_runtime
-        if key not in self._sandboxes:
-            self._sandboxes[key] = open_sandbox(settings.sandbox, runtime=settings.sandbox_runtime)
-        return self._sandboxes[key]
+        if key not in self._opened.sandboxes:
+            self._opened.sandboxes[key] = open_sandbox(
+                settings.sandbox, runtime=settings.sandbox_runtime
+            )
+        return self._opened.sandboxes[key]
 
     async def load(self, data: Data, settings: Settings) -> Dataset:
         from workings.datasets import load_data
@@ -73,12 +88,12 @@ class Parts:
                 dataset.close()
 
     async def aclose(self) -> None:
-        for model in self._models.values():
+        for model in self._opened.models.values():
             await model.aclose()
-        for sandbox in self._sandboxes.values():
+        for sandbox in self._opened.sandboxes.values():
             await sandbox.aclose()
-        self._models.clear()
-        self._sandboxes.clear()
+        self._opened.models.clear()
+        self._opened.sandboxes.clear()
         self.store.close()
 
 

@@ -32,8 +32,8 @@ from workings.strategies.execution import execute, working_from
 from workings.strategies.executor import also_exactly, make_job
 from workings.strategies.printed_figures import with_each_figure_asked
 
-# What a program's result can depend on, beyond the options for reading its files.
-_REPLAYED_SETTINGS = ("today", "timeout", "memory")
+# The run's labels, and what its result can depend on beyond the options for reading its files.
+_REPLAYED_SETTINGS = ("metadata", "today", "timeout", "memory")
 
 
 class Replay(Run):

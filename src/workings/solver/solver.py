@@ -1,11 +1,13 @@
 """`Solver`, and the one-call functions `ask` and `calc`."""
 
+import copy
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 from workings.core.dataset import Dataset
+from workings.core.errors import InputError
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.protocols import Model
 from workings.core.run import Run
@@ -29,12 +31,12 @@ class Solver(Closing):
     """Answers questions, and keeps its model and sandbox warm between them.
 
     It takes any option of `ask` as the default for its questions. Threads and event loops may
-    share one solver.
+    share one solver. `store` may be the folder to keep its runs in.
     """
 
     def __init__(self, model: str | Model | None = None, **options: Unpack[SolverOptions]) -> None:
-        self._parts = Parts()
         self._defaults = Call(Settings.load()).updated({**options, "model": model})
+        self._parts = Parts(self._defaults.store_folder)
 
     @property
     def settings(self) -> Settings:
@@ -43,6 +45,15 @@ class Solver(Closing):
     @property
     def store(self) -> Store:
         return self._parts.store
+
+    def for_owner(self, owner: str) -> Self:
+        """This solver, with runs, reviews and cached replies that no other owner shares.
+
+        It uses the same model and sandbox, so only the original needs closing.
+        """
+        view = copy.copy(self)
+        view._parts = self._parts.for_owner(owner)
+        return view
 
     def ask(self, question: str, **options: Unpack[Options]) -> Run:
         """Answer a question. A program that fails gives a run whose status is `failed`.
@@ -164,7 +175,10 @@ class Solver(Closing):
         return run_recipe(recipe, parameters or {}, output, plain.updated(options), self._parts)
 
     def _call(self, options: Mapping[str, Any]) -> Call:
-        return self._defaults.updated(options)
+        call = self._defaults.updated(options)
+        if call.store_folder not in (None, self.store.folder):
+            raise InputError("The store's folder is given once, to `Solver`.")
+        return call
 
     async def _release(self) -> None:
         await self._parts.aclose()

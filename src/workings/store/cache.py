@@ -1,4 +1,4 @@
-"""The reply cache, keyed by endpoint, model, request and sample."""
+"""The reply cache, keyed by owner, endpoint, model, request and sample."""
 
 import hashlib
 from contextlib import suppress
@@ -38,4 +38,7 @@ class ReplyCache:
 
     def _key(self, model: str, request: Request) -> str:
         identity = f"{self.endpoint}\n{model}\n{request.model_dump_json(exclude_defaults=True)}"
+        if self.store.owner is not None:
+            # A hit would tell one owner what another had asked.
+            identity = f"{self.store.owner!r}\n{identity}"
         return hashlib.sha256(identity.encode()).hexdigest()

@@ -28,4 +28,5 @@ def keep_last_run(store: Store, question_key: str, run_id: str) -> None:
 
 
 def _path(store: Store, question_key: str) -> Path:
-    return store.folder / "recipes" / hashlib.sha256(question_key.encode()).hexdigest()[:32]
+    identity = f"{store.owner or ''}\n{question_key}"
+    return store.folder / "recipes" / hashlib.sha256(identity.encode()).hexdigest()[:32]

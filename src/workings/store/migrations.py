@@ -35,4 +35,15 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             review TEXT NOT NULL
         )""",
     ),
+    "give runs an owner and metadata": (
+        "ALTER TABLE runs ADD COLUMN owner TEXT",
+        "CREATE INDEX runs_by_owner ON runs (owner)",
+        """CREATE TABLE metadata (
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            name TEXT NOT NULL,
+            value TEXT NOT NULL,
+            PRIMARY KEY (run_id, name)
+        )""",
+        "CREATE INDEX metadata_by_value ON metadata (name, value)",
+    ),
 }

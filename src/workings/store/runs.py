@@ -1,24 +1,31 @@
 """Stored runs: writing, finding, reviewing and deleting them."""
 
+import copy
 import json
 import re
 import shutil
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from workings.core.errors import InputError
 from workings.core.events import Event
 from workings.core.execution import Artifact
 from workings.core.files import write_new
 from workings.core.folders import home_folder
+from workings.core.metadata import checked
 from workings.core.record import Record
 from workings.core.run import Run, Status
 from workings.store.database import Database
 
 SUMMARY_CHARACTERS = 200
+_SUMMARY = """id, created, question, status, answer, confidence, owner,
+    (SELECT json_group_object(name, json(value)) FROM metadata WHERE run_id = id)"""
+_AWAITING = "status = 'abstained' AND id NOT IN (SELECT run_id FROM reviews)"
+_LABELLED = "id IN (SELECT run_id FROM metadata WHERE name = ? AND value IN (?, ?))"
 
 Decision = Literal["approve", "correct", "reject"]
 
@@ -30,6 +37,9 @@ class RunSummary(Record):
     status: Status | Literal["unfinished"]
     answer: str | None
     confidence: float | None
+    owner: str | None = None
+    """The name of the server's key that it was made with."""
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 class Review(Record):
@@ -40,6 +50,8 @@ class Review(Record):
     """The right answer: the one approved, or the correction."""
     note: str | None = None
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    reviewer: str | None = None
+    """Whose decision it was. Through a server, the name of their key."""
 
 
 class _Entry(Record):
@@ -52,19 +64,39 @@ class Store:
     def __init__(self, folder: Path | str | None = None) -> None:
         self.folder = Path(folder or home_folder()).absolute()
         self.database = Database(self.folder / "runs.db")
+        self.owner: str | None = None
+
+    def for_owner(self, owner: str) -> Self:
+        """The same store, as if it held only the runs that were made for this owner."""
+        if self.owner not in (None, owner):
+            raise InputError(f"This store is {self.owner}'s, and shows no other's runs.")
+        view = copy.copy(self)
+        view.owner = owner
+        return view
 
     def summaries(
-        self, limit: int = 20, *, offset: int = 0, queued: bool = False
+        self,
+        limit: int = 20,
+        *,
+        offset: int = 0,
+        queued: bool = False,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[RunSummary]:
-        """The newest runs, or with `queued` those that abstained and await a person."""
-        awaiting = "WHERE status = 'abstained' AND id NOT IN (SELECT run_id FROM reviews)"
-        rows = self.database.execute(
-            f"SELECT {', '.join(RunSummary.model_fields)} FROM runs {awaiting if queued else ''} "
-            "ORDER BY rowid DESC LIMIT ? OFFSET ?",
+        """The newest runs, or with `queued` those that abstained and await a person.
+
+        With `metadata`, only those that have every entry. 42 and "42" count as the same.
+        """
+        wanted = checked(metadata or {})
+        conditions = [_AWAITING if queued else "TRUE", *[_LABELLED] * len(wanted)]
+        rows = self._select(
+            _SUMMARY,
+            f"{' AND '.join(conditions)} ORDER BY rowid DESC LIMIT ? OFFSET ?",
+            *(part for name, value in wanted.items() for part in (name, *_spellings(value))),
             limit,
             offset,
         )
-        return [RunSummary(**dict(zip(RunSummary.model_fields, row, strict=True))) for row in rows]
+        read = ((*columns, json.loads(labels)) for *columns, labels in rows)
+        return [RunSummary(**dict(zip(RunSummary.model_fields, row, strict=True))) for row in read]
 
     def get(self, run_id: str) -> Run:
         run_id = self.resolve(run_id)
@@ -85,8 +117,8 @@ class Store:
 
     def resolve(self, run_id: str) -> str:
         """The whole id that starts with `run_id`."""
-        query = "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2"
-        found = self.database.execute(query, run_id) if run_id.isascii() and run_id else []
+        starts = "id >= ? AND id < ? || 'g' LIMIT 2"
+        found = self._select("id", starts, run_id, run_id) if run_id.isascii() and run_id else []
         if len(found) != 1:
             fault = "More than one run's id starts with" if found else "There is no run"
             raise InputError(f"{fault} {run_id!r}. `workings runs list` shows their ids.")
@@ -100,17 +132,14 @@ class Store:
 
     def reviews(self, limit: int) -> list[tuple[str, str, Review]]:
         """The newest decisions, each with its run's id and the start of its question."""
-        rows = self.database.execute(
-            "SELECT id, question, review FROM reviews JOIN runs ON id = run_id "
-            "ORDER BY reviews.rowid DESC LIMIT ?",
-            limit,
-        )
+        newest = "id = run_id ORDER BY reviews.rowid DESC LIMIT ?"
+        rows = self._select("id, question, review", newest, limit, tables="reviews, runs")
         return [(run_id, text, Review.model_validate_json(one)) for run_id, text, one in rows]
 
     def add_review(self, run_id: str, review: Review) -> Review:
         """Record a decision, in place of any earlier one. The run itself never changes."""
         run = self.get(run_id)
-        if re.search("[\ud800-\udfff]", f"{review.answer}{review.note}"):
+        if re.search("[\ud800-\udfff]", f"{review.answer}{review.note}{review.reviewer}"):
             raise InputError("The review is not valid Unicode. Check your terminal's encoding.")
         if review.decision == "approve":
             if run.leading_answer is None:
@@ -118,6 +147,7 @@ class Store:
             review = review.but(answer=run.leading_answer.text)
         elif review.decision == "correct" and not review.answer:
             raise InputError("A correction needs the right answer.")
+        review = review.but(reviewer=self.owner or review.reviewer)
         self.database.execute(
             "REPLACE INTO reviews VALUES (?, ?)", run.id, review.model_dump_json()
         )
@@ -136,13 +166,19 @@ class Store:
                 shutil.rmtree(folder)
         self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def begin(self, run_id: str, question: str) -> None:
+    def begin(self, run_id: str, question: str, metadata: Mapping[str, Any] | None = None) -> None:
         self.database.execute(
-            "INSERT INTO runs (id, created, question, status) VALUES (?, ?, ?, 'unfinished')",
+            "INSERT INTO runs (id, created, question, status, owner) "
+            "VALUES (?, ?, ?, 'unfinished', ?)",
             run_id,
             datetime.now(UTC).isoformat(),
             question[:SUMMARY_CHARACTERS].encode(errors="replace").decode(),
+            self.owner,
         )
+        for name, value in (metadata or {}).items():
+            self.database.execute(
+                "INSERT INTO metadata VALUES (?, ?, ?)", run_id, name, _as_json(value)
+            )
 
     def append(self, run_id: str, event: Event) -> None:
         self.database.execute(
@@ -181,5 +217,21 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
+    def _select(self, columns: str, rest: str, *parameters: Any, tables: str = "runs") -> list[Any]:
+        """Every search for runs goes through here, and so keeps to the owner's."""
+        if self.owner is not None:
+            rest, parameters = f"owner = ? AND {rest}", (self.owner, *parameters)
+        return self.database.execute(f"SELECT {columns} FROM {tables} WHERE {rest}", *parameters)
+
     def _artifact_folder(self, run_id: str) -> Path:
         return self.folder / "artifacts" / run_id
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def _spellings(value: Any) -> tuple[str, str]:
+    """As it is stored if it was text, and if it was not. A flag cannot say which."""
+    text = value if isinstance(value, str) else _as_json(value)
+    return _as_json(text), text

@@ -43,7 +43,7 @@ class Trail:
         settings = self._settings.but(today=self._settings.today or date.today())
         started = Started(run_id=self.run_id, question=question, settings=settings.to_json())
         if self.store:
-            self.store.begin(self.run_id, question or summary)
+            self.store.begin(self.run_id, question or summary, settings.metadata)
         self.emit(started)
         try:
             yield
@@ -70,6 +70,7 @@ class Trail:
             question=self._question,
             artifacts=tuple(map(self._save, run.artifacts)),
             usage=self._usage,
+            metadata=self._settings.metadata,
             created=self._created,
             seconds=round(time.monotonic() - self._began, 3),
         )

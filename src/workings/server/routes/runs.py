@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from workings.core.errors import InputError
 from workings.core.events import Emit, Event
+from workings.core.metadata import as_mapping
 from workings.core.record import Record
 from workings.core.run import Run
 from workings.core.values import Table
@@ -33,6 +34,7 @@ class RunQuery(BaseModel, extra="forbid"):
     limit: int = Field(20, ge=1, le=200)
     offset: int = Field(0, ge=0, le=10**9)
     queued: bool = Field(False, description="Only abstentions that await review.")
+    metadata: list[str] = Field([], description="Only runs with each of these, as NAME=VALUE.")
 
 
 class RunList(Record):
@@ -75,7 +77,8 @@ def list_runs(query: Annotated[RunQuery, Query()], service: Served) -> RunList:
     """List runs, newest first."""
     if not service.solver.settings.store:
         return RunList(runs=())
-    return RunList(runs=tuple(service.solver.store.summaries(**query.model_dump())))
+    wanted = query.model_dump() | {"metadata": as_mapping(query.metadata)}
+    return RunList(runs=tuple(service.solver.store.summaries(**wanted)))
 
 
 @router.get("/v1/runs/{run_id}", response_model=StoredRun)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
 
 from workings.core.record import Record
 from workings.server.bodies import ceilings, strategies
@@ -55,4 +56,6 @@ async def info(request: Request, service: Served) -> Response:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(service: Served) -> Response:
     """Give Prometheus its figures."""
+    if service.solver.store.owner is not None:
+        raise HTTPException(403, "The metrics count everyone's work. Send WORKINGS_API_KEY.")
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
