@@ -30,9 +30,18 @@ def warm_sandbox():
     run_blocking(backend.aclose())
 
 
+@pytest.fixture(scope="session")
+def warm_monty():
+    backend = open_sandbox("monty")
+    yield Borrowed(backend)
+    run_blocking(backend.aclose())
+
+
 @pytest.fixture(autouse=True)
-def lend_sandbox(request, warm_sandbox, monkeypatch):
+def lend_sandbox(request, warm_sandbox, warm_monty, monkeypatch):
     def borrow(name=None, *, runtime=None):
+        if name == "monty" and not runtime:
+            return warm_monty
         return open_sandbox(name, runtime=runtime) if name or runtime else warm_sandbox
 
     if not request.node.get_closest_marker("own_sandbox"):

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -165,6 +166,20 @@ def test_doctor_reports_the_sandbox_from_probes(workings):
     report = workings("doctor", "--json").json
     assert report["sandbox"]["guarantees"] and report["extras"]["server"]
     assert f"Sandbox: {report['sandbox']['name']}" in workings("doctor").out
+
+
+def test_doctor_says_what_monty_guarantees_for_tables(workings):
+    report = workings("doctor", "--sandbox", "monty", "--json").json["sandbox"]
+    holds = {guarantee["name"]: guarantee["holds"] for guarantee in report["guarantees"]}
+    assert [name for name in holds if not holds[name]] == ["libraries", "frames", "kernel"]
+    assert holds["sql-files"] and holds["sql-memory"]
+
+
+def test_a_pipe_gets_utf_8_whatever_the_code_page(workings, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(piped := io.BytesIO(), "cp1252"))
+    assert workings("exec", "-", stdin="result = 'Łódź'").code == 0
+    sys.stdout.flush()
+    assert "Łódź" in piped.getvalue().decode()
 
 
 def test_trusted_runs_become_training_data_and_a_pack(workings, stored):

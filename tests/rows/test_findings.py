@@ -12,10 +12,11 @@ KINDS = tomllib.loads(Path(__file__).with_name("mistakes.toml").read_text())
 
 def programs(which):
     return [
-        pytest.param(code, case["question"], program, id=f"{code}: {program}")
+        pytest.param(code, case["question"], program, sandbox, id=f"{code}: {program} {sandbox}")
         for code, cases in KINDS.items()
         for case in cases
         for program in case.get(which, ())
+        for sandbox in ((None, "monty") if program.startswith(("SELECT", "WITH")) else (None,))
     ]
 
 
@@ -30,22 +31,23 @@ def in_euros(solver, paths, tmp_path_factory):
 
 @pytest.fixture
 def findings(ask, data, in_euros):
-    def findings(code, question, program):
-        run = ask(question, program, data=data if code == "mixed-currencies" else in_euros)
+    def findings(code, question, program, sandbox):
+        tables = data if code == "mixed-currencies" else in_euros
+        run = ask(question, program, data=tables, sandbox=sandbox)
         assert all(step.operation != "uncounted" for step in run.row_steps)
         return {finding.code: finding.message for finding in run.findings}
 
     return findings
 
 
-@pytest.mark.parametrize(("code", "question", "program"), programs("wrong"))
-def test_a_mistake_is_found(findings, code, question, program):
-    assert code in findings(code, question, program)
+@pytest.mark.parametrize(("code", "question", "program", "sandbox"), programs("wrong"))
+def test_a_mistake_is_found(findings, code, question, program, sandbox):
+    assert code in findings(code, question, program, sandbox)
 
 
-@pytest.mark.parametrize(("code", "question", "program"), programs("right"))
-def test_a_right_program_passes_clean(findings, code, question, program):
-    assert findings(code, question, program) == {}
+@pytest.mark.parametrize(("code", "question", "program", "sandbox"), programs("right"))
+def test_a_right_program_passes_clean(findings, code, question, program, sandbox):
+    assert findings(code, question, program, sandbox) == {}
 
 
 def test_a_readers_doubt_counts_only_where_its_column_is_used(ask, tmp_path):

@@ -27,6 +27,7 @@ def needs(name, runtime=None):
 @needs("native")
 class TestNative(conformance.SandboxConformance):
     open_backend = staticmethod(partial(open_sandbox, "native"))
+    reads_tables = True
 
 
 @needs("native")
@@ -40,6 +41,7 @@ class TestNativeWithoutNamespaces(conformance.SandboxConformance):
 class TestMonty(conformance.SandboxConformance):
     open_backend = staticmethod(partial(open_sandbox, "monty"))
     weaker = frozenset({"libraries"})
+    reads_tables = True
 
 
 @needs("container", "runc")

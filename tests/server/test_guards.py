@@ -1,3 +1,5 @@
+import mimetypes
+
 import pytest
 
 import workings
@@ -134,3 +136,9 @@ def test_wrong_calls_get_one_line(client):
     assert "JSON" in refusal(client.post("/v1/ask", content="{", headers=as_json), 422)
     refusal(client.get("/v1/ask"), 405)
     refusal(client.get("/v2"), 404)
+
+
+def test_the_pages_scripts_keep_their_type_whatever_the_system_says(client, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert client.get("/page/main.js").headers["content-type"].startswith("text/javascript")

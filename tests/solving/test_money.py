@@ -136,7 +136,9 @@ def test_tables_in_pandas(solver, books):
         ("SELECT count(*) FROM df WHERE debit = '0.104'", "0"),
     ],
 )
-def test_tables_in_sql(solver, books, query, text):
+@pytest.mark.parametrize("back_end", ["solver", "monty"])
+def test_tables_in_sql(request, back_end, books, query, text):
+    solver = request.getfixturevalue(back_end)
     model = ScriptedModel(f"```sql\n{query}\n```")
     run = solver.ask("Compute it.", model=model, data=books, strategy="sql", repairs=0)
     assert run.leading_answer.text == text

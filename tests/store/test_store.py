@@ -1,6 +1,8 @@
 import sqlite3
 import stat
+import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -8,13 +10,21 @@ import workings
 from workings.testing import ScriptedModel
 
 QUESTION = "What is 19 times 3, marmalade?"
-CHART = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nresult = 19 * 3"
+CHART = "SELECT 'jars', sum(jars) * 3 AS tripled FROM df\n-- chart: bar"
 
 
 def ask(solver, *programs, **options):
     return solver.ask(
         QUESTION, model=ScriptedModel.writing(*programs or ["result = 19 * 3"]), **options
     )
+
+
+@pytest.fixture
+def chart(solver, tmp_path):
+    """Asks for a chart in SQL, which every back end draws."""
+    (data := tmp_path / "pantry.csv").write_text("jars\n19\n")
+    model = ScriptedModel(f"```sql\n{CHART}\n```")
+    return partial(solver.ask, QUESTION, model=model, data=data, strategy="sql")
 
 
 def everything_in(folder):
@@ -65,29 +75,30 @@ def test_replay_of_an_edited_program_says_that_the_answer_changed(solver):
     )
 
 
-def test_no_store_keeps_nothing(solver, home):
-    assert ask(solver, CHART, store=False, cache=True).artifacts[0].content.startswith(b"\x89PNG")
+def test_no_store_keeps_nothing(chart, home):
+    assert chart(store=False, cache=True).artifacts[0].content.startswith(b"\x89PNG")
     assert not home.exists()
 
 
-def test_deleting_leaves_no_trace_and_spares_other_runs(solver, home):
+def test_deleting_leaves_no_trace_and_spares_other_runs(solver, chart, home):
     other = solver.execute("1 + 1")
-    run = ask(solver, CHART, cache=True)
+    run = chart(cache=True)
     assert b"marmalade" in everything_in(home)
     solver.store.delete(run.id)
-    assert not any(mark in everything_in(home) for mark in (b"marmalade", b"plt.plot", b"PNG"))
+    assert not any(mark in everything_in(home) for mark in (b"marmalade", b"tripled", b"PNG"))
     assert [summary.id for summary in solver.store.summaries()] == [other.id]
 
 
-def test_the_files_are_private(solver, home):
-    ask(solver, CHART)
+@pytest.mark.skipif(sys.platform == "win32", reason="there the profile's folder keeps them private")
+def test_the_files_are_private(chart, home):
+    chart()
     assert [
         path for path in (home, *home.rglob("*")) if stat.S_IMODE(path.stat().st_mode) & 0o077
     ] == []
 
 
-def test_an_artifact_never_replaces_the_users_file(solver, tmp_path):
-    first, second = (ask(solver, CHART, artifacts_dir=tmp_path / "out").artifacts[0] for _ in "12")
+def test_an_artifact_never_replaces_the_users_file(chart, tmp_path):
+    first, second = (chart(artifacts_dir=tmp_path / "out").artifacts[0] for _ in "12")
     assert first.path != second.path
     assert first.path.read_bytes() == first.content
 

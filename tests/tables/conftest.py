@@ -72,14 +72,20 @@ def sandbox():
 
 
 @pytest.fixture
-def load(sandbox):
+def reader(sandbox):
+    """The back end that reads files. A module may name others."""
+    return sandbox
+
+
+@pytest.fixture
+def load(reader):
     opened = []
 
     def load(*inputs, memory_mb=1024, **options):
         given = inputs[0] if inputs and isinstance(inputs[0], dict) else inputs
         limits = Limits(memory_mb=memory_mb)
         opened.append(
-            run_blocking(load_data(given, sandbox, options=ReadOptions(**options), limits=limits))
+            run_blocking(load_data(given, reader, options=ReadOptions(**options), limits=limits))
         )
         return opened[-1]
 

@@ -23,6 +23,11 @@ FRAME = pd.DataFrame(
 CHECK = "result = [df['zip'][0], int(df['day'].dt.month.sum()), float(df['n'].sum())]"
 
 
+@pytest.fixture(params=["sandbox", "warm_monty"])
+def reader(request):
+    return request.getfixturevalue(request.param)
+
+
 def save_sqlite(path):
     with closing(sqlite3.connect(path)) as connection:
         FRAME.to_sql("orders", connection, index=False)

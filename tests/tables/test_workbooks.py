@@ -24,6 +24,11 @@ class Styled:
     style: str
 
 
+@pytest.fixture(params=["sandbox", "warm_monty"])
+def reader(request):
+    return request.getfixturevalue(request.param)
+
+
 def save_xlsx(path, cells, hidden):
     book = openpyxl.Workbook()
     for (row, column), value in cells.items():

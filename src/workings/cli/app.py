@@ -1,6 +1,7 @@
 """Registers the commands, and turns errors into messages and exit codes."""
 
 import sys
+from io import TextIOWrapper
 from typing import Annotated, NoReturn
 
 import typer
@@ -53,6 +54,7 @@ def _root(
 
 
 def main() -> NoReturn:
+    _set_encodings()
     try:
         sys.exit(app(prog_name="workings", standalone_mode=False))
     except WorkingsError as error:
@@ -61,6 +63,16 @@ def main() -> NoReturn:
         _fail(InputError(_with_remedy(error.format_message())), WRONG_CALL)
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
+
+
+def _set_encodings() -> None:
+    """Pipes and files carry UTF-8, where Windows would give them a code page that lacks `Ł`."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    if isinstance(sys.stdin, TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
 
 
 def _with_remedy(message: str) -> str:

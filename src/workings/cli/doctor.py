@@ -1,13 +1,22 @@
 """The `doctor` command."""
 
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from workings.cli.flags import Json, flags_of, takes
 from workings.core.setting_groups import Backend
 
+if TYPE_CHECKING:
+    from workings.core.execution import SandboxBackend
+    from workings.sandbox import Guarantee
+
+_MONTY_LACKS = {
+    "frames": "Tables are queried with SQL. Python programs cannot use them.",
+    "kernel": "Monty, DuckDB and the file readers run with your rights, so a bug in one of them "
+    "is not contained. For files from strangers, use the container sandbox.",
+}
 _EXTRAS = {"server": "fastapi", "mcp": "mcp", "notebook": "IPython", "ray": "ray"}
 
 
@@ -47,10 +56,21 @@ async def _probe(name: str | None, runtime: str | None) -> dict[str, Any]:
 
     try:
         async with aclosing(open_sandbox(name, runtime=runtime)) as sandbox:
-            guarantees = [guarantee.to_json() for guarantee in await probe_guarantees(sandbox)]
+            found = await probe_guarantees(sandbox)
+            if sandbox.name == "monty":
+                found += await _probe_tables(sandbox)
+            guarantees = [guarantee.to_json() for guarantee in found]
             return {"name": sandbox.name, "guarantees": guarantees, "error": None}
     except SandboxError as error:
         return {"name": name, "guarantees": [], "error": str(error)}
+
+
+async def _probe_tables(sandbox: "SandboxBackend") -> list["Guarantee"]:
+    from workings.datasets.guarantees import probe_queries
+    from workings.sandbox import Guarantee
+
+    lacking = [Guarantee(name=name, holds=False, detail=why) for name, why in _MONTY_LACKS.items()]
+    return [*await probe_queries(sandbox), *lacking]
 
 
 def _show(report: dict[str, Any]) -> None:

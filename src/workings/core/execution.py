@@ -129,6 +129,14 @@ class Tools(Protocol):
 
 
 @dataclass(frozen=True)
+class TableTask:
+    """Work of our own on tables, as plain data: reading a file, or running one SQL query."""
+
+    kind: Literal["read", "query"]
+    arguments: Mapping[str, Value]
+
+
+@dataclass(frozen=True)
 class Job:
     """One program, and all that it may see."""
 
@@ -151,6 +159,8 @@ class Job:
     """In a session: whether the program's changes to variables last."""
     decimal: bool = False
     """Round halves away from zero, and keep sums of decimals free of floating-point noise."""
+    task: TableTask | None = None
+    """What `code` does, for a back end that cannot run that code and does the task in its place."""
 
 
 class Runner(Protocol):

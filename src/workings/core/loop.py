@@ -7,6 +7,7 @@ notebook whose loop is already running.
 
 import asyncio
 import inspect
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
@@ -131,6 +132,13 @@ class Closing(ABC):
         await self.aclose()
 
 
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        # Jupyter makes the default a kind of loop that cannot start a process there.
+        return asyncio.ProactorEventLoop()
+    return asyncio.new_event_loop()
+
+
 class _LazyLoop:
     """Gives the loop, and starts it on first use. A forked child starts another."""
 
@@ -144,7 +152,7 @@ class _LazyLoop:
     def __call__(self) -> asyncio.AbstractEventLoop:
         with self._starting:
             if self._loop is None:
-                self._loop = loop = asyncio.new_event_loop()
+                self._loop = loop = _new_loop()
                 loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS, "workings"))
                 threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
             return self._loop

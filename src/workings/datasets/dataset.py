@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workings.core.dataset import Source
-from workings.core.execution import Failure, Job, Limits
+from workings.core.execution import Failure, Job, Limits, TableTask
 from workings.core.forks import ScratchFolder
 from workings.core.table_profile import TableInfo, TableProfile
 from workings.core.working import Finding
@@ -13,6 +13,7 @@ from workings.datasets.advice import advise
 from workings.datasets.description import describe
 from workings.datasets.text_review import review_text
 from workings.datasets.unit_columns import unit_columns
+from workings.guest.tables.chart_lines import chart_in
 from workings.guest.tables.ledger import WATCHER
 
 # Loading a frame takes up to twice its size, and a program then makes copies.
@@ -26,17 +27,12 @@ from functools import partial as _partial
 from workings.guest.tables.frames import watch_frames as _watch
 {watcher} = _partial(_watch, unit_columns={units!r})
 """
-# The sandbox sees the import of duckdb, and loads it ahead of the job.
-_CONNECTION = """\
-import duckdb
-from workings.guest.decimals.queries import in_decimals as _in_decimals
-from workings.guest.tables.access import connect as _connect, run_query as _run_query
-_connection = _connect({files!r}, {memory_mb})
-from functools import partial as _partial
-from workings.guest.tables.queries.counting import watch_query as _watch
-{watcher} = _partial(
-    _watch, connection=_connection, query={query!r}, timeout={timeout}, unit_columns={units!r}
-)
+# The sandbox sees what is imported here, and loads it ahead of the job.
+_QUERY = f"""\
+import duckdb, workings.guest.tables.queries
+from workings.guest.tables.query import Query as _Query
+_query = _Query(**_arguments)
+{WATCHER} = _query.counted
 """
 
 
@@ -68,13 +64,22 @@ class ParsedData:
         )
 
     def query(self, job: Job) -> Job:
-        setup = _CONNECTION.format(
-            files=self._paths, query=job.code, **vars(job.limits), **self._watching
+        arguments = {
+            "text": job.code,
+            "files": self._paths,
+            "limits": dict(job.limits),
+            "unit_columns": self._watching["units"],
+            "decimal": job.decimal,
+        }
+        running = replace(
+            job,
+            code="result = _query.run()",
+            variables={**job.variables, "_arguments": arguments},
+            trace=False,
+            decimal=False,
+            task=TableTask("query", arguments),
         )
-        code = f"result = _run_query(_connection, {job.code!r})"
-        if job.decimal:
-            code = f"result = _in_decimals(_connection, {job.code!r}, _run_query)"
-        return self._given(replace(job, code=code, trace=False, decimal=False), setup)
+        return self._given(running, _QUERY + "import matplotlib\n" * bool(chart_in(job.code)))
 
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
         return advise(self.profiles, program, failure, schema_only=schema_only)

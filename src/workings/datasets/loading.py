@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from workings.core.dataset import Dataset, Source, chosen_in, overridden
 from workings.core.errors import InputError
-from workings.core.execution import Job, Limits, Outcome, Runner
+from workings.core.execution import Job, Limits, Outcome, Runner, TableTask
 from workings.core.forks import ScratchFolder
 from workings.core.settings import ReadOptions
 from workings.core.table_profile import Report, TableProfile
@@ -75,7 +75,8 @@ def _reading_job(
         "stem": stem,
         "options": chosen_in(options) | {"inferred": chosen_in(file.inferred)},
     }
-    return Job(_READ, raised, variables=variables, files={name: file.path}, save_to=folder)
+    task, files = TableTask("read", variables), {name: file.path}
+    return Job(_READ, raised, variables=variables, files=files, save_to=folder, task=task)
 
 
 def _tables_in(outcome: Outcome, file: InputFile, folder: Path) -> list[TableProfile]:

@@ -65,7 +65,7 @@ class Collector:
         self._file = None
         self._done[self._name] = Artifact(
             name=self._name,
-            media_type=mimetypes.guess_type(self._name)[0] or "application/octet-stream",
+            media_type=_media_type(self._name),
             size=file.tell(),
             path=self._folder and self._folder / self._name,
             content=file.getvalue() if isinstance(file, BytesIO) else b"",
@@ -82,6 +82,12 @@ class Collector:
                 f"Cannot save the program's files in {self._folder}: {error.strerror}. "
                 "Free some space or choose another folder."
             ) from error
+
+
+def _media_type(name: str) -> str:
+    # Python's own table comes first, since any installer can change Windows' registry.
+    known = mimetypes.MimeTypes().guess_type(name)[0] or mimetypes.guess_type(name)[0]
+    return known or "application/octet-stream"
 
 
 def _safe_name(claimed: str) -> str:

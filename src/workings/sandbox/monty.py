@@ -1,8 +1,12 @@
-"""Pydantic's Monty: a subset of Python that reaches no file, socket or process, on any system."""
+"""Pydantic's Monty: a subset of Python that reaches no file, socket or process, on any system.
+
+Tables are read, and queried with SQL, in processes that run no program.
+"""
 
 import ast
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 import pydantic_monty as monty
@@ -19,6 +23,7 @@ from workings.guest.printed import Printing
 from workings.sandbox import messages, monty_source
 from workings.sandbox.exchange import GRACE_SECONDS, call_tool, seed_of
 from workings.sandbox.processes import PROGRAMS_AT_ONCE
+from workings.sandbox.table_processes import TableProcesses
 
 MODULES = frozenset(
     [
@@ -56,12 +61,14 @@ class MontyBackend:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(PROGRAMS_AT_ONCE)
         self._pool: asyncio.Future[monty.AsyncMonty] | None = None
+        self._tables = TableProcesses()
         self._closed = False
 
     def warm(self, *, scientific: bool = False) -> None:
-        if not (self._pool or self._closed):
-            pool = monty.AsyncMonty(max_processes=PROGRAMS_AT_ONCE)
-            self._pool = asyncio.ensure_future(pool.__aenter__())
+        if not (self._pool or self._closed or scientific):
+            self._pool = asyncio.ensure_future(_open_pool())
+            # The first program hears of a failure, if there is a program.
+            self._pool.add_done_callback(lambda pool: pool.cancelled() or pool.exception())
 
     async def run(self, job: Job) -> Outcome:
         outcome, _ = await self._run(job, None, save=False)
@@ -72,14 +79,21 @@ class MontyBackend:
 
     async def aclose(self) -> None:
         pool, self._pool, self._closed = self._pool, None, True
+        await self._tables.aclose()
         if pool:
-            await (await pool).__aexit__(None, None, None)
+            with suppress(SandboxError):
+                await (await pool).__aexit__(None, None, None)
 
     async def _run(
         self, job: Job, state: bytes | None, *, save: bool
     ) -> tuple[Outcome, bytes | None]:
+        if job.task:
+            return await self._tables.run(job.task, job), state
         if job.files:
-            raise SandboxError(f"The monty sandbox cannot read files or tables. {REMEDY}")
+            raise SandboxError(
+                "In the monty sandbox Python cannot read files or tables, though SQL can query "
+                f"tables. {REMEDY}"
+            )
         self.warm()
         if self._pool is None:
             raise SandboxError("This sandbox is closed. Open another.")
@@ -95,6 +109,16 @@ class MontyBackend:
             attempt = _Attempt(job, interpreter)
             outcome = await attempt.run()
             return outcome, await interpreter.dump() if save and attempt.is_sound else state
+
+
+async def _open_pool() -> monty.AsyncMonty:
+    try:
+        return await monty.AsyncMonty(max_processes=PROGRAMS_AT_ONCE).__aenter__()
+    except (OSError, RuntimeError, monty.MontyError) as error:
+        raise SandboxError(
+            f"Monty could not start ({str(error).partition(';')[0]}). "
+            "Run `pip install --force-reinstall pydantic-monty`, or set MONTY_BIN to its program."
+        ) from error
 
 
 class _Session:

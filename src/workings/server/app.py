@@ -4,9 +4,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import Depends, FastAPI
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from workings.server.error_responses import DOCUMENTED, EXPECTED, handle_failure
 from workings.server.guard import Guard
@@ -17,6 +18,25 @@ from workings.server.service import Service
 from workings.solver import Solver
 
 PAGE = Path(__file__).with_name("page")
+# Windows' registry often calls a script plain text, which a browser then refuses to run.
+_MEDIA_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+
+
+class _PageFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["content-type"] = media_type
+        return response
+
+
+def _page() -> FileResponse:
+    return FileResponse(PAGE / "index.html", media_type=_MEDIA_TYPES[".html"])
 
 
 def create_app(solver: Solver, options: ServerOptions | None = None) -> FastAPI:
@@ -43,6 +63,6 @@ def create_app(solver: Solver, options: ServerOptions | None = None) -> FastAPI:
     bearer = [Depends(HTTPBearer(auto_error=False))] if service.options.holders else []
     for routes in (answers, files, recipes, runs, status):
         app.include_router(routes.router, dependencies=bearer)
-    app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)
-    app.mount("/page", StaticFiles(directory=PAGE))
+    app.add_api_route("/", _page, include_in_schema=False)
+    app.mount("/page", _PageFiles(directory=PAGE))
     return app

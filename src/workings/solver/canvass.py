@@ -88,6 +88,7 @@ class Canvass:
             seat.asked.total(),
             in_session=executor.in_session,
             model_name=seat.model.name,
+            has_pandas=executor.modules is None or "pandas" in executor.modules,
         )
         check_inputs(strategy, executor.inputs)
         seat.asked[strategy.name] += 1

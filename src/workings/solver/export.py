@@ -9,6 +9,7 @@ from workings.analysis.syntax import parses
 from workings.audit import runs_page
 from workings.core.errors import InputError
 from workings.core.settings import Settings
+from workings.guest.tables.chart_lines import chart_in
 from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.live import KEEP_TABLES_WHOLE, as_python
 from workings.solver.replay import Recording
@@ -112,15 +113,27 @@ def _cells(recording: Recording) -> list[str]:
         )
         cells.append(loader.strip())
     if run.language == "sql":
-        return [*cells, f"connection.sql({recording.program!r}).show()"]
+        return [*cells, *_query_cells(recording.program)]
     if run.language == "expression":
         opening, answer = calculation(recording.program)
         return [opening, f"print({answer})"]
     if not parses(recording.program):
         return [*cells, recording.program]
-    earlier = [as_python(turn.run).program or "" for turn in recording.earlier]
+    turns = (as_python(turn.run) for turn in recording.earlier)
+    earlier = [turn.program or "" for turn in turns if turn.language == "python"]
     cells += set_up([*earlier, recording.program], settings.today, run.seed)
     if earlier and recording.sources:
         cells.append(KEEP_TABLES_WHOLE)
         earlier = [f"{program}\n{KEEP_TABLES_WHOLE.splitlines()[-1]}" for program in earlier]
     return [*cells, *earlier, printing_its_answer(recording.program)]
+
+
+def _query_cells(query: str) -> list[str]:
+    cells = [f"connection.sql({query!r}).show()"]
+    if kind := chart_in(query):
+        cells.append(
+            "from workings.guest.tables.access import run_query\n"
+            "from workings.guest.tables.charts import save_chart\n\n"
+            f"save_chart(run_query(connection, {query!r}), {kind!r})"
+        )
+    return cells

@@ -60,6 +60,9 @@ class LiveState:
         return self._dataset
 
     async def run(self, job: Job) -> Outcome:
+        if job.task:
+            # A query neither sees the variables nor leaves any.
+            return await self._parts.sandbox(self._settings).run(job)
         try:
             outcome = await (self._runner or await self._rebuild()).run(job)
         except BaseException:
@@ -75,7 +78,10 @@ class LiveState:
     async def keep(self, run: Run, settings: Settings, tools: Tools | None) -> None:
         """Run an answered turn's program on the real variables."""
         turn = as_python(run)
-        if turn.status != "answered" or turn.program is None or turn.language != "python":
+        if turn.status != "answered" or turn.program is None:
+            return
+        if turn.language == "sql":
+            self.runs += (run,)
             return
         job = make_job(turn.program, settings, tools, seed=run.seed)
         job = also_exactly(job, has_data=bool(self._dataset))

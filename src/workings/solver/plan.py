@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from workings.core.errors import InputError
 from workings.core.model import is_embedded
 from workings.core.run import Candidate
 from workings.core.settings import Settings
 from workings.prompts.routing import pick_pack
 from workings.solver.ballot import Policy
-from workings.strategies import Question, Strategy, Traits, find_strategy, traits_of
+from workings.strategies import BUILT_IN, Question, Strategy, Traits, find_strategy, traits_of
 
 # The embedded model is slow, and a question that three candidates leave open is mostly beyond it.
 EMBEDDED_PATIENCE = 3
@@ -48,8 +49,11 @@ def next_strategy(
     *,
     in_session: bool,
     model_name: str,
+    has_pandas: bool = True,
 ) -> Strategy:
     """`turn` counts the candidates that the model in question has been asked for."""
+    if question.data and not has_pandas:
+        return _without_frames(settings.strategy)
     if settings.strategy != "auto":
         return find_strategy(settings.strategy)
     is_last_chance = bool(made) and len(made) == sample_limit(settings) - 1
@@ -58,6 +62,16 @@ def next_strategy(
         return find_strategy("cot")
     turns = _turns(question, model_name, in_session=in_session)
     return find_strategy(turns[turn % len(turns)])
+
+
+def _without_frames(name: str) -> Strategy:
+    strategy = find_strategy("sql" if name == "auto" else name)
+    if strategy in BUILT_IN and strategy.name not in ("sql", "cot", "direct"):
+        raise InputError(
+            f"The {name} strategy needs pandas for tables, and this sandbox has only SQL. "
+            "Use --strategy sql, or the native or container sandbox."
+        )
+    return strategy
 
 
 def _turns(question: Question, model_name: str, *, in_session: bool) -> tuple[str, ...]:

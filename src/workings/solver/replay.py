@@ -188,7 +188,7 @@ async def _execute(
         for source in dataset.sources:
             if source.sha256 not in recorded:
                 emit(Notice(message=f"{source.name} is not the data that the run read."))
-    if not recording.earlier:
+    if not recording.earlier or recording.run.language == "sql":
         return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
     live = LiveState(parts, settings, dataset)
     live.begin_turn(emit)

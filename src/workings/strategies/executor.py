@@ -122,7 +122,8 @@ class Executor:
             program, self.settings, question.tools, setup=after, seed=self.seed, keep=False
         )
         job = also_exactly(job, has_data=bool(question.data))
-        return await execute(self.runner, job, language, None if self.in_session else question.data)
+        is_held = self.in_session and language != "sql"
+        return await execute(self.runner, job, language, None if is_held else question.data)
 
     def _defined_names(self, after: str) -> set[str]:
         question = self.question

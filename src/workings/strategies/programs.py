@@ -8,6 +8,7 @@ from workings.core.execution import Failure
 from workings.core.model import Reply
 from workings.core.run import Candidate
 from workings.core.working import Working
+from workings.guest.tables.chart_lines import ANY_KIND, chart_in, chart_line
 from workings.prompts.fences import find_blocks
 from workings.prompts.pack import load_pack
 from workings.prompts.replies import holds_program, read_code, read_prose
@@ -17,6 +18,15 @@ from workings.strategies.question import Question
 from workings.strategies.strategy import Traits
 
 _LABEL = re.compile(r"(?i)\A[a-z_][a-z_ ]*[:=] *")
+_CHART_ADVICE = (
+    "If this asks for a chart, it will be drawn from your result: select the horizontal axis "
+    "first, in order, and then the numbers to draw. For a histogram, count the rows in each bin."
+)
+_CHART_WORDS = {
+    "scatter": r"\bscatter",
+    "bar": r"\b(bar|column|pie)[ -]?(chart|graph|plot)|\bbars\b|\bhistogram",
+    "line": r"\bline[ -]?(chart|graph|plot)|\bas (a line|lines)\b",
+}
 
 
 @dataclass(frozen=True)
@@ -78,13 +88,29 @@ class Sql:
     """One read-only DuckDB query, which also serves tables too large for memory."""
 
     name = "sql"
-    traits = Traits(needs=("tables",), refuses=("a session",))
+    traits = Traits(needs=("tables",))
 
     async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
         pack = context.pack("sql")
-        return await context.converse(
-            self.name, pack, partial(context.run_reply, pack=pack, language="sql")
-        )
+        kind = _chart_asked_for(question.text)
+
+        async def run_query(reply: Reply) -> Working:
+            if isinstance(query := read_code(reply, "sql"), Failure):
+                return Working(error=query, language="sql")
+            if kind and not chart_in(query):
+                # In the query itself, so that a replay or an export draws the chart too.
+                query = f"{query}\n{chart_line(kind)}"
+            return await context.checked(await context.executor.run(query, "sql"))
+
+        opening = context.opening(pack, _CHART_ADVICE if kind else "")
+        return await context.converse(self.name, pack, run_query, opening)
+
+
+def _chart_asked_for(question: str) -> str | None:
+    if not any(cue.search(question.lower()) for cue in load_pack("plots").cues):
+        return None
+    named = (kind for kind, words in _CHART_WORDS.items() if re.search(words, question.lower()))
+    return next(named, ANY_KIND)
 
 
 def _expression_in(text: str) -> str:

@@ -22,6 +22,7 @@ MAX_QUESTION_CHARACTERS = 20_000
 MAX_CONTEXT_CHARACTERS = 200_000
 EARLIER_TURNS_SHOWN = 4
 EARLIER_NAMES_SHOWN = 20
+EARLIER_ANSWER_SHOWN = 400
 
 _RELATIVE_DATE = re.compile(
     r"(?i)\b(today|yesterday|tomorrow|ago|now|to date|overdue|until|since)\b"
@@ -124,13 +125,14 @@ class Question:
             )
         if self.data:
             parts.append(self.data.describe(self.text, schema_only=settings.schema_only))
-        if self.tools:
+        if self.tools and pack.form != "sql":
             parts.append(
                 f"You can call these functions:\n{fenced(self.tools.signatures(), 'python')}"
             )
         parts += (one.shown() for one in reversed(self.precedents))
         if self.earlier:
-            parts.append(self._session_so_far(with_values=not settings.schema_only))
+            with_values, in_sql = not settings.schema_only, pack.form == "sql"
+            parts.append(self._session_so_far(with_values=with_values, in_sql=in_sql))
         if settings.today or self._is_relative_to_today(pack):
             variable = (
                 " It is in the variable `today`." if pack.form in ("program", "agent") else ""
@@ -150,14 +152,23 @@ class Question:
     def _sets_own_dates(self) -> bool:
         return bool(_YEAR.search(self.text)) and not _COUNTED_FROM_TODAY.search(self.text)
 
-    def _session_so_far(self, *, with_values: bool) -> str:
-        turns = [
-            f"Earlier question: {run.question}\n{fenced(run.program or '', 'python')}"
-            for run in self.earlier[-EARLIER_TURNS_SHOWN:]
-        ]
+    def _session_so_far(self, *, with_values: bool, in_sql: bool) -> str:
+        turns = [_turn(run, with_values=with_values) for run in self.earlier[-EARLIER_TURNS_SHOWN:]]
+        if in_sql:
+            advice = "No earlier result was kept. Write a whole query, and repeat what it needs."
+            return "\n".join([*turns, advice])
         steps = [step for run in self.earlier for step in run.steps][-EARLIER_NAMES_SHOWN:]
         names = ", ".join(dict.fromkeys(step.name for step in steps))
         live = fenced(known_values(steps)) if with_values else names
         if self.data:
             turns.append("`df` and `tables` have all their rows, whatever that code did to them.")
         return "\n".join([*turns, f"That code has run. You can use its variables:\n{live}"])
+
+
+def _turn(run: Run, *, with_values: bool) -> str:
+    language = "sql" if run.language == "sql" else "python"
+    turn = f"Earlier question: {run.question}\n{fenced(run.program or '', language)}"
+    # A query leaves no variables to show.
+    if language == "sql" and with_values and run.answer:
+        turn += f"\nIt gave:\n{fenced(run.answer.text[:EARLIER_ANSWER_SHOWN])}"
+    return turn

@@ -23,10 +23,14 @@ def load_frames(files: Mapping[str, str]) -> dict[str, "DataFrame"]:
     return {name: _load_frame(path) for name, path in files.items()}
 
 
-def connect(files: Mapping[str, str], memory_mb: int | None = None) -> "DuckDBPyConnection":
+def connect(
+    files: Mapping[str, str], memory_mb: int | None = None, disk_mb: int | None = None
+) -> "DuckDBPyConnection":
     """A connection with a view for each table, and `df` for the first, that reads no other file."""
     paths = {name: str(Path(path).absolute()) for name, path in files.items()}
     connection = open_duckdb(memory_mb=memory_mb)
+    if disk_mb:
+        connection.execute(f"SET max_temp_directory_size = '{disk_mb}MiB'")
     if "df" not in map(str.casefold, paths):
         paths["df"] = next(iter(paths.values()))
     for name, path in paths.items():
@@ -42,6 +46,7 @@ def open_duckdb(database: Path | None = None, memory_mb: int | None = None) -> "
     config: dict[str, Any] = {
         "threads": 2,
         "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
         "python_enable_replacements": False,
     }
     if memory_mb:

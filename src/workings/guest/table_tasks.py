@@ -1,0 +1,113 @@
+"""The process that reads files and runs queries where nothing confines CPython.
+
+It is sent the name of one of its own tasks and plain data, and has no way to run a program.
+"""
+
+import gc
+import importlib
+import io
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, redirect_stdout
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, NoReturn
+
+from . import wire
+from .answers import NO_RESULT
+from .codec import decode, encode
+from .plain_values import TooLarge, typed
+from .runner.channel import Channel
+from .runner.tracebacks import describe
+from .runner.workspace import Folder
+from .tables.chart_lines import chart_in
+from .tables.ledger import Ledger
+from .values import Value
+
+Inputs = Mapping[str, str]
+"""The real path of each file that a task knows as `inputs/NAME`."""
+
+
+def _read(inputs: Inputs, ledger: Ledger, *, path: str, **reading: Any) -> Value:
+    from .readers.to_parquet import report_on
+
+    return report_on(inputs[path], **reading)
+
+
+def _query(inputs: Inputs, ledger: Ledger, *, files: Mapping[str, str], **details: Any) -> Value:
+    from .tables.query import Query
+    from .tables.side_effects import refuse_side_effects
+
+    query = Query(files={name: inputs[path] for name, path in files.items()}, **details)
+    with closing(query.connection):
+        refuse_side_effects(query.connection, details["text"])
+        with query.counted(ledger):
+            return query.run()
+
+
+_TASKS: dict[str, Callable[..., Value]] = {"read": _read, "query": _query}
+
+
+def main(font_cache: str) -> NoReturn:
+    # Ctrl-C is the host's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    channel, folder = _private_channel(), Folder()
+    os.environ["MPLCONFIGDIR"] = font_cache
+    messages = SimpleQueue[Any]()
+    Thread(target=_listen, args=(channel, messages), daemon=True).start()
+    while True:
+        _load_libraries(**messages.get())
+        # In a virtual environment on Windows, the process that the host started is only a launcher.
+        channel.send(wire.READY, str(os.getpid()).encode())
+        _run(messages.get(), channel, folder)
+
+
+def _private_channel() -> Channel:
+    """The pipes, out of the reach of libraries that print, or that look at standard input."""
+    channel, nowhere = Channel(os.dup(0), os.dup(1)), os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    return channel
+
+
+def _listen(channel: Channel, messages: SimpleQueue[Any]) -> None:
+    """In a thread, so that the end of the host's pipe ends this process even during a task."""
+    while True:
+        messages.put(channel.receive())
+
+
+def _load_libraries(kind: str, text: str) -> None:
+    """Ahead of a task, whose limits are for its own work."""
+    names = [".readers.to_parquet"] if kind == "read" else ["duckdb", ".tables.query"]
+    for name in [*names, ".tables.charts"] if chart_in(text) else names:
+        importlib.import_module(name, __package__)
+
+
+def _run(job: dict[str, Any], channel: Channel, folder: Folder) -> None:
+    kind, inputs, arguments = (decode(job["variables"][n]) for n in ("kind", "inputs", "arguments"))
+    limits, ledger, started = job["limits"], Ledger(), time.process_time()
+    value, failure = None, None
+    with redirect_stdout(io.StringIO()) as printed:
+        try:
+            result = _TASKS[kind](inputs, ledger, **arguments)
+            value = encode(typed(result, limits["value_bytes"] // 2))
+            if len(wire.dump(value)) > limits["value_bytes"]:
+                raise TooLarge
+        except Exception as error:
+            value, failure = None, describe(error, "", "", limits)
+    # A parser's leftovers hold the user's file open, and on Windows nobody could then save it.
+    gc.collect()
+    folder.send_new_files(None if failure else channel, keep=False)
+    channel.send(wire.STDOUT, printed.getvalue().encode(errors="replace"))
+    report = {
+        "value": value,
+        "error": failure or (NO_RESULT if value is None else None),
+        "steps": [],
+        "row_steps": ledger.entries,
+        "cpu_seconds": time.process_time() - started,
+        "peak_memory_bytes": 0,
+        "exact_follows": False,
+    }
+    channel.send(wire.REPORT, wire.dump(report))
