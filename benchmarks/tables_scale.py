@@ -1,11 +1,12 @@
 """Reading a large CSV file beside pandas, and answering from one ten times its size with SQL.
 
-    python benchmarks/tables_scale.py [MB]
+    python benchmarks/tables_scale.py [MB] [--no-sql]
 
 Both sides are timed with their libraries already imported, and report their whole process's peak
 resident memory.
 """
 
+import argparse
 import asyncio
 import random
 import statistics
@@ -20,6 +21,7 @@ from tempfile import TemporaryDirectory
 from workings.core.execution import Job, Limits
 from workings.core.settings import ReadOptions
 from workings.datasets import load_data
+from workings.datasets.parse_cache import ParseCache
 from workings.sandbox import open_sandbox
 
 ROUNDS = 5
@@ -40,9 +42,10 @@ class Watched:
 
     def __init__(self, sandbox):
         self.sandbox = sandbox
-        self.peak_mb = 0
+        self.peak_mb = self.jobs = 0
 
     async def run(self, job):
+        self.jobs += 1
         outcome = await self.sandbox.run(job)
         self.peak_mb = outcome.resources.peak_memory_bytes / 2**20
         return outcome
@@ -95,6 +98,15 @@ async def beside_pandas(path, sandbox):
     print(f"  each program then gets its frame in {reuse:.2f} s")
 
 
+async def through_cache(path, sandbox):
+    kept = ParseCache(path.with_name("parsed"), sandbox.sandbox.name)
+    for turn in ("the first time", "the second time"):
+        jobs = sandbox.jobs
+        dataset, seconds = await timed(load(path, sandbox, kept))
+        dataset.close()
+        print(f"  with the store, {turn}: {seconds:.2f} s, {sandbox.jobs - jobs} parses")
+
+
 async def through_sql(path, sandbox, megabytes, units):
     dataset, seconds = await timed(load(path, sandbox))
     reading_mb = sandbox.peak_mb
@@ -110,11 +122,11 @@ async def through_sql(path, sandbox, megabytes, units):
     )
 
 
-def load(path, sandbox):
-    return load_data([path], sandbox, options=ReadOptions(), limits=Limits())
+def load(path, sandbox, kept=None):
+    return load_data([path], sandbox, options=ReadOptions(), limits=Limits(), kept=kept)
 
 
-async def main(megabytes):
+async def main(megabytes, with_sql):
     block, units = ten_megabytes()
     sandbox = Watched(open_sandbox())
     with TemporaryDirectory() as folder:
@@ -124,12 +136,18 @@ async def main(megabytes):
         print(f"A {megabytes} MB file, median of {ROUNDS}")
         write_file(path, block, megabytes)
         await beside_pandas(path, sandbox)
-        print(f"Through SQL, within the default {Limits().memory_mb} MB, once each")
-        for size in (megabytes, 3 * megabytes, 10 * megabytes):
+        await through_cache(path, sandbox)
+        if with_sql:
+            print(f"Through SQL, within the default {Limits().memory_mb} MB, once each")
+        for size in (megabytes, 3 * megabytes, 10 * megabytes) if with_sql else ():
             write_file(path, block, size)
             await through_sql(path, sandbox, size, units * (size // 10))
     await sandbox.sandbox.aclose()
 
 
 if __name__ == "__main__":
-    asyncio.run(main(int(sys.argv[1]) if len(sys.argv) > 1 else 100))
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("megabytes", type=int, nargs="?", default=100)
+    parser.add_argument("--no-sql", action="store_true")
+    given = parser.parse_args()
+    asyncio.run(main(given.megabytes, not given.no_sql))

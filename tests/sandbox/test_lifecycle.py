@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from fractions import Fraction
 
 import pandas as pd
@@ -117,6 +118,32 @@ def test_the_native_sandbox_needs_none_of_pythons_own_newer_system_calls(tmp_pat
     with workings.Sandbox() as sandbox, sandbox.session() as session:
         assert sandbox.backend.name == "native"
         assert [session.run(code).value for code in ("n = 6; n", "n * 7")] == [6, 42]
+
+
+def test_a_blocking_callers_own_thread_holds_a_program_to_every_limit(tmp_path):
+    stubborn = "import signal\nsignal.signal(signal.SIGALRM, signal.SIG_IGN)\n"
+    backend = NativeBackend(concurrency=1)
+
+    def here(code, timeout=60, **details):
+        job = Job(code, Limits(timeout=timeout, output_bytes=1000), **details)
+        while (outcome := backend.run_here(job)) is None:
+            time.sleep(0.02)
+        return outcome
+
+    with workings.Sandbox(backend) as sandbox:
+        sandbox.run("1")
+        assert here("0.1 + 0.2", exact=True).exact.value == Fraction(3, 10)
+        assert here("text * 2", variables={"text": "é" * 10**6}).value == "é" * 2 * 10**6
+        assert here("open('a.txt', 'w').write('hi')", save_to=tmp_path).artifacts[0].size == 2
+        assert here(stubborn + "while True: pass", 0.1).error.kind == "timeout"
+        hangs_up = "import os, time\nos.close(3)\ntime.sleep(600)"
+        assert here(stubborn + hangs_up, 0.1).error.kind == "timeout"
+        floods = "import os\nwhile True: os.write(3, b'O' + bytes(4))"
+        assert here(stubborn + floods, 0.1).error.kind == "timeout"
+        assert here("print('x' * 2000)").error.kind == "output-limit"
+        assert "exit status 7" in here("import os\nos._exit(7)").error.message
+        assert "own channel" in here("import os\nos.write(3, b'?' + bytes(4))").error.message
+        assert here("6 * 7").value == 42
 
 
 def test_another_package_can_add_a_back_end(tmp_path, monkeypatch):

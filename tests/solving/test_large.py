@@ -1,10 +1,13 @@
 """Large questions and answers: right, stored whole, off the shared loop and within the deadline."""
 
+import json
 import threading
 from decimal import Decimal
 
 import pytest
 
+from workings.core.bulk import in_thread
+from workings.core.json_text import json_text
 from workings.core.numerals import number_text
 from workings.review import CHECKS, same_answer
 from workings.testing import ScriptedModel
@@ -59,6 +62,18 @@ def test_a_small_question_is_answered_during_a_large_ones_review(
 def test_a_long_review_ends_at_the_deadline(solver, held_review):
     run = solver.ask(LONG_QUESTION, model=ScriptedModel.writing(f"sum({FIGURES})"), max_seconds=1)
     assert (run.status, run.error.kind) == ("failed", "budget")
+
+
+async def test_large_json_is_the_same_text_in_pieces():
+    long = {str(n): [n, None] for n in range(4100)}
+    data = {"é": [[], {}, [[1.5] * 4001, "a"], long], "flat": [1, "b"], "n": None}
+    assert await in_thread(json_text, data) == json.dumps(data)
+
+
+def test_a_text_of_megabytes_is_stored_whole(solver):
+    run = solver.execute("result = 'ab' * 10**6")
+    assert solver.store.get(run.id).answer.value == "ab" * 10**6
+    assert solver.store.events(run.id)[-1].outcome.value == "ab" * 10**6
 
 
 def test_long_numbers_keep_every_digit():

@@ -111,7 +111,11 @@ def test_the_cache_is_keyed_by_model_request_and_sample(solver):
 
     assert [calls(), calls(), calls(cache=False)] == [1, 0, 1]
     assert [calls(samples=3), calls(samples=3)] == [2, 0]
-    assert [calls(name="other"), calls(question="57?"), calls(base_url="http://127.0.0.1:9")] == [
+    assert [
+        calls(name="other"),
+        calls(question="19 x 3?"),
+        calls(base_url="http://127.0.0.1:9"),
+    ] == [
         1,
         1,
         1,

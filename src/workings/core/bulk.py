@@ -28,6 +28,7 @@ _GRACE_SECONDS = 0.25
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
+_in_thread = ContextVar("in_thread", default=False)
 _deadline: ContextVar[tuple[float, str] | None] = ContextVar("deadline", default=None)
 
 
@@ -67,10 +68,16 @@ async def in_thread(work: Callable[[*Ts], T], /, *arguments: *Ts) -> T:
     """`work(*arguments)` in a thread that gives way to the loop."""
 
     def giving_way() -> T:
+        _in_thread.set(True)
         with _courtesy:
             return work(*arguments)
 
     return await asyncio.to_thread(giving_way)
+
+
+def is_in_thread() -> bool:
+    """Whether the caller is part of some bulky work."""
+    return _in_thread.get()
 
 
 @contextmanager

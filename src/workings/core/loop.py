@@ -35,7 +35,7 @@ _waiting_caller: ContextVar[Errands | None] = ContextVar("errands", default=None
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work`. An interrupt cancels it, and lets it clean up before being raised."""
-    if threading.current_thread().name == _THREAD_NAME:
+    if is_on_loop():
         work.close()
         raise InputError("An event listener cannot make a blocking call. Use the async form.")
     errands, ended = Errands(), threading.Event()
@@ -57,6 +57,15 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()
         ended.wait(CLEAN_UP_SECONDS)
         raise
+
+
+def is_on_loop() -> bool:
+    return threading.current_thread().name == _THREAD_NAME
+
+
+def post(errand: Callable[[], object]) -> None:
+    """Have the loop do something, without waiting for it."""
+    _loop().call_soon_threadsafe(errand)
 
 
 def _next_errand(errands: Errands) -> Callable[[], None] | None:

@@ -17,6 +17,7 @@ from workings.core.table_profile import Report, TableProfile
 from workings.datasets.dataset import ParsedData
 from workings.datasets.file_options import options_by_file
 from workings.datasets.inputs import DataInputs, InputFile, input_files
+from workings.datasets.parse_cache import ParseCache
 from workings.guest.readers.rules import table_names
 
 _READ = """
@@ -32,7 +33,12 @@ MAX_NOTE = 400
 
 
 async def load_data(
-    inputs: DataInputs, runner: Runner, *, options: ReadOptions, limits: Limits
+    inputs: DataInputs,
+    runner: Runner,
+    *,
+    options: ReadOptions,
+    limits: Limits,
+    kept: ParseCache | None = None,
 ) -> Dataset:
     """Parse files and frames, or raise `InputError`. Close the dataset to delete its copies."""
     cache = ScratchFolder("workings-data-")
@@ -45,8 +51,7 @@ async def load_data(
         ):
             given = overridden(options.but(for_file=()), own)
             job = _reading_job(file, f"table-{number}", folder, given, limits)
-            source, outcome = await asyncio.gather(asyncio.to_thread(file.source), runner.run(job))
-            found = _tables_in(outcome, file, folder)
+            source, found = await _read(file, job, folder, runner, kept)
             _check_named_columns(own, found)
             parts, taken = [table.name for table in found], [table.name for table in tables]
             names = table_names(file.name, parts, taken)
@@ -57,6 +62,22 @@ async def load_data(
         cache.cleanup()
         raise
     return ParsedData(sources, tables, cache, limits)
+
+
+async def _read(
+    file: InputFile, job: Job, folder: Path, runner: Runner, kept: ParseCache | None
+) -> tuple[Source, list[TableProfile]]:
+    if kept is None:
+        source, outcome = await asyncio.gather(asyncio.to_thread(file.source), runner.run(job))
+        return source, _tables_in(outcome, file, folder)
+    source = await asyncio.to_thread(file.source)
+    entry = await asyncio.to_thread(kept.entry, file, source.sha256, job.variables["options"])
+    if entry and (tables := await asyncio.to_thread(entry.restore, folder, job.variables["stem"])):
+        return source, tables
+    tables = _tables_in(await runner.run(job), file, folder)
+    if entry:
+        await asyncio.to_thread(entry.keep, tables, folder)
+    return source, tables
 
 
 def _reading_job(

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
@@ -22,6 +22,7 @@ T = TypeVar("T")
 WATCH_SECONDS = 0.05
 # The guest stops itself at the limit if it can. This is how long it has to say so.
 GRACE_SECONDS = 0.5
+EXACT_WAIT_SECONDS = EXACT_SECONDS + 3 * GRACE_SECONDS
 # Sending its files is not the program's time, but cannot take for ever.
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
 _SIGXCPU = 24
@@ -66,7 +67,7 @@ class Exchange:
         self._files = Collector(job.save_to)
         self._deadline = 0.0
         self._late = False
-        self._breach: Limit = "time"
+        self._breach: Limit | None = None
         self.guest_survives = False
 
     async def run(self, guest: Guest) -> Outcome:
@@ -99,20 +100,15 @@ class Exchange:
         )
 
     async def _report(self) -> dict[str, Any]:
-        self._guest.start_job()
-        self._guest.writer.write(self._request)
         try:
-            async with asyncio.timeout(None) as self._alarm:
-                self._watchdog = asyncio.get_running_loop().call_later(WATCH_SECONDS, self._watch)
-                try:
-                    payload = await self._converse()
-                except (asyncio.IncompleteReadError, ConnectionError):
-                    return {"error": self._crash(await self._guest.exit_status())}
-                finally:
-                    self._watchdog.cancel()
-            report = await _decoded(messages.read_report, payload)
+            try:
+                await self._send_job()
+                payload = await self._watched(self._converse())
+            except (EOFError, ConnectionError):
+                return {"error": self._crash(await self._exit_status())}
+            report = await self._decoded(messages.read_report, payload)
         except TimeoutError:
-            return {"error": messages.limit_failure(self._breach, self._job)}
+            return {"error": messages.limit_failure(self._breach or "time", self._job)}
         except _Stopped as stop:
             return {"error": stop.failure}
         except messages.MALFORMED:
@@ -144,15 +140,14 @@ class Exchange:
                 raise ValueError("an unknown kind of frame")
 
     async def _receive(self) -> tuple[bytes, bytes]:
-        reader = self._guest.reader
-        kind, length = wire.HEADER.unpack(await reader.readexactly(wire.HEADER.size))
+        kind, length = wire.HEADER.unpack(await self._read(wire.HEADER.size))
         if length > self._job.limits.value_bytes + wire.REPORT_MARGIN_BYTES:
             self._require(kind not in (wire.REPORT, wire.TOOL_CALL), "value")
             raise ValueError("an oversized frame")
-        return kind, await reader.readexactly(length)
+        return kind, await self._read(length)
 
     async def _call_tool(self, payload: bytes) -> None:
-        name, args, kwargs = await _decoded(messages.read_tool_call, payload)
+        name, args, kwargs = await self._decoded(messages.read_tool_call, payload)
         # The tool's time is not the program's.
         remaining, self._deadline = self._deadline - time.monotonic(), float("inf")
         try:
@@ -167,20 +162,53 @@ class Exchange:
         """Whatever goes wrong here, the plain result stands."""
         self.guest_survives = False
         with suppress(TimeoutError, EOFError, ConnectionError, _Stopped, *messages.MALFORMED):
-            async with asyncio.timeout(EXACT_SECONDS + 3 * GRACE_SECONDS):
-                kind, payload = await self._receive()
-                while kind in self._output:
-                    kind, payload = await self._receive()
-            exact = await _decoded(messages.read_exact_report, payload)
+            kind, payload = await self._exact_frame()
+            exact = await self._decoded(messages.read_exact_report, payload)
             self.guest_survives = kind == wire.EXACT_REPORT
             return exact
         return None
 
-    def _watch(self) -> None:
-        # If the host's own loop stalled, the report may be waiting unread. It gets one more turn.
+    async def _past_output(self) -> tuple[bytes, bytes]:
+        while (frame := await self._receive())[0] in self._output:
+            pass
+        return frame
+
+    def _is_past_a_limit(self) -> bool:
+        # If the host itself stalled, the report may be waiting unread. It gets one more turn.
         was_late, self._late = self._late, time.monotonic() > self._deadline
-        if breach := "time" if was_late and self._late else self._guest.breach(self._job.limits):
-            self._breach = breach
+        self._breach = "time" if was_late and self._late else self._guest.breach(self._job.limits)
+        return self._breach is not None
+
+    # From here to `_watch`: the ways of waiting, which `DirectExchange` replaces.
+
+    async def _send_job(self) -> None:
+        self._guest.start_job()
+        self._guest.writer.write(self._request)
+
+    async def _read(self, count: int) -> bytes:
+        return await self._guest.reader.readexactly(count)
+
+    async def _exit_status(self) -> int:
+        return await self._watched(self._guest.exit_status())
+
+    async def _exact_frame(self) -> tuple[bytes, bytes]:
+        async with asyncio.timeout(EXACT_WAIT_SECONDS):
+            return await self._past_output()
+
+    async def _decoded(self, read: Callable[[bytes], T], payload: bytes) -> T:
+        return read(payload) if len(payload) <= TO_COPY else await in_thread(read, payload)
+
+    async def _watched(self, waiting: Awaitable[T]) -> T:
+        """Raises `TimeoutError`, with the guest killed, once it passes a limit."""
+        async with asyncio.timeout(None) as self._alarm:
+            self._watchdog = asyncio.get_running_loop().call_later(WATCH_SECONDS, self._watch)
+            try:
+                return await waiting
+            finally:
+                self._watchdog.cancel()
+
+    def _watch(self) -> None:
+        if self._breach or self._is_past_a_limit():
             self._guest.kill()
             self._alarm.reschedule(0)
         else:
@@ -191,7 +219,7 @@ class Exchange:
             raise _Stopped(messages.limit_failure(limit, self._job))
 
     def _crash(self, status: int) -> Failure:
-        if self._alarm.when() is not None:
+        if self._breach:
             return messages.limit_failure(self._breach, self._job)
         if status == TOO_MANY_THREADS_STATUS:
             return messages.limit_failure("threads", self._job)
@@ -212,9 +240,3 @@ async def call_tool(
 
 def seed_of(job: Job) -> int:
     return secrets.randbits(32) if job.seed is None else job.seed
-
-
-async def _decoded(read: Callable[[bytes], T], payload: bytes) -> T:
-    if len(payload) <= TO_COPY:
-        return read(payload)
-    return await in_thread(read, payload)

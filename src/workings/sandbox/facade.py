@@ -59,7 +59,10 @@ class _Programs(Closing):
 
     def run(self, program: str, **options: Unpack[RunOptions]) -> Outcome:
         """Run one program. If it fails, the outcome says why; nothing is raised."""
-        return run_blocking(self._runner.run(self._job(program, **options)))
+        runner, job = self._runner, self._job(program, **options)
+        # Asked of the type, so that a wrapper round a back end still sees every job.
+        run_here = getattr(type(runner), "run_here", None)
+        return (run_here and run_here(runner, job)) or run_blocking(runner.run(job))
 
     async def run_async(self, program: str, **options: Unpack[RunOptions]) -> Outcome:
         return await run_async(self._runner.run(self._job(program, **options)))

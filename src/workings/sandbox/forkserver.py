@@ -11,6 +11,7 @@ import tempfile
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from workings.core.errors import SandboxError
 from workings.core.execution import Limits
@@ -52,7 +53,16 @@ class Child:
         self._pidfd, self._meter, self._status = None, None, status
         self._ended.set()
 
+    def hold_line(self) -> None:
+        """The loop reads nothing until `start_job`, so that another thread may do so instead."""
+        self._transport.pause_reading()
+
+    def copy_line(self) -> int:
+        """A descriptor of its socket, which the caller closes."""
+        return os.dup(self._transport.get_extra_info("socket").fileno())
+
     def start_job(self) -> None:
+        self._transport.resume_reading()
         if self._paused and self._meter:
             self._meter.restart()
             self._signal(signal.SIGCONT)
@@ -63,7 +73,7 @@ class Child:
         self._signal(signal.SIGSTOP)
 
     def breach(self, limits: Limits) -> Limit | None:
-        return self._meter.breach(limits) if self._meter else None
+        return meter.breach(limits) if (meter := self._meter) else None
 
     def kill(self) -> None:
         self._killed = True
@@ -73,6 +83,10 @@ class Child:
     async def exit_status(self) -> int:
         await self._ended.wait()
         return self._status
+
+    @property
+    def _transport(self) -> asyncio.Transport:
+        return cast(asyncio.Transport, self.writer.transport)
 
     def _signal(self, number: int) -> None:
         if self._pidfd is not None:

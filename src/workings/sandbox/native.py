@@ -4,7 +4,10 @@ import asyncio
 import os
 
 from workings.core.errors import SandboxError
+from workings.core.execution import Job, Outcome
+from workings.core.loop import is_on_loop, post, run_blocking
 from workings.guest.confine import landlock, seccomp
+from workings.sandbox.direct import DirectExchange
 from workings.sandbox.forkserver import Child, ForkServer, guest_command, guest_environment
 from workings.sandbox.needs import Needs
 from workings.sandbox.pool import Pool
@@ -29,12 +32,51 @@ class NativeBackend(ProcessBackend):
         lean, scientific = (Pool(forker.start, SPARES) for forker in self._forkers)
         super().__init__(lean, scientific, concurrency)
 
+    def run_here(self, job: Job) -> Outcome | None:
+        """Run a job on this thread, if it has no tools and a process is waiting for it."""
+        if job.tools or job.files or self._closed or is_on_loop():
+            return None
+        needs, exchange = Needs.of(job), DirectExchange(job)
+        if not self._slots.take_now():
+            return None
+        pool = self._pool_for(needs)
+        if not isinstance(child := pool.take_ready(needs), Child):
+            post(self._slots.give_back)
+            return None
+        self._leased[child] = pool
+        try:
+            return self._exchange_here(exchange, child)
+        finally:
+            if exchange.guest_survives:
+                post(lambda: self._finish(child))
+            else:
+                run_blocking(self._end(child))
+
     def can_start(self) -> bool:
         return succeeds(guest_command("confine.trial"), guest_environment())
 
     async def aclose(self) -> None:
         await super().aclose()
         await asyncio.gather(*(forker.aclose() for forker in self._forkers))
+
+    def _exchange_here(self, exchange: DirectExchange, child: Child) -> Outcome | None:
+        try:
+            line = child.copy_line()
+        except OSError:
+            return None
+        try:
+            # Had the loop killed it just now, the copy might be of another descriptor.
+            return exchange.run_here(child, line) if child.is_alive else None
+        finally:
+            os.close(line)
+
+    def _finish(self, child: Child) -> None:
+        self._release_soon(child)
+        self._slots.give_back()
+
+    async def _end(self, child: Child) -> None:
+        self._release(child)
+        self._slots.give_back()
 
 
 class _Forker:
@@ -57,6 +99,7 @@ class _Forker:
             ) from error
         if problem := await wait_until_ready(child):
             raise server.failure(problem)
+        child.hold_line()
         return child
 
     async def aclose(self) -> None:

@@ -13,6 +13,7 @@ _SIGNS = {
     "numpy": ("numpy", "scipy", "sklearn"),
     "pandas": ("pandas", "seaborn", "statsmodels", "guest.readers", "guest.tables"),
     "pyarrow": ("pyarrow", "guest.readers", "guest.tables"),
+    "readers": ("guest.readers",),
     "duckdb": ("duckdb",),
     "sqlglot": ("guest.tables.queries",),
     "sympy": ("sympy", "guest.symbolic"),

@@ -1,6 +1,7 @@
 """Processes that were started and confined ahead of their jobs."""
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
@@ -18,6 +19,7 @@ class Pool:
         self._start, self._size = start, size
         self._libraries: frozenset[str] = frozenset()
         self._spares: deque[asyncio.Task[Guest]] = deque()
+        self._taking = threading.Lock()
 
     def refill(self, libraries: frozenset[str] = frozenset()) -> None:
         self._require(libraries)
@@ -29,8 +31,7 @@ class Pool:
 
     async def take(self, needs: Needs) -> Guest:
         self._require(needs.libraries)
-        while needs.is_usual and self._spares:
-            spare = self._spares.popleft()
+        while needs.is_usual and (spare := self._next_spare()):
             try:
                 if (guest := await spare).is_alive:
                     return guest
@@ -42,9 +43,22 @@ class Pool:
             guest.kill()
         return await self._start(replace(needs, libraries=self._libraries))
 
+    def take_ready(self, needs: Needs) -> Guest | None:
+        """A process that is already waiting for such a job. Any thread may ask."""
+        with self._taking:
+            if not (needs.is_usual and needs.libraries <= self._libraries and self._spares):
+                return None
+            spare = self._spares[0]
+            is_ready = spare.done() and _has_started(spare) and spare.result().is_alive
+            return self._spares.popleft().result() if is_ready else None
+
     async def aclose(self) -> None:
         self._size = 0
         await asyncio.gather(*self._discard_spares(), return_exceptions=True)
+
+    def _next_spare(self) -> asyncio.Task[Guest] | None:
+        with self._taking:
+            return self._spares.popleft() if self._spares else None
 
     def _require(self, libraries: frozenset[str]) -> None:
         if not libraries <= self._libraries:
@@ -52,13 +66,16 @@ class Pool:
             self._discard_spares()
 
     def _discard_spares(self) -> list[asyncio.Task[Guest]]:
-        spares = list(self._spares)
-        self._spares.clear()
+        spares = list(iter(self._next_spare, None))
         for spare in spares:
             _discard(spare)
         return spares
 
 
+def _has_started(spare: asyncio.Task[Guest]) -> bool:
+    return not (spare.cancelled() or spare.exception())
+
+
 def _discard(spare: asyncio.Task[Guest]) -> None:
-    if not spare.cancel() and not spare.cancelled() and not spare.exception():
+    if not spare.cancel() and _has_started(spare):
         spare.result().kill()

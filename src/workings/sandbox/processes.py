@@ -10,6 +10,7 @@ from workings.guest import wire
 from workings.sandbox.exchange import Exchange, Guest
 from workings.sandbox.needs import USUAL_LIBRARIES, Needs
 from workings.sandbox.pool import Pool
+from workings.sandbox.slots import Slots
 
 START_SECONDS = 180
 # A program's clock is wall time, so many more programs than cores would eat into it.
@@ -24,7 +25,7 @@ class ProcessBackend:
     def __init__(self, lean: Pool, scientific: Pool, concurrency: int | None = None) -> None:
         # A process costs more with each library loaded, so plain programs get one with none.
         self._lean, self._scientific = lean, scientific
-        self._slots = asyncio.Semaphore(concurrency or PROGRAMS_AT_ONCE)
+        self._slots = Slots(concurrency or PROGRAMS_AT_ONCE)
         self._leased: dict[Guest, Pool] = {}
         self._closed = False
 
@@ -48,7 +49,7 @@ class ProcessBackend:
             except BaseException:
                 self._release(guest)
                 raise
-        asyncio.get_running_loop().call_later(_TIDY_DELAY_SECONDS, self._release, guest)
+        self._release_soon(guest)
         return outcome
 
     def session(self) -> Runner:
@@ -56,12 +57,12 @@ class ProcessBackend:
 
     async def aclose(self) -> None:
         self._closed = True
-        for guest in self._leased:
+        for guest in list(self._leased):
             guest.kill()
         await asyncio.gather(self._lean.aclose(), self._scientific.aclose())
 
     async def _lease(self, needs: Needs) -> Guest:
-        pool = self._scientific if needs.libraries else self._lean
+        pool = self._pool_for(needs)
         if not self._closed:
             guest = await pool.take(needs)
             if not self._closed:
@@ -69,6 +70,12 @@ class ProcessBackend:
                 return guest
             guest.kill()
         raise SandboxError("This sandbox is closed. Open another.")
+
+    def _pool_for(self, needs: Needs) -> Pool:
+        return self._scientific if needs.libraries else self._lean
+
+    def _release_soon(self, guest: Guest) -> None:
+        asyncio.get_running_loop().call_later(_TIDY_DELAY_SECONDS, self._release, guest)
 
     def _release(self, guest: Guest) -> None:
         guest.kill()

@@ -1,6 +1,5 @@
 """Strips the server's own paths from the records that clients get."""
 
-import json
 import os
 import re
 import tempfile
@@ -14,6 +13,7 @@ from workings.core.dataset import Source
 from workings.core.events import Started
 from workings.core.execution import Artifact
 from workings.core.folders import cache_folder, config_folder, home_folder
+from workings.core.json_text import json_text
 from workings.core.record import Record
 from workings.server.bodies import AskOptions
 
@@ -28,7 +28,7 @@ class PublicResponse(JSONResponse):
 
 def public_json(record: Record) -> str:
     # Escaped to ASCII, because a program can return half a surrogate pair and UTF-8 cannot.
-    return json.dumps(public(record).to_json())
+    return json_text(public(record).to_json())
 
 
 def without_paths(text: str) -> str:

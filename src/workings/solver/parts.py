@@ -60,11 +60,13 @@ class Parts:
 
     async def load(self, data: Data, settings: Settings) -> Dataset:
         from workings.datasets import load_data
+        from workings.datasets.parse_cache import ParseCache
 
         inputs = data if isinstance(data, list | tuple | Mapping) else [data]
         sandbox = self.sandbox(settings)
+        kept = ParseCache(self.store.parsed_folder, sandbox.name) if settings.store else None
         return await load_data(
-            inputs, sandbox, options=settings.read_options, limits=settings.limits
+            inputs, sandbox, options=settings.read_options, limits=settings.limits, kept=kept
         )
 
     @asynccontextmanager

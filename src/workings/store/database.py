@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -15,6 +15,8 @@ from workings.core.forks import on_fork
 from workings.store.migrations import MIGRATIONS
 
 BUSY_SECONDS = 30
+LARGE_TEXT = 1_000_000
+CHECKPOINT_PAGES = 1000
 
 _databases: WeakSet["Database"] = WeakSet()
 _forking = threading.Lock()
@@ -26,15 +28,25 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._connection: sqlite3.Connection | None = None
-        self._lock = threading.RLock()
+        self._lock, self._large_write = threading.RLock(), threading.Lock()
         with _forking:
             _databases.add(self)
 
     def execute(self, statement: str, *parameters: Any) -> list[Any]:
         """Run one statement as its own transaction, and return its rows."""
-        with self._lock, self.explained():
-            self._connection = self._connection or self._open()
-            return self._connection.execute(statement, parameters).fetchall()
+        if not any(type(one) is str and len(one) > LARGE_TEXT for one in parameters):
+            return self._execute(statement, parameters)
+        # Moving a large write out of the log waits for the disk. On a connection of its own, that
+        # keeps no other statement waiting.
+        with self._large_write:
+            self._execute("PRAGMA wal_autocheckpoint=0", ())
+            try:
+                rows = self._execute(statement, parameters)
+                with self.explained(), closing(sqlite3.connect(self.path)) as other:
+                    other.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                return rows
+            finally:
+                self._execute(f"PRAGMA wal_autocheckpoint={CHECKPOINT_PAGES}", ())
 
     def close(self) -> None:
         with self._lock:
@@ -59,6 +71,11 @@ class Database:
                 f"The run store {self.path} is damaged: {cause}. It was left as it is. "
                 "Move it aside to start a new one, or use --no-store."
             ) from None
+
+    def _execute(self, statement: str, parameters: tuple[Any, ...]) -> list[Any]:
+        with self._lock, self.explained():
+            self._connection = self._connection or self._open()
+            return self._connection.execute(statement, parameters).fetchall()
 
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -99,6 +116,7 @@ def _close_for_fork() -> None:
     _forking.acquire()
     _held.callback(_forking.release)
     for database in _databases:
+        _held.enter_context(database._large_write)
         _held.enter_context(database._lock)
         database.close()
 

@@ -16,6 +16,7 @@ from workings.core.events import Event
 from workings.core.execution import Artifact
 from workings.core.files import write_new
 from workings.core.folders import home_folder
+from workings.core.json_text import json_text
 from workings.core.metadata import checked
 from workings.core.record import Record
 from workings.core.run import Run, Status
@@ -64,6 +65,7 @@ class Store:
     def __init__(self, folder: Path | str | None = None) -> None:
         self.folder = Path(folder or home_folder()).absolute()
         self.database = Database(self.folder / "runs.db")
+        self.parsed_folder = self.folder / "parsed"
         self.owner: str | None = None
 
     def for_owner(self, owner: str) -> Self:
@@ -164,6 +166,8 @@ class Store:
             self.database.execute("DELETE FROM runs WHERE id = ?", run_id)
             if (folder := self._artifact_folder(run_id)).exists():
                 shutil.rmtree(folder)
+        # It may hold copies of their tables.
+        shutil.rmtree(self.parsed_folder, ignore_errors=True)
         self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def begin(self, run_id: str, question: str, metadata: Mapping[str, Any] | None = None) -> None:
@@ -185,7 +189,7 @@ class Store:
             "INSERT INTO events (run_id, at, event) VALUES (?, ?, ?)",
             run_id,
             datetime.now(UTC).isoformat(),
-            json.dumps(event.to_stored()),
+            json_text(event.to_stored()),
         )
 
     def keep_artifact(self, run_id: str, artifact: Artifact) -> Artifact:
@@ -210,7 +214,7 @@ class Store:
             run.status,
             run.answer and run.answer.text[:SUMMARY_CHARACTERS],
             run.confidence,
-            json.dumps(run.to_stored()),
+            json_text(run.to_stored()),
             run.id,
         )
 

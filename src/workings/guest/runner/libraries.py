@@ -22,6 +22,11 @@ frame = pandas.DataFrame({"key": ["a", "b"], "n": [1, 2], "x": [0.5, 1.5]})
 str(frame.groupby("key").sum()), pandas.to_datetime(["2025-01-31"])
 """,
     "pyarrow": "import pyarrow.compute, pyarrow.ipc, pyarrow.parquet",
+    "readers": """
+import clevercsv, workings.guest.readers.delimited, workings.guest.readers.to_parquet
+from workings.guest.readers.numerals import is_numeral
+clevercsv.Detector().detect("a,b\\n1,2\\n"), [*map(is_numeral, ["a", "1,200.50", "2025-01-31"])]
+""",
     "duckdb": "import duckdb",
     "sqlglot": "import sqlglot.optimizer.scope; sqlglot.transpile('SELECT 1', read='duckdb')",
     "sympy": "import sympy; x = sympy.Symbol('x'); sympy.latex(sympy.solve(x**2 - 2, x))",

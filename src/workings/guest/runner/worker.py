@@ -29,7 +29,8 @@ from .workspace import Folder, borrowed, new_namespace
 
 Job = dict[str, Any]
 
-_IDLE_SECONDS = 0.004
+# Under load a job comes sooner than this, and a rehearsal would only slow the others.
+_IDLE_SECONDS = 0.05
 _REHEARSAL = "price = 80\nrate = 0.25\nparts = [price * rate, 2]\nresult = round(sum(parts) / 3, 2)"
 _PANDAS_REHEARSAL = """
 import pandas
