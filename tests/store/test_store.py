@@ -113,7 +113,7 @@ def test_the_cache_is_keyed_by_model_request_and_sample(solver):
     assert [calls(samples=3), calls(samples=3)] == [2, 0]
     assert [
         calls(name="other"),
-        calls(question="19 x 3?"),
+        calls(question="19*3?"),
         calls(base_url="http://127.0.0.1:9"),
     ] == [
         1,

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from .trees import walk
+
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?(e[+-]?\d{1,3})?", re.ASCII)
 _MAX_DIGITS = 4000
 _RULE = re.compile(r"\s*(?:[-=_*#~─]{3,}\s*)?")
@@ -36,7 +38,7 @@ class Printing:
     """
 
     def __init__(self, tree: ast.Module) -> None:
-        calls = Counter(_name(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call))
+        calls = Counter(_name(node.func) for node in walk(tree) if isinstance(node, ast.Call))
         prints = list(_prints(tree, (), calls, is_repeated=False)) if calls["print"] else []
         earlier = [each for each in prints if each.values or each.conditions]
         last = earlier.pop() if earlier else None

@@ -5,6 +5,8 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+from ..trees import children, is_part, placed, walk
+
 ROUNDING_NAMES = frozenset({"round", "around", "format", "format_map"})
 SETTLING_NAMES = frozenset({"sum", "nansum", "fsum", "cumsum", "diff", "mean", "average", "dot"})
 OPERATORS: dict[type[ast.operator], str] = {
@@ -24,7 +26,7 @@ class Rounding:
     def __init__(self, tree: ast.AST) -> None:
         self._templates = {
             target.id
-            for node in ast.walk(tree)
+            for node in walk(tree)
             if isinstance(node, ast.Assign) and _is_text(node.value)
             for target in node.targets
             if isinstance(target, ast.Name)
@@ -33,12 +35,12 @@ class Rounding:
     def rewrite(self, node: ast.AST) -> Any:
         # From the leaves up with no recursion, since a sum of 500 terms is 500 levels deep.
         for parent in reversed(list(_walk(node))):
-            for field, child in ast.iter_fields(parent):
-                if isinstance(child, list):
+            for field in parent._fields:
+                if type(child := getattr(parent, field, None)) is list:
                     child[:] = map(self._replacement, child)
-                else:
+                elif is_part(child):
                     setattr(parent, field, self._replacement(child))
-        return ast.fix_missing_locations(self._replacement(node))
+        return placed(self._replacement(node))
 
     def _replacement(self, node: Any) -> Any:
         visit = getattr(self, f"visit_{type(node).__name__}", None)
@@ -100,7 +102,7 @@ def _walk(root: ast.AST) -> Iterator[ast.AST]:
     pending = [root]
     while pending:
         yield (node := pending.pop())
-        pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.pattern))
+        pending += [n for n in children(node) if not isinstance(n, ast.pattern)]
 
 
 def _is_text(node: ast.expr) -> bool:
@@ -109,7 +111,7 @@ def _is_text(node: ast.expr) -> bool:
 
 def _is_repeatable(node: ast.expr) -> bool:
     effects = (ast.Call, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
-    return not any(isinstance(part, effects) for part in ast.walk(node))
+    return not any(isinstance(part, effects) for part in walk(node))
 
 
 def helper_name(operation: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..decimals.mode import decimal_arithmetic
 from ..decimals.rewriting import Rounding
+from ..trees import placed, walk
 from .program import run_program
 from .rationals import EXACT_FUNCTIONS, Float, as_written, divide, power, rounded
 from .tracing import Tracer
@@ -104,12 +105,12 @@ class ExactRerun:
 
 
 def _note_exceptions(tree: ast.Module) -> None:
-    for node in list(ast.walk(tree)):
+    for node in walk(tree):
         if isinstance(node, ast.Try | ast.TryStar):
             note = ast.Expr(_call("__raised__", ast.copy_location(ast.Constant(node.lineno), node)))
             handler = ast.ExceptHandler(None, None, [note, ast.Raise()])
             node.body = [ast.copy_location(ast.Try(node.body, [handler], [], []), node)]
-    ast.fix_missing_locations(tree)
+            placed(node)
 
 
 def _copy_plain(value: Any) -> Any:
@@ -129,7 +130,7 @@ def _copy_plain(value: Any) -> Any:
 def _check_plain(tree: ast.Module) -> set[str]:
     """The names that a program uses."""
     read, bound, modules = set[str](), set[str](), set[str]()
-    for node in ast.walk(tree):
+    for node in walk(tree):
         match node:
             case ast.Name(id=name, ctx=context):
                 (read if isinstance(context, ast.Load) else bound).add(name)

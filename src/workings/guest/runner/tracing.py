@@ -9,6 +9,7 @@ from typing import Any
 
 from ..answers import assigned_names
 from ..limits import MAX_STEPS
+from ..trees import Finished, children, placed, walk
 from .snapshots import NUMBERS, encode_small, snapshot
 
 _LOOPS = (ast.For, ast.While)
@@ -36,7 +37,7 @@ class Tracer:
         self._watched = watched
         if self._enabled or watched:
             self._visit(tree, top_level=True)
-            ast.fix_missing_locations(tree)
+            placed(tree)
 
     def assigned(self, name: str) -> bool:
         """Whether the program's top level assigned a watched name."""
@@ -54,13 +55,15 @@ class Tracer:
         in_loop |= isinstance(node, _LOOPS)
         # A class body's names may be an enum's members, which change when read.
         has_blocks = not isinstance(node, ast.ClassDef)
+        inner = children(node)
         loops = {
             child: self._defer(child)
-            for child in ast.iter_child_nodes(node)
+            for child in inner
             if isinstance(child, _LOOPS) and has_blocks and not in_loop
         }
-        for child in ast.iter_child_nodes(node):
-            self._visit(child, top_level=top_level, in_loop=in_loop)
+        for child in inner:
+            if not isinstance(child, (ast.Name, ast.Constant)):
+                self._visit(child, top_level=top_level, in_loop=in_loop)
         if isinstance(node, ast.NamedExpr) and (key := self._key(node.target, top_level)):
             node.value = ast.Call(_load("__record__"), [ast.Constant(key), node.value], [])
         for field in ("body", "orelse", "finalbody"):
@@ -77,7 +80,7 @@ class Tracer:
 
     def _defer(self, loop: ast.stmt) -> list[ast.Name]:
         """A name that only one line of a loop assigns is read once, when the loop ends."""
-        nodes = list(ast.walk(loop))
+        nodes = walk(loop)
         if not self._enabled or any(isinstance(node, _SCOPES) for node in nodes):
             return []
         changes = Counter(
@@ -107,7 +110,7 @@ class Tracer:
     def _recorders(self, node: ast.AST, top_level: bool) -> Iterator[ast.stmt]:
         for name in assigned_names(node):
             if name not in self._deferred and (key := self._key(name, top_level)):
-                yield ast.copy_location(_recorder(key, name.id), name)
+                yield _recorder(key, name)
 
     def _key(self, name: ast.Name, top_level: bool) -> str | None:
         if name.id == "_" or not (self._enabled or name.id in self._watched):
@@ -123,15 +126,21 @@ def _load(name: str) -> ast.Name:
     return ast.Name(name, ast.Load())
 
 
-def _recorder(key: str, name: str) -> ast.stmt:
+def _recorder(key: str, target: ast.Name) -> ast.stmt:
     """`__records__[key] = name if __type__(name) in __numbers__ else __snapshot__(name)`.
 
     Numbers are stored with no call of a Python function, which keeps hot loops quick.
     """
-    kind = ast.Call(_load("__type__"), [_load(name)], [])
-    is_number = ast.Compare(kind, [ast.In()], [_load("__numbers__")])
-    value = ast.IfExp(is_number, _load(name), ast.Call(_load("__snapshot__"), [_load(name)], []))
-    return ast.Assign([ast.Subscript(_load("__records__"), ast.Constant(key), ast.Store())], value)
+    at: dict[str, Any] = {"lineno": target.lineno, "col_offset": target.col_offset}
+    name, type_of, numbers, copied, records = (
+        ast.Name(word, ast.Load(), **at)
+        for word in (target.id, "__type__", "__numbers__", "__snapshot__", "__records__")
+    )
+    is_number = ast.Compare(ast.Call(type_of, [name], [], **at), [ast.In()], [numbers], **at)
+    value = ast.IfExp(is_number, name, ast.Call(copied, [name], [], **at), **at)
+    return Finished(
+        [ast.Subscript(records, ast.Constant(key, **at), ast.Store(), **at)], value, **at
+    )
 
 
 def _call_if_bound(helper: str, key: str, name: str) -> ast.stmt:
