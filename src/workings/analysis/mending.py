@@ -7,8 +7,9 @@ from collections.abc import Set
 from io import StringIO
 
 from workings.analysis.names import bound_names, free_names
-from workings.analysis.syntax import parse, parses
+from workings.analysis.syntax import parses, shared_tree
 from workings.core.numerals import CURRENCY_SIGNS
+from workings.guest.trees import walk
 
 USUAL_IMPORTS = {
     "math": "import math",
@@ -43,7 +44,7 @@ def mend(program: str, *, defined: Set[str]) -> str:
     # A star may supply any name, and nothing may come before an import from the future.
     if "*" in defined | bound_names(program) or "__future__" in program:
         return program
-    missing = (free_names(program) - defined) & _used_as_library(parse(program))
+    missing = (free_names(program) - defined) & _used_as_library(shared_tree(program))
     imports = [line for name, line in USUAL_IMPORTS.items() if name in missing]
     return "\n".join([*imports, program])
 
@@ -69,7 +70,9 @@ def _without_reserved_names(program: str) -> str:
     renamed = "\n".join(lines)
     if not parses(renamed):
         return program
-    statements = (ast.unparse(node) for node in ast.walk(parse(renamed)) if type(node) is ast.Expr)
+    statements = (
+        ast.unparse(node) for node in walk(shared_tree(renamed)) if type(node) is ast.Expr
+    )
     lost_one = any(text.startswith(f"{word}_") for text in statements for word in words)
     return program if lost_one else renamed
 
@@ -78,7 +81,7 @@ def _used_as_library(tree: ast.Module) -> set[str]:
     """`math.ceil(...)` wants an import, but `math + science` wants a variable."""
     used = (
         node.value if isinstance(node, ast.Attribute) else node.func
-        for node in ast.walk(tree)
+        for node in walk(tree)
         if isinstance(node, ast.Attribute | ast.Call)
     )
     return {node.id for node in used if isinstance(node, ast.Name)}

@@ -3,17 +3,18 @@
 import ast
 import builtins
 import symtable
-from collections.abc import Iterator
+from functools import lru_cache
 
-from workings.analysis.syntax import parse
+from workings.analysis.syntax import shared_tree
 from workings.core.parsing import parsing
+from workings.guest.trees import walk
 
 _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__builtins__", "__annotations__"}
 
 
 def bound_names(program: str) -> set[str]:
     """The names that a program leaves at its top level. `*` stands for a star import's."""
-    nodes = ast.walk(parse(program)) if "*" in program else ()
+    nodes = walk(shared_tree(program)) if "*" in program else ()
     return {node.name for node in nodes if isinstance(node, ast.alias) and node.name == "*"} | {
         symbol.get_name()
         for symbol in _global_symbols(program)
@@ -27,9 +28,10 @@ def free_names(program: str) -> set[str]:
     return read - bound_names(program) - _ALWAYS_DEFINED
 
 
-def _global_symbols(program: str) -> Iterator[symtable.Symbol]:
+@lru_cache(maxsize=4)
+def _global_symbols(program: str) -> list[symtable.Symbol]:
     with parsing():
         scopes = [symtable.symtable(program, "program", "exec")]
     for scope in scopes:
         scopes += scope.get_children()
-        yield from (s for s in scope.get_symbols() if scope is scopes[0] or s.is_global())
+    return [s for one in scopes for s in one.get_symbols() if one is scopes[0] or s.is_global()]

@@ -7,8 +7,9 @@ from difflib import get_close_matches
 
 from workings.analysis.mending import USUAL_IMPORTS
 from workings.analysis.names import bound_names, free_names
-from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, parse
+from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, shared_tree
 from workings.core.execution import Failure
+from workings.guest.trees import walk
 
 DEFAULT_IMPORTS = frozenset(
     """
@@ -31,7 +32,7 @@ def check_program(program: str, *, imports: Set[str], defined: Set[str]) -> Fail
         line = program.count("\n", 0, control.start()) + 1
         return Failure(kind="syntax", message=message, line=line)
     try:
-        tree = parse(program)
+        tree = shared_tree(program)
     except SyntaxError as error:
         return Failure(kind="syntax", message=f"SyntaxError: {error.msg}", line=error.lineno)
     return _check_imports(tree, imports) or _check_names(program, tree, imports, defined)
@@ -47,7 +48,7 @@ def _check_imports(tree: ast.Module, allowed: Set[str]) -> Failure | None:
 
 
 def _imported_modules(tree: ast.Module) -> Iterator[tuple[str, int]]:
-    for node in ast.walk(tree):
+    for node in walk(tree):
         match node:
             case ast.Import(names):
                 yield from ((alias.name.partition(".")[0], node.lineno) for alias in names)
@@ -63,7 +64,7 @@ def _check_names(
     missing = free_names(program) - defined
     if not missing or "*" in defined | bound_names(program):
         return None
-    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    names = [node for node in walk(tree) if isinstance(node, ast.Name)]
     uses = [node for node in names if node.id in missing and isinstance(node.ctx, ast.Load)]
     if not uses:
         return None

@@ -2,6 +2,7 @@
 
 import ast
 import symtable
+from functools import lru_cache
 
 from workings.core.parsing import parsing
 
@@ -21,9 +22,15 @@ def parse(program: str) -> ast.Module:
     return tree
 
 
+@lru_cache(maxsize=4)
+def shared_tree(program: str) -> ast.Module:
+    """`parse`, for the many that look at one program in turn. None of them may change the tree."""
+    return parse(program)
+
+
 def parses(program: str) -> bool:
     try:
-        parse(program)
+        shared_tree(program)
     except SyntaxError:
         return False
     return True

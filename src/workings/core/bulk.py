@@ -20,6 +20,8 @@ from workings.core.forks import in_each_process
 TO_READ = 8_000
 TO_COPY = 100_000
 _CHARACTERS_IN_AN_ITEM = 20
+_NEVER_LARGE = frozenset({type(None), bool, float})
+_CONTAINERS = frozenset({list, tuple, set, frozenset, dict})
 # The loop waits this long for the interpreter after each system call. Python's own wait is 5 ms.
 _SWITCH_SECONDS = 0.0003
 # A result that came late is still given if there is little left to do.
@@ -37,16 +39,22 @@ def is_bulky(thing: object, limit: int = TO_READ) -> bool:
     waiting: list[Any] = [thing]
     while waiting and limit >= 0:
         part = waiting.pop()
-        if (kind := type(part)) in (str, bytes):
+        if (kind := type(part)) is str or kind is bytes:
             limit -= len(part)
-        elif kind in (list, tuple, set, frozenset, dict):
+        elif kind in _CONTAINERS:
             if (limit := limit - len(part) * _CHARACTERS_IN_AN_ITEM) >= 0:
                 waiting += [*part, *part.values()] if kind is dict else part
-        elif kind in (int, Decimal):
+        elif kind is int or kind is Decimal:
             limit -= part.__sizeof__() // 2
-        elif hasattr(kind, "__pydantic_fields__") or hasattr(kind, "__dataclass_fields__"):
-            waiting += filter(None, getattr(part, "__dict__", {}).values())
+        elif _is_record(kind):
+            waiting += [one for one in vars(part).values() if type(one) not in _NEVER_LARGE]
     return limit < 0
+
+
+@functools.lru_cache(maxsize=256)
+def _is_record(kind: type) -> bool:
+    has_fields = hasattr(kind, "__pydantic_fields__") or hasattr(kind, "__dataclass_fields__")
+    return has_fields and bool(kind.__dictoffset__)
 
 
 async def aside(work: Callable[[*Ts], T], /, *arguments: *Ts, above: int = TO_READ) -> T:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tomllib
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
@@ -97,11 +98,21 @@ def load_pack(name_or_file: str) -> Pack:
     """A pack's file, else the user's pack of that name, else the built-in one."""
     if name_or_file.endswith(".toml") or not re.fullmatch(r"[\w-]{1,100}", name_or_file):
         path = Path(name_or_file).expanduser()
-    elif not (path := config_folder() / "packs" / f"{name_or_file}.toml").exists():
-        path = BUILT_IN / f"{name_or_file}.toml"
-        if not path.exists():
-            names = ", ".join(built_in_packs())
-            raise InputError(f"There is no pack {name_or_file!r}. Name a file, or one of: {names}.")
+        return _parse(read_text(path), path)
+    return named_packs([name_or_file])[0]
+
+
+def named_packs(names: Iterable[str]) -> list[Pack]:
+    """A user's pack may change at any time, so it is read each time. The built-in ones are not."""
+    own = {path.stem: path for path in (config_folder() / "packs").glob("*.toml")}
+    return [_parse(read_text(own[n]), own[n]) if n in own else _built_in(n) for n in names]
+
+
+@cache
+def _built_in(name: str) -> Pack:
+    if not (path := BUILT_IN / f"{name}.toml").exists():
+        names = ", ".join(built_in_packs())
+        raise InputError(f"There is no pack {name!r}. Name a file, or one of: {names}.")
     return _parse(read_text(path), path)
 
 

@@ -8,10 +8,11 @@ from contextlib import suppress
 
 from workings.analysis.names import bound_names, free_names
 from workings.analysis.queries import query_in
-from workings.analysis.syntax import parse, parses
+from workings.analysis.syntax import parses, shared_tree
 from workings.core.execution import Failure
 from workings.core.model import Reply
 from workings.guest.answers import ANSWER_NAMES, SOLVER_NAMES
+from workings.guest.trees import walk
 from workings.prompts.fences import Block, find_blocks
 from workings.prompts.thinking import without_thinking
 
@@ -128,15 +129,15 @@ def _is_no_program(text: str, language: str) -> bool:
     """A formula in words, a transcript, or the output that the model expects."""
     if not parses(text):
         return language != "python" or text.startswith(">>>")
-    nodes = list(ast.walk(parse(text)))
+    nodes = list(walk(shared_tree(text)))
     return not any(
         isinstance(node, ast.Name | ast.BinOp | ast.alias | ast.Return) for node in nodes
     )
 
 
 def _gives_answer(program: str) -> bool:
-    tree = parse(program)
-    prints = any(isinstance(node, ast.Name) and node.id == "print" for node in ast.walk(tree))
+    tree = shared_tree(program)
+    prints = any(isinstance(node, ast.Name) and node.id == "print" for node in walk(tree))
     ends_in_value = any(isinstance(last, ast.Expr) for last in tree.body[-1:])
     return prints or ends_in_value or bool(bound_names(program) & _ANSWER_NAMES)
 
@@ -144,8 +145,8 @@ def _gives_answer(program: str) -> bool:
 def _names_read_first(program: str) -> set[str]:
     """Free names, and those that a line such as `total += 1` reads before they are bound."""
     needed, bound = free_names(program), set[str]()
-    for statement in parse(program).body:
-        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+    for statement in shared_tree(program).body:
+        names = [node for node in walk(statement) if isinstance(node, ast.Name)]
         stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
         if isinstance(statement, ast.AugAssign):
             needed |= stored - bound

@@ -75,6 +75,10 @@ class Subject:
         return next((kind for kind, fits in kinds.items() if fits), "word problems")
 
     @cached_property
+    def works(self) -> dict[tuple[str, bool], "Work"]:
+        return {}
+
+    @cached_property
     def givens(self) -> Givens:
         return Givens(self.stem)
 
@@ -109,9 +113,20 @@ class Work:
     def is_sql(self) -> bool:
         return bool(self.program) and self.working.language == "sql"
 
+    @property
+    def _bare(self) -> "Work":
+        """The program alone, whose text is read once however often it is reviewed."""
+        works, key = self.question.works, (self.program, self.is_sql)
+        if key not in works:
+            bare = Working(program=self.program, language=self.working.language)
+            works[key] = Work(self.question, bare)
+        return works[key]
+
     @cached_property
     def flow(self) -> Flow | None:
         """None unless the program is Python or an expression."""
+        if self._bare is not self:
+            return self._bare.flow
         if self.is_sql or not 0 < len(self.program) <= MAX_PROGRAM_CHARACTERS:
             return None
         try:
@@ -137,6 +152,8 @@ class Work:
     @cached_property
     def grounding(self) -> Grounding | None:
         """How the question's numbers meet those of a program that computes."""
+        if self._bare is not self:
+            return self._bare.grounding
         given, asked = self.question.givens, self.question.asked
         if self.flow and not self.written_answer:
             return Grounding(given, asked, python_literals(self.flow), set(list_lengths(self.flow)))

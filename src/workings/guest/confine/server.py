@@ -24,6 +24,7 @@ from .quotas import Quotas
 from .seccomp import compiled_filter, restrict_calls
 
 _CHANNEL = 3
+_REHEARSALS = 9
 _MAX_REQUEST_BYTES = 1 << 18
 
 
@@ -113,7 +114,9 @@ def _settle() -> None:
 def main(control: int, namespaces: bool) -> None:
     server = Server(socket.socket(fileno=control), namespaces=namespaces)
     libraries.prepare()
-    rehearse()
+    # Python tunes code in place as it runs. Tuned here, its pages need no copy in each child.
+    for _ in range(_REHEARSALS):
+        rehearse()
     _settle()
     with suppress(ConnectionError):
         server.run()
