@@ -8,9 +8,15 @@ from tests.models.turns import Says
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# It has a test of its own, which follows it from run to run.
+MONTH_END = ROOT / "docs/month-end.md"
 
+_REVENUE = "df['Credit'].sub(df['Debit'], fill_value=0) * df['Account'].isin(['Sales', 'Refunds'])"
 # What the stand-in model writes, by a phrase of the question.
 PROGRAMS = {
+    "revenue in June": f"({_REVENUE})[df['Date'].dt.month == 6].sum()",
+    "year so far": f"({_REVENUE}).groupby(df['Region']).sum()",
+    "debits equal credits": "df['Debit'].sum() == df['Credit'].sum()",
     "course costs": "6000 * (1 - 0.15) * 1.18 - 200",
     "17.5% of 2,340": "2340 * 0.175",
     "15% of 240": "240 * 0.15",
@@ -38,4 +44,4 @@ def blocks(page, language):
 
 
 def with_examples(language):
-    return [page for page in PAGES if blocks(page, language)]
+    return [page for page in PAGES if blocks(page, language) and page != MONTH_END]

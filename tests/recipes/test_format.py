@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.manual.pages import ROOT, blocks
 from workings import InputError, Recipe
 from workings.recipes.naming import with_name, with_placeholder
 from workings.recipes.parameters import Filled, shared_constants, with_values, worded
@@ -23,6 +24,12 @@ def test_any_text_survives_the_file(text):
         inputs=[{"name": text, "options": {"sheet": [text]}, "tables": [table]}],
     )
     assert Recipe.from_toml(recipe.to_toml()) == recipe
+
+
+def test_the_manuals_recipe_runs(solver):
+    recipe = Recipe.from_toml(blocks(ROOT / "docs/recipes.md", "toml"))
+    result = solver.run_recipe(recipe, data=ROOT / "examples/month-end/june.csv")
+    assert (result.status, result.drift) == ("answered", ())
 
 
 @pytest.mark.parametrize(

@@ -104,11 +104,15 @@ def test_each_question_gets_its_own_inputs_read_in_its_own_way(solver, ask, writ
 
 
 def test_a_follow_up_runs_after_the_turn_that_it_builds_on(solver):
-    model = ScriptedModel.writing("net = df['a'].sum()\nresult = net", "result = net * 2")
+    model = ScriptedModel.writing(
+        "k = 2\nresult = df['a'].sum() * k", "k = k + 1\nresult = k * len(df)", "result = k * 10"
+    )
     with solver.session(pd.DataFrame({"a": [1, 2]}), model=model) as session:
-        session.ask("The sum?")
-        recipe = solver.save_recipe(None, [session.ask("Twice that?").id])
-    assert texts(solver.run_recipe(recipe, data=pd.DataFrame({"a": [10, 20]}))) == ["60"]
+        session.ask("The sum, doubled?")
+        session.ask("And one more for each row?")
+        recipe = solver.save_recipe(None, [session.ask("Ten times that factor?").id])
+    result = solver.run_recipe(recipe, data=pd.DataFrame({"a": [10, 20]}), parameters={"k": 4})
+    assert texts(result) == ["50"]
 
 
 def test_a_failed_question_does_not_hide_the_others_or_lose_its_last_figure(solver, write):
@@ -130,6 +134,13 @@ def test_a_definition_that_the_programs_never_saw_is_reported(solver, write):
     result = solver.run_recipe(solver.save_recipe(None, run.id), definitions=["Old.", "New."])
     assert result.runs[0].assumptions == ("Old.",)
     assert [one.message.split()[-1] for one in result.drift] == ["New."]
+
+
+def test_a_run_that_was_rejected_after_it_was_saved_is_reported(solver):
+    run = solver.execute("6 * 7", language="expression")
+    recipe = solver.save_recipe(None, run.id)
+    solver.store.add_review(run.id, Review(decision="reject"))
+    assert [one.kind for one in solver.run_recipe(recipe).drift] == ["rejected-run"]
 
 
 def test_a_run_that_cannot_be_trusted_is_refused(solver, write):
@@ -178,3 +189,12 @@ def test_the_api_saves_and_runs_a_recipe_within_the_servers_limits(tmp_path):
         named = body["recipe"].replace('"sales.csv"', f'"{private}"')
         assert "Pass one --data" in refusal(post(recipe=named, data=[]), 422)
         assert "not valid TOML" in refusal(post(recipe=str(private)), 422)
+
+
+def test_a_run_of_the_first_release_can_be_saved(solver, ask):
+    run_id = ask(*TOTAL)
+    solver.store.database.execute("UPDATE events SET event = json_remove(event, '$.tables')")
+    assert list(solver.save_recipe(None, run_id).inputs[0].tables[0].columns) == ["Amount"]
+    Path("june.csv").write_text(JULY)
+    with pytest.raises(InputError, match="has changed since"):
+        solver.save_recipe(None, run_id)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import PurePath
 from typing import Self
 
 from workings.audit.html import Html, bullets, facts, grid, joined, section, tag, value_html
@@ -17,6 +18,7 @@ from workings.core.settings import ReadOptions
 from workings.core.table_profile import TableInfo
 from workings.core.table_shape import TableShape
 from workings.core.values import Table, text_form
+from workings.recipes.result import Origin
 from workings.store import Review, Store
 
 VALUE_CHARACTERS = 160
@@ -58,6 +60,7 @@ class Exhibit:
     run: Run
     inputs: Sequence[Reading]
     review: Review | None = None
+    origin: Origin | None = None
 
     @classmethod
     def stored(cls, store: Store, run_id: str) -> Self:
@@ -114,6 +117,7 @@ class Exhibit:
             "Confidence": None if run.confidence is None else f"{run.confidence:.0%}, {fit}",
             "Run": f"{run.id}, {moment(run.created)}",
             "Model": run.model or "None was asked.",
+            "Saved from": _origin(self.origin) if self.origin else None,
             "Follows": run.follows and f"run {run.follows}, whose variables it could use",
         }
 
@@ -128,6 +132,12 @@ def _verdict(review: Review | None) -> str:
     correction = f" The right answer is {review.answer}." * (review.decision == "correct")
     decided = f"{_VERDICTS[review.decision]}, {moment(review.created)}.{correction}"
     return f"{decided} {review.note or ''}".strip()
+
+
+def _origin(origin: Origin) -> str:
+    model = f", by {origin.model}" if origin.model else ""
+    edited = " The recipe's program or its values differ from that run's." * origin.differs
+    return f"Run {origin.run_id}{model}. {_verdict(origin.review)}{edited}"
 
 
 def _listing(run: Run) -> Html:
@@ -182,7 +192,9 @@ def _with_content(store: Store, run_id: str, artifact: Artifact) -> Artifact:
 
 
 def _file_name(source: Source) -> str:
-    return (source.path or "").replace("\\", "/").rpartition("/")[2]
+    """Or a database's address, which has no password."""
+    path = source.path or ""
+    return path if "://" in path else PurePath(path).name
 
 
 def _options(options: ReadOptions) -> str:

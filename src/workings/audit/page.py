@@ -6,9 +6,8 @@ from importlib.resources import files
 
 from workings.audit.exhibit import Exhibit, Reading, moment
 from workings.audit.html import Html, bullets, facts, grid, joined, section, tag
-from workings.core.working import Answer
 from workings.recipes import RecipeAnswer, RecipeRun
-from workings.recipes.figures import figures_of
+from workings.recipes.figures import figures_of, in_words
 from workings.store import Store
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -37,29 +36,24 @@ def recipe_page(result: RecipeRun, title: str) -> str:
         section("Checks that passed", bullets(check.title for check in result.checks)),
     ]
     exhibits = (
-        Exhibit(run, [Reading(one.source, one.tables, one.given) for one in result.inputs_of(run)])
+        Exhibit(
+            run,
+            [Reading(one.source, one.tables, one.given) for one in result.inputs_of(run)],
+            origin=run.origin,
+        )
         for run in (*result.runs, *result.checks)
     )
     return _page(title, [*summary, *(exhibit.html("h2") for exhibit in exhibits)])
 
 
 def _figure_rows(run: RecipeAnswer) -> list[tuple[str, ...]]:
-    def shown(answer: Answer | None) -> str:
-        return answer.display if answer else ""
-
     before = run.previous
     last = f"\nLast run: {before.run_id}, {moment(before.created)}" if before else ""
     question = joined([run.title, tag("span", last, kind="quiet")])
     absent = "" if run.answer else run.status
     return [
-        (
-            "" if at else question,
-            one.label,
-            shown(one.now) or absent,
-            shown(one.before),
-            shown(one.change),
-        )
-        for at, one in enumerate(figures_of(run))
+        ("" if at else question, label, now or absent, *compared)
+        for at, (label, now, *compared) in enumerate(in_words(figures_of(run)))
     ]
 
 

@@ -128,4 +128,5 @@ def _absolute(data: Any) -> Any:
         return {name: _absolute(one) for name, one in data.items()}
     if isinstance(data, list | tuple):
         return list(map(_absolute, data))
-    return Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else data
+    is_path = isinstance(data, os.PathLike) or (isinstance(data, str) and "://" not in data)
+    return Path(data).expanduser().absolute() if is_path else data

@@ -59,10 +59,12 @@ def takes(*flags: Mapping[str, Any]) -> Callable[[Command], Command]:
 
 
 DATA_FLAGS = {
-    "data": flag(list[Path], "A table: CSV, Excel, Parquet and more. Repeatable.", metavar="FILE")
+    "data": flag(
+        list[str], "CSV, Excel, Parquet and more, or postgresql://…. Repeatable.", metavar="FILE"
+    )
 }
 RUNNING_FLAGS = flags_of(
-    groups.Backend, groups.ProgramLimits, groups.Programs, groups.Storing, Reading
+    groups.Backend, groups.ProgramLimits, groups.Programs, groups.Storing, Reading, groups.Databases
 )
 ASKING_FLAGS = {
     "context": flag(list[Path], "Rules or a document in plain text. Repeatable.", metavar="FILE"),

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,7 +9,7 @@ import typer
 import workings
 from workings.cli.flags import Json, flags_of, takes
 from workings.core.read_options import Reading
-from workings.core.setting_groups import Backend, ProgramLimits
+from workings.core.setting_groups import Backend, Databases, ProgramLimits
 
 if TYPE_CHECKING:
     from workings.core.dataset import Dataset
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
 PAGE_CELLS = 100_000
 
 
-@takes(flags_of(Reading, Backend, ProgramLimits))
+@takes(flags_of(Reading, Databases, Backend, ProgramLimits))
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A data file.")],
+    file: Annotated[str, typer.Argument(help="A data file, or a postgresql:// address.")],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print its first table as read.")] = False,
     as_json: Json = False,
     **options: Any,

@@ -10,12 +10,15 @@ from workings.cli.flags import DATA_FLAGS, RUNNING_FLAGS, Json, flag, takes
 from workings.core.errors import InputError
 
 if TYPE_CHECKING:
-    from workings.core.working import Answer
     from workings.recipes import RecipeAnswer, RecipeRun
 
 app = typer.Typer(help="Save runs as a recipe, and run it on new data with no model.")
 
 File = Annotated[Path, typer.Argument(metavar="FILE.toml", help="The recipe.")]
+
+MoreData = Annotated[
+    list[str] | None, typer.Argument(metavar="[MORE]...", help="More files, after that of --data.")
+]
 
 _SAVE_FLAGS = {
     "check": flag(
@@ -58,12 +61,13 @@ def save(
 
 @app.command()
 @takes(DATA_FLAGS, _RUN_FLAGS, RUNNING_FLAGS)
-def run(file: File, as_json: Json = False, **options: Any) -> None:
+def run(file: File, more: MoreData = None, as_json: Json = False, **options: Any) -> None:
     """Check new data for drift, then answer a recipe's questions. Exits with 3 if it stops."""
     from workings.cli.display import EXIT_CODES
     from workings.cli.terminal import print_json, say
     from workings.cli.watcher import Watcher
 
+    options["data"] = [*(options["data"] or ()), *(more or ())]
     parameters, outputs = _values(options.pop("set")), options.pop("output") or []
     with workings.Solver() as solver, Watcher() as watcher:
         result = solver.run_recipe(
@@ -116,19 +120,16 @@ def _show_figures(answered: "RecipeAnswer") -> None:
     from rich.table import Table as Grid
 
     from workings.cli.terminal import out, styled
-    from workings.recipes.figures import figures_of
-
-    def shown(answer: "Answer | None", word: str = "") -> str:
-        return f"{word}{answer.display}" if answer else ""
+    from workings.recipes.figures import figures_of, in_words
 
     grid = Grid.grid(padding=(0, 2))
     for justify in ("left", "right", "right", "right"):
         grid.add_column(justify=justify, overflow="fold")
-    for figure in figures_of(answered):
+    for label, now, before, change in in_words(figures_of(answered)):
         grid.add_row(
-            styled(figure.label),
-            styled(shown(figure.now), "bold green"),
-            styled(shown(figure.before, "was "), "dim"),
-            styled(shown(figure.change, "change "), "dim"),
+            styled(label),
+            styled(now, "bold green"),
+            styled(before and f"was {before}", "dim"),
+            styled(change and f"change {change}", "dim"),
         )
     out.print(grid)

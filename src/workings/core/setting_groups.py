@@ -122,4 +122,8 @@ class Storing:
     )
 
 
-GROUPS = (Models, Solving, Budgets, Backend, ProgramLimits, Programs, Storing, Reading)
+class Databases:
+    table: tuple[str, ...] = setting((), "A table or view of a postgresql:// address.", "NAME")
+
+
+GROUPS = (Models, Solving, Budgets, Backend, ProgramLimits, Programs, Storing, Reading, Databases)

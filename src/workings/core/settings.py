@@ -23,6 +23,7 @@ from workings.core.setting_groups import (
     GROUPS,
     Backend,
     Budgets,
+    Databases,
     Models,
     ProgramLimits,
     Programs,
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     class ReadOptions(Record, Reading): ...
 
     class _Fields(
-        ReadOptions, Models, Solving, Budgets, Backend, ProgramLimits, Programs, Storing
+        ReadOptions, Models, Solving, Budgets, Backend, ProgramLimits, Programs, Storing, Databases
     ): ...
 else:
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from typing import Any, TypeAlias
 from workings.core.dataset import DataFile, Source
 from workings.core.errors import InputError
 from workings.core.settings import ReadOptions
+from workings.datasets.addresses import TableCopy
 from workings.guest.plain_values import numbers_rows
 from workings.guest.readers.rules import FORMATS, format_of
 
@@ -22,6 +24,8 @@ MAX_INPUTS = 50
 MAX_MB = 10_000
 # These are parsed whole, where the rest are streamed.
 MAX_MB_IN_MEMORY = {"workbook": 100, "json": 200}
+# An address that may hold a password, which no message repeats.
+_LOGIN = re.compile(r"\w\w:[/\\].*(@|password=)")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class InputFile:
     is_frame: bool = False
     options: ReadOptions = field(default_factory=ReadOptions)
     inferred: ReadOptions = field(default_factory=ReadOptions)
+    address: str | None = None
+    """That of the database's table of which it is a copy."""
+    notes: tuple[str, ...] = ()
+    """The decisions that were made in copying it."""
 
     @property
     def megabytes(self) -> int:
@@ -40,7 +48,8 @@ class InputFile:
     def source(self) -> Source:
         with self.path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return Source(name=self.name, path=None if self.is_frame else str(self.path), sha256=digest)
+        path = None if self.is_frame else self.address or str(self.path)
+        return Source(name=self.name, path=path, sha256=digest)
 
 
 def input_files(inputs: DataInputs, folder: Path) -> list[InputFile]:
@@ -56,7 +65,11 @@ def input_files(inputs: DataInputs, folder: Path) -> list[InputFile]:
 
 def _input_file(key: str, data: DataFile, frame_path: Path) -> InputFile:
     name = key or data.name
-    if isinstance(data.given, str | os.PathLike):
+    if isinstance(copy := data.given, TableCopy):
+        file = InputFile(
+            name, copy.path, "parquet", address=str(copy.address), notes=(*copy.notes,)
+        )
+    elif isinstance(data.given, str | os.PathLike):
         file = _checked_file(name, Path(data.given).expanduser())
     else:
         file = _saved_frame(name or "data", data.given, frame_path)
@@ -70,6 +83,9 @@ def _checked_file(name: str, path: Path) -> InputFile:
             raise InputError(f"{path} is a folder or a pipe. Name a file, such as sales.csv.")
         path.open("rb").close()
     except (OSError, ValueError) as error:
+        if _LOGIN.search(str(path)):
+            remedy = "Give a file's path, or a postgresql:// address as text"
+            raise InputError(f"Cannot read data from that address. {remedy}.") from None
         cause = getattr(error, "strerror", error)
         raise InputError(f"Cannot read {path}: {cause}. Check the path.") from None
     form = format_of(path.name) or format_of(name) or (None if path.suffix else "delimited")

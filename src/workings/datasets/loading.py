@@ -120,7 +120,7 @@ def _tables_in(outcome: Outcome, file: InputFile, folder: Path) -> list[TablePro
         raise refusal(report.error or "it holds no table")
     if not all((folder / table.file).is_file() for table in report.tables):
         raise refusal("its tables are too large to keep; split it")
-    return [_printable(table) for table in report.tables]
+    return [_printable(table.but(notes=file.notes + table.notes)) for table in report.tables]
 
 
 def _printable(table: TableProfile) -> TableProfile:

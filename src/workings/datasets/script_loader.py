@@ -6,6 +6,7 @@ from typing import Any
 from workings.core.dataset import Source, chosen_in
 from workings.core.errors import InputError
 from workings.core.settings import ReadOptions
+from workings.datasets.addresses import table_of
 
 
 def standalone_loader(sources: Sequence[Source], options: ReadOptions, *, sql: bool = False) -> str:
@@ -14,6 +15,11 @@ def standalone_loader(sources: Sequence[Source], options: ReadOptions, *, sql: b
         raise InputError(
             f"The data {frames[0]!r} was a frame in memory, so a script has no file to read. "
             "Save it as a file and ask again."
+        )
+    if copies := [source.name for source in sources if table_of(source.path)]:
+        raise InputError(
+            f"The data {copies[0]!r} came from PostgreSQL, so a script has no file to read. "
+            "Save the run as a recipe instead."
         )
     given = chosen_in(options.but(for_file=()))
     lines = [

@@ -40,7 +40,8 @@ class Use:
 
     @property
     def reads_it(self) -> bool:
-        is_any = _EVERY_TABLE.search(self._program)
+        # A follow-up may reach it through a variable of an earlier turn.
+        is_any = self.run.follows or _EVERY_TABLE.search(self._program)
         return bool(self.as_df or self._mentions(self.table.name) or is_any)
 
     @property

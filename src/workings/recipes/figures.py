@@ -1,6 +1,7 @@
 """Each figure of an answer, beside the same one from the recipe's last run."""
 
 import math
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -32,6 +33,21 @@ class Figure(NamedTuple):
 def figures_of(run: RecipeAnswer) -> list[Figure]:
     now, before = _by_label(run.answer), _by_label(run.previous.answer if run.previous else None)
     return [Figure(label, now.get(label), before.get(label)) for label in now | before or [""]]
+
+
+def in_words(figures: list[Figure]) -> list[tuple[str, str, str, str]]:
+    """Each one's label, value, last value and change. Beside cents, 0.9 is written 0.90."""
+    answers = [(one.now, one.before, one.change) for one in figures]
+    texts = [[answer.display if answer else "" for answer in row] for row in answers]
+    has_cents = any(re.fullmatch(r"-?[\d,]+\.\d\d", text) for row in texts for text in row)
+
+    def padded(text: str) -> str:
+        return text + "0" * bool(has_cents and re.fullmatch(r"-?[\d,]+\.\d", text))
+
+    return [
+        (one.label, padded(now), padded(before), padded(change))
+        for one, (now, before, change) in zip(figures, texts, strict=True)
+    ]
 
 
 def _by_label(answer: Answer | None) -> dict[str, Answer]:

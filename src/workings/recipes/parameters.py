@@ -14,7 +14,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, Self
 
-from workings.analysis.names import free_names
+from workings.analysis.names import bound_names, free_names
 from workings.analysis.syntax import parse, parses
 from workings.core.errors import InputError
 from workings.core.quoting import listed, literal
@@ -23,14 +23,14 @@ from workings.recipes.recipe import ParameterValue, Program, Recipe
 
 Values = Mapping[str, ParameterValue]
 
-_RESERVED = {"answer", "df", "result", "tables", "today"}
+_RESERVED = {"answer", "df", "e", "pi", "result", "tables", "tau", "today"}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _PLACEHOLDER = re.compile(r"\{(\w+)(:month|:,)?\}")
 # These make a value of the one text that they are given.
 _WRAPPERS = ("Decimal", "Fraction", "Period", "Timestamp", "fromisoformat", "to_datetime")
 # Outside quotes and comments, a query writes a parameter as $name, and a formula by its name.
 _SQL_NAME = re.compile(r"""'[^']*'|"[^"]*"|--.*|/\*(?s:.*?)(?:\*/|\Z)|\$(?P<name>\w+)""")
-_BARE_NAME = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w$.!])(?P<name>\w+)(?![\w(!$])""")
+_BARE_NAME = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w$.!:])(?P<name>\w+)(?![\w(!$:])""")
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,10 @@ class Filled:
     """Of those that it uses, the ones whose value it did not already hold."""
 
     @classmethod
-    def of(cls, program: str, language: Language, values: Values) -> Self:
+    def of(cls, program: str, language: Language, values: Values, earlier: str = "") -> Self:
+        """`earlier` is the code that runs before it, whose variables it keeps."""
         if language == "python":
-            return cls._python(program, values) if parses(program) else cls(program)
+            return cls._python(program, values, earlier) if parses(program) else cls(program)
         used = []
 
         def written(found: re.Match[str]) -> str:
@@ -59,10 +60,11 @@ class Filled:
         return cls(filled, names, names)
 
     @classmethod
-    def _python(cls, program: str, values: Values) -> Self:
+    def _python(cls, program: str, values: Values, earlier: str) -> Self:
         own = {name: node for name, node in _constants(program) if name in values}
         new = [name for name in own if repr(ast.literal_eval(own[name])) != repr(values[name])]
-        free = sorted(values.keys() & free_names(program))
+        defined = bound_names(earlier) if parses(earlier) else set()
+        free = sorted(values.keys() & free_names(program) - defined)
         written = {name: _literal(values[name], "python") for name in (*free, *new)}
         opening = "".join(f"{name} = {written[name]}\n" for name in free)
         program = replaced(program, ((own[name], written[name]) for name in new))

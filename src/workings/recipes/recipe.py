@@ -79,6 +79,8 @@ class Input(_Part):
     """What a file is called for the programs, whatever its own name."""
     label: Text | None = None
     """Tells it from another input of the same name."""
+    table: Text | None = None
+    """The table to copy, where the data is a database's address."""
     same_file_as: Text | None = None
     """An earlier input, whose file this reads in another way."""
     options: ReadOptions = Field(default_factory=ReadOptions)

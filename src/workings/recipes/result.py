@@ -11,6 +11,7 @@ from workings.core.run import Run, Status
 from workings.core.table_profile import TableInfo
 from workings.core.working import Answer
 from workings.recipes.recipe import ParameterValue
+from workings.store import Review
 
 DriftKind = Literal[
     "missing-table",
@@ -26,6 +27,7 @@ DriftKind = Literal[
     "duplicate-keys",
     "row-count",
     "new-definition",
+    "rejected-run",
 ]
 
 
@@ -47,10 +49,21 @@ class LastFigure(Record):
     answer: Answer
 
 
+class Origin(Record):
+    """The run that a question was saved from, where the store still has it."""
+
+    run_id: str
+    model: str | None
+    review: Review | None
+    differs: bool
+    """Whether the program that ran now is another, if only by a parameter."""
+
+
 class RecipeAnswer(Run):
     """A question's run, which is stored like any other, and its figure of the last time."""
 
     previous: LastFigure | None = None
+    origin: Origin | None = None
     inputs: tuple[str, ...] = ()
     """The names of those that it read."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias, TypeGuard
 
 from workings.core.dataset import Dataset
-from workings.core.events import DataRead, Emit, Notice
+from workings.core.events import DataRead, Emit, Notice, ignore
 from workings.core.execution import SandboxBackend
 from workings.core.forks import in_each_process
 from workings.core.protocols import Model
@@ -58,16 +58,18 @@ class Parts:
             )
         return self._opened.sandboxes[key]
 
-    async def load(self, data: Data, settings: Settings) -> Dataset:
+    async def load(self, data: Data, settings: Settings, emit: Emit = ignore) -> Dataset:
         from workings.datasets import load_data
+        from workings.datasets.addresses import copied
         from workings.datasets.parse_cache import ParseCache
 
         inputs = data if isinstance(data, list | tuple | Mapping) else [data]
         sandbox = self.sandbox(settings)
         kept = ParseCache(self.store.parsed_folder, sandbox.name) if settings.store else None
-        return await load_data(
-            inputs, sandbox, options=settings.read_options, limits=settings.limits, kept=kept
-        )
+        async with copied(inputs, settings, emit) as (files, settings):
+            return await load_data(
+                files, sandbox, options=settings.read_options, limits=settings.limits, kept=kept
+            )
 
     @asynccontextmanager
     async def loaded(
@@ -77,7 +79,7 @@ class Parts:
         if is_empty(data):
             yield None
             return
-        dataset = data if is_loaded(data) else await self.load(data, settings)
+        dataset = data if is_loaded(data) else await self.load(data, settings, emit)
         try:
             shapes = tuple(map(TableShape.of, dataset.profiles))
             emit(DataRead(sources=tuple(dataset.sources), tables=shapes))

@@ -6,11 +6,14 @@ from os import PathLike
 from pathlib import Path
 
 from workings.audit import recipe_page
+from workings.core.dataset import Source
 from workings.core.errors import InputError
 from workings.core.files import refuse_existing, write_file
-from workings.core.values import Table
+from workings.core.values import Table, Value
+from workings.core.working import Answer
 from workings.recipes import RecipeRun
 from workings.recipes.figures import figures_of
+from workings.recipes.result import InputRead
 from workings.spreadsheets import Entry, write_workbook
 
 Outputs = str | PathLike[str] | Sequence[str | PathLike[str]] | None
@@ -33,7 +36,7 @@ def report_paths(outputs: Outputs) -> list[Path]:
 def write_report(result: RecipeRun, path: Path) -> None:
     if path.suffix.lower() == ".xlsx":
         entries = [
-            Entry(run, [read.source for read in result.inputs_of(run)], f"{number} {run.title}")
+            Entry(run, list(map(_source, result.inputs_of(run))), f"{number} {run.title}")
             for number, run in enumerate(result.runs, 1)
         ]
         write_workbook(path, entries, {"Figures": _figures(result), "Drift": _drift(result)})
@@ -43,15 +46,26 @@ def write_report(result: RecipeRun, path: Path) -> None:
         write_file(path, f"{json.dumps(result.to_json(), indent=2)}\n".encode())
 
 
+def _source(read: InputRead) -> Source:
+    is_renamed = read.given != read.name
+    return read.source.but(name=read.given + f", read as {read.name}" * is_renamed)
+
+
+def _cell(answer: Answer | None) -> Value:
+    """A bare decimal takes its column's format, so that the points line up."""
+    is_bare = answer and not answer.unit and answer.type in ("float", "decimal")
+    return answer.value if answer and is_bare else answer
+
+
 def _figures(result: RecipeRun) -> Table:
     """Whatever bears on the figures is on their sheet, where it will be seen."""
     rows = [
         (
             run.title,
             figure.label or None,
-            figure.now or (None if run.answer else run.status),
-            figure.before,
-            figure.change,
+            _cell(figure.now) if run.answer else run.status,
+            _cell(figure.before),
+            _cell(figure.change),
             run.previous and run.previous.created.date(),
             None if at else " ".join(finding.message for finding in run.findings) or None,
         )
@@ -69,6 +83,5 @@ def _drift(result: RecipeRun) -> Table:
         *[("drift", "None was found.")] * (not result.drift),
         *(("check passed", check.title) for check in result.checks),
         *(("parameter", f"{name} = {value}") for name, value in result.parameters.items()),
-        *(("input", f"{read.given}, read as {read.name}") for read in result.inputs),
     ]
     return Table(("What", "Detail"), tuple(rows))

@@ -1,31 +1,30 @@
 """Running a recipe: drift first, then its checks, then each question as a replay."""
 
 import asyncio
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, closing, suppress
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
 from workings.core.dataset import DataFile, Dataset, Source
-from workings.core.errors import InputError, StoreError
+from workings.core.errors import InputError
 from workings.core.events import Emit
 from workings.core.quoting import literal
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.core.table_profile import TableProfile
 from workings.recipes.drift import drift_in, repeated_keys
+from workings.recipes.history import History
 from workings.recipes.matching import files_by_input, given_name
 from workings.recipes.parameters import Filled, Values, with_values, worded
 from workings.recipes.recipe import Check, Input, Program, Question, Recipe
-from workings.recipes.result import Drift, InputRead, LastFigure, RecipeAnswer, RecipeRun, passes
+from workings.recipes.result import Drift, InputRead, RecipeAnswer, RecipeRun, passes
 from workings.solver.call import Call
 from workings.solver.definitions import definitions_for
 from workings.solver.parts import Parts, is_empty, is_loaded
 from workings.solver.recipe_reports import Outputs, report_paths, write_report
 from workings.solver.replay import Recording, read_like, rerun
-from workings.store.last_runs import keep_last_run, last_run
 from workings.strategies.execution import execute
 from workings.strategies.executor import make_job
 
@@ -44,12 +43,25 @@ async def run_recipe(
         raise InputError("A recipe reads its data in its own way. Pass the files or the frames.")
     items = [] if is_empty(data) else data if isinstance(data, list | tuple | Mapping) else [data]
     async with AsyncExitStack() as stack:
-        job = _RecipeJob(recipe, values, call.settings, parts, call.on_event)
+        items, settings = await stack.enter_async_context(_copied(recipe, items, call))
+        job = _RecipeJob(recipe, values, settings, parts, call.on_event)
         await job.read(files_by_input(recipe, items), stack)
         result = await job.run()
     for path in paths if result.runs else ():
         await asyncio.to_thread(write_report, result, path)
     return result
+
+
+@asynccontextmanager
+async def _copied(recipe: Recipe, items: Any, call: Call) -> AsyncIterator[tuple[Any, Settings]]:
+    """A database is copied once, so that every question sees it at the same moment."""
+    from workings.datasets.addresses import copied, with_tables
+
+    tables = [one for one in recipe.inputs if one.table]
+    items = with_tables(items, call.settings.table or [str(one.table) for one in tables])
+    times = call.settings.times or next((one.options.times for one in tables), None)
+    async with copied(items, call.settings.but(times=times), call.on_event) as (files, settings):
+        yield files, settings.but(times=call.settings.times)
 
 
 @dataclass
@@ -63,6 +75,10 @@ class _RecipeJob:
     datasets: dict[tuple[str, ...], Dataset] = field(default_factory=dict)
     inputs: dict[str, InputRead] = field(default_factory=dict)
     drift: list[Drift] = field(default_factory=list)
+
+    @property
+    def history(self) -> History:
+        return History(self.recipe, self.parts.store if self.settings.store else None)
 
     async def read(self, files: Mapping[str, DataFile], stack: AsyncExitStack) -> None:
         """Read the data, and note how it has drifted."""
@@ -82,7 +98,7 @@ class _RecipeJob:
                 for table, column in _keys_in(expected[key], tables):
                     if (repeats := await self._repeats(dataset, table, column)) != 0:
                         self.drift.append(repeated_keys(read, table, column, repeats))
-        self.drift += self._new_definitions()
+        self.drift += [*self._new_definitions(), *self.history.rejections()]
 
     async def run(self) -> RecipeRun:
         checks = [] if self._is_stopped else [await self._check(c) for c in self.recipe.checks]
@@ -161,9 +177,8 @@ class _RecipeJob:
 
     async def _answers(self) -> list[RecipeAnswer]:
         runs, turns = list[RecipeAnswer](), dict[str | None, tuple[Recording, ...]]({None: ()})
-        keys = list(map(self._key, self.recipe.questions))
-        before = [self._last(*pair) for pair in zip(keys, self.recipe.questions, strict=True)]
-        for question, key, previous in zip(self.recipe.questions, keys, before, strict=True):
+        before = list(map(self.history.last, self.recipe.questions))
+        for question, previous in zip(self.recipe.questions, before, strict=True):
             earlier = turns[question.follows]
             if any(turn.run.answer is None for turn in earlier):
                 # Without the variables of the turn before, it could still give a figure.
@@ -175,16 +190,16 @@ class _RecipeJob:
             if question.run:
                 turn = Recording(run, run.program or "", {}, (), None, (), earlier)
                 turns[question.run] = (*earlier, turn)
-            if run.answer and self.settings.store:
-                with suppress(StoreError):
-                    keep_last_run(self.parts.store, key, run.id)
-            runs += [run.but(previous=previous)] * (not question.hidden)
+            self.history.keep(question, run)
+            origin = self.history.origin(question, run.program)
+            runs += [run.but(previous=previous, origin=origin)] * (not question.hidden)
         return runs
 
     def _recording(
         self, saved: Program, text: str | None, earlier: Sequence[Recording]
     ) -> Recording:
-        filled = Filled.of(saved.program, saved.language, self.values)
+        before = "\n".join(turn.program for turn in earlier if turn.run.language == "python")
+        filled = Filled.of(saved.program, saved.language, self.values, before)
         run = Run(
             status="answered",
             question=text and worded(text, self.values, filled.changed),
@@ -201,21 +216,6 @@ class _RecipeJob:
         data = self.datasets.get(keys)
         run, _ = await rerun(recording, data, self.settings, self.parts, self.listener, notes)
         return RecipeAnswer(**dict(run), inputs=keys)
-
-    def _key(self, question: Question) -> str:
-        asked = question.run, question.question or question.program, question.inputs
-        return json.dumps([self.recipe.id or question.program, *asked])
-
-    def _last(self, key: str, question: Question) -> LastFigure | None:
-        run = last_run(self.parts.store, key, question.run) if self.settings.store else None
-        if run is None or (answer := run.leading_answer) is None:
-            return None
-        # A question that was copied and edited still names the run of the one that it was.
-        text = question.question and worded(question.question, self.recipe.parameters)
-        is_same = question.program == (run.program or "").strip() or (text and text == run.question)
-        if run.id == question.run and not is_same:
-            return None
-        return LastFigure(run_id=run.id, created=run.created, question=run.question, answer=answer)
 
 
 def _keys_in(expected: Input, tables: Sequence[TableProfile]) -> list[tuple[str, str]]:

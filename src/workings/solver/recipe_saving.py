@@ -187,11 +187,14 @@ class _Inputs:
         return keys
 
     def described(self) -> Iterator[Input]:
+        from workings.datasets.addresses import table_of
+
         for key, source in self._sources.items():
             first = next(k for k, other in self._sources.items() if _is_same_file(source, other))
             yield Input(
                 name=source.name,
                 label=None if key == source.name else key,
+                table=table_of(source.path),
                 same_file_as=None if first == key else first,
                 options=source.options,
                 inferred=source.inferred,

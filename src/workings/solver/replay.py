@@ -87,24 +87,28 @@ class Recording:
             tuple(t for event in events if isinstance(event, DataRead) for t in event.tables),
         )
 
-    def inputs(self, new: Data, given: ReadOptions) -> Data:
+    def inputs(self, new: Data, given: ReadOptions, tables: Sequence[str] = ()) -> Data:
         """The run's files, or new data under their names, which is how the program knows them.
 
         Each is read with the options given now, and otherwise as the run read its own.
         """
+        from workings.datasets.addresses import table_of, with_tables
+
         if is_empty(new):
             if any(source.path is None for source in self.sources):
                 raise InputError(f"Run {self.run.id} read a frame in memory. Pass its data again.")
             new = [source.path for source in self.sources]
         if is_loaded(new) or not self.sources:
             return new
+        new = new if isinstance(new, list | tuple | Mapping) else [new]
+        copies = filter(None, (table_of(source.path) for source in self.sources))
+        new = with_tables(new, tables or list(copies))
         if isinstance(new, Mapping):
             known = {key: s for s in self.sources for key in (PurePath(s.name).stem, s.name)}
             return {
                 name: read_like(known[name], item, given) if name in known else item
                 for name, item in new.items()
             }
-        new = new if isinstance(new, list | tuple) else [new]
         if len(new) != len(self.sources):
             raise InputError(
                 f"Run {self.run.id} read {len(self.sources)} inputs. Pass as many, in order."
@@ -132,7 +136,7 @@ async def replay(
     original = recording.run
     chosen = {name: getattr(call.settings, name) for name in call.settings.model_fields_set}
     settings = Settings().updated(recording.settings).updated(chosen)
-    data = recording.inputs(call.data, call.settings.read_options)
+    data = recording.inputs(call.data, call.settings.read_options, call.settings.table)
     if program is not None:
         recording = replace(recording, program=program)
     if seed is not None:

@@ -65,3 +65,4 @@ class SettingKeywords(TypedDict, total=False):
     column_type: str | Sequence[str] | None
     missing: str | Sequence[str] | None
     for_file: str | Sequence[str] | None
+    table: str | Sequence[str] | None

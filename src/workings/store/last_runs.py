@@ -3,20 +3,13 @@
 import hashlib
 from pathlib import Path
 
-from workings.core.errors import InputError
-from workings.core.run import Run
 from workings.store.runs import Store
 
 
-def last_run(store: Store, question_key: str, first: str | None) -> Run | None:
-    """`first` is the id of the run that the question was saved from."""
+def last_run_id(store: Store, question_key: str) -> str | None:
     with store.database.explained():
         path = _path(store, question_key)
-        run_id = path.read_text("ascii", "replace") if path.is_file() else first
-    try:
-        return store.get(run_id) if run_id else None
-    except InputError:
-        return None
+        return path.read_text("ascii", "replace") if path.is_file() else None
 
 
 def keep_last_run(store: Store, question_key: str, run_id: str) -> None:

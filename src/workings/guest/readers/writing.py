@@ -72,7 +72,7 @@ def write_typed(table: TypedTable, output: Output) -> None:
     output.write(chain([schema.empty_table()], batches))
     for note in notes:
         output.note(note)
-    as_floats = ["Programs see the decimals in {} as floats; SQL does not."]
+    as_floats = ["Python sees the decimals in {} as floats, or Decimal if long. SQL keeps them."]
     _share_notes([(f.name, as_floats) for f in schema if pa.types.is_decimal(f.type)], output)
 
 

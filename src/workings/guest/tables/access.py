@@ -113,10 +113,18 @@ def _plain(cell: Any) -> Value:
     return cell
 
 
+def _fits_floats(decimals: pa.ChunkedArray) -> bool:
+    """Whether a float's 15 digits hold each value, to its last place or its sixth."""
+    import pyarrow.compute
+
+    ends = (end for end in pyarrow.compute.min_max(decimals).as_py().values() if end is not None)
+    return all(abs(end) < 10 ** (15 - min(decimals.type.scale, 6)) for end in ends)
+
+
 def _load_frame(path: str) -> "DataFrame":
     table = pyarrow.parquet.ParquetFile(path, pre_buffer=False).read(use_threads=False)
     for at, field in enumerate(table.schema):
-        if pa.types.is_decimal(field.type):
+        if pa.types.is_decimal(field.type) and _fits_floats(table[at]):
             table = table.set_column(at, field.name, table[at].cast(pa.string()).cast(pa.float64()))
         elif pa.types.is_date(field.type):
             table = table.set_column(at, field.name, table[at].cast(pa.timestamp("us")))
