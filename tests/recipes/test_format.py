@@ -1,5 +1,7 @@
 """A recipe's file, and how its parameters reach its programs."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -26,10 +28,16 @@ def test_any_text_survives_the_file(text):
     assert Recipe.from_toml(recipe.to_toml()) == recipe
 
 
-def test_the_manuals_recipe_runs(solver):
+def test_a_recipe_of_the_first_version_still_runs(solver):
+    """The file is as that version wrote it, and is never edited."""
+    june = ROOT / "examples/month-end/june.csv"
+    result = solver.run_recipe(Path(__file__).with_name("version-1.toml"), data=june)
+    assert (result.runs[0].answer.text, result.drift) == ("17168.44", ())
+
+
+def test_the_manuals_recipe_is_one():
     recipe = Recipe.from_toml(blocks(ROOT / "docs/recipes.md", "toml"))
-    result = solver.run_recipe(recipe, data=ROOT / "examples/month-end/june.csv")
-    assert (result.status, result.drift) == ("answered", ())
+    assert with_values(recipe, {"month": "7"}) == {"month": 7}
 
 
 @pytest.mark.parametrize(

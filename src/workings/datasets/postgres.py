@@ -69,9 +69,10 @@ class _Copier:
                 "The PostgreSQL address cannot be read. Write it as "
                 "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with % as %25."
             ) from None
-        defaults = {"connect_timeout": CONNECT_SECONDS, "application_name": "workings"}
+        given = {"connect_timeout": CONNECT_SECONDS, "application_name": "workings", **given}
+        given["client_encoding"] = "utf8"
         try:
-            with closing(psycopg.connect(**defaults | given | {"client_encoding": "utf8"})) as db:
+            with closing(psycopg.connect(**given)) as db:
                 self._connection, db.read_only = db, True
                 db.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
                 db.execute("SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3")
