@@ -50,6 +50,7 @@ from .recipes import RecipeAnswer as RecipeAnswer
 from .recipes import RecipeRun as RecipeRun
 from .sandbox import Sandbox as Sandbox
 from .sandbox import SandboxSession as SandboxSession
+from .sandbox import has_effects as has_effects
 from .solver import Options as Options
 from .solver import Replay as Replay
 from .solver import Session as Session

@@ -62,7 +62,7 @@ def test_a_task_gets_its_own_pack_and_its_context(public_data):
         task = load_task(name, data_dir=public_data, limit=1)
         evaluate(task, model=model, samples=1)
     assert model.requests[0].messages[:-1] == tuple(load_pack("objects").prefix)
-    assert task.problems[0].context[0] in model.requests[-1].messages[-1].content
+    assert task.problems[0].context[0] in model.sent
 
 
 def test_each_target_of_the_starter_task_follows_from_its_working():

@@ -13,14 +13,16 @@ def client(*flags):
     )
 
 
-async def test_an_agent_calculates_runs_and_solves():
-    progress = []
+async def test_an_agent_calculates_runs_and_solves(tmp_path):
+    progress, host = [], tmp_path / "host.py"
+    host.write_text("import workings\n@workings.has_effects\ndef log(total: int): return 'kept'")
+    program = "# Assumption: A dozen is 12.\nresult = 12 * 14\nlog(result)"
 
     async def on_progress(done, total, message):
         progress.append(message)
 
-    with VendorServer("openai-compatible", ["result = 12 * 14"]) as model:
-        async with client(*model.flags) as agent:
+    with VendorServer("openai-compatible", [f"```python\n{program}\n```"]) as model:
+        async with client(*model.flags, "--tools", f"{host}:log") as agent:
             tools = (await agent.list_tools()).tools
             third = await agent.call_tool("calculate", {"expression": "1 / 3 + 1"})
             code = "import matplotlib.pyplot as plt\nplt.plot([1, 3])\nresult = 3 ** 40"
@@ -43,6 +45,9 @@ async def test_an_agent_calculates_runs_and_solves():
     assert len(long.content[0].text) < 21_000
     assert solved.structured_content["answer"]["value"] == 168
     assert solved.structured_content["confidence"] > 0.5
+    assert solved.structured_content["assumptions"] == ["A dozen is 12."]
+    assert [call["result"] for call in solved.structured_content["effects"]] == ["kept"]
+    assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["calculate"]
     assert "Asking the model" in progress
     assert empty.is_error and "empty" in empty.content[0].text
 

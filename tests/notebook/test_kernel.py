@@ -48,6 +48,12 @@ def test_a_notebook_asks_about_its_frames(run_cell):
     assert "12" in run_cell(inserted["text"])["text/plain"]
     assert "own" in run_cell("df")["text/plain"]
 
+    run_cell("price = 'expanded'")
+    for typed in ("Which region in sales sold most?", "What's $1.50 or $price, #1 of {1, 2}?"):
+        run_cell(f"if True:\n    run = %workings {typed}")
+        assert run_cell(f"run.question == {typed!r}")["text/plain"] == "True"
+    assert "Confidence" in run_cell("%workings How many units are in sales?")["text/html"]
+
     run_cell("workings_solver = workings.Solver(ScriptedModel('SELECT sum(units) FROM df'))")
     (query,) = run_cell("%%workings sales --insert --strategy sql\nHow many?")["payload"]
     assert "12" in run_cell(query["text"])["text/plain"]

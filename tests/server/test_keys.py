@@ -66,7 +66,7 @@ def test_no_route_gives_one_key_what_another_made(using):
     ids = {"file_id": file, "run_id": run, "session_id": ann.post("/v1/sessions").json()["id"]}
     requests = requests_for(ann, ids)
     private = [one for one in requests if any(key in str(one) for key in ids.values())]
-    assert len(private) >= 17
+    assert len(private) >= 18
 
     for method, path, body in requests:
         assert using("eve").request(method, path, json=body).status_code == 401 or "health" in path

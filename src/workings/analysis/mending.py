@@ -25,6 +25,7 @@ USUAL_IMPORTS = {
     "timedelta": "from datetime import timedelta",
     "relativedelta": "from dateutil.relativedelta import relativedelta",
 }
+_IN_STUBS = ("Any", "Literal", "NotRequired", "TypedDict")
 # As in `area = 6 * 6 = 36 square metres`.
 _WORKED_OUT = re.compile(
     r"(?P<step>\s*\w+ = [^=#'\"]*[-+*/][^=#'\"]*?)"
@@ -34,8 +35,11 @@ _WORKED_OUT = re.compile(
 _RESERVED_NAME = re.compile(r"(?m)^ *(break|class|import|lambda|pass|raise|return|yield) *=(?!=)")
 
 
-def mend(program: str, *, defined: Set[str]) -> str:
-    """The program without reserved names or the model's own sums, and with forgotten imports."""
+def mend(program: str, *, defined: Set[str], shapes: Set[str] = frozenset()) -> str:
+    """The program without reserved names or the model's own sums, and with forgotten imports.
+
+    `shapes` are types that the model was shown as typed dicts, and so may use.
+    """
     if not parses(program):
         mended = _without_reserved_names("\n".join(map(_without_own_sum, program.split("\n"))))
         if not parses(mended):
@@ -44,9 +48,11 @@ def mend(program: str, *, defined: Set[str]) -> str:
     # A star may supply any name, and nothing may come before an import from the future.
     if "*" in defined | bound_names(program) or "__future__" in program:
         return program
-    missing = (free_names(program) - defined) & _used_as_library(shared_tree(program))
+    free = free_names(program) - defined
+    missing = free & _used_as_library(shared_tree(program))
     imports = [line for name, line in USUAL_IMPORTS.items() if name in missing]
-    return "\n".join([*imports, program])
+    imports += (f"from typing import {name}" for name in _IN_STUBS if shapes and name in free)
+    return "\n".join([*imports, *(f"{name} = dict" for name in sorted(free & shapes)), program])
 
 
 def _without_own_sum(line: str) -> str:

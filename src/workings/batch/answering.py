@@ -81,6 +81,8 @@ def run_batch(
     options = with_cache(options)
     call = Call(Settings.load()).updated(options)
     options["context"] = list(call.documents().values())
+    if call.store_folder:
+        options["store"] = call.store_folder
     at_once = call.settings.concurrency
     results = Output(Path(output))
     asking = asking_here(options)

@@ -14,6 +14,7 @@ from workings.batch.asking import Ask, asking_here, failed_run
 from workings.core.errors import InputError, SandboxError, WorkingsError
 from workings.core.run import Run
 from workings.core.settings import Settings
+from workings.sandbox.tool import any_has_effects
 
 # For a question whose worker died. Each retry can pay for the call that was in flight again.
 RETRIES = 2
@@ -50,7 +51,8 @@ async def asking_cluster(
         count = min(workers or sum(node["Alive"] for node in ray.nodes()), settings.concurrency)
         actor = ray.remote(
             max_restarts=-1,
-            max_task_retries=RETRIES,
+            # A question that was cut short may already have had its effects.
+            max_task_retries=0 if any_has_effects(options.get("tools") or ()) else RETRIES,
             max_concurrency=settings.concurrency + 1,
             scheduling_strategy="SPREAD",
         )(Worker)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -27,6 +28,9 @@ EVALUATION_FLAGS = {
         list[str],
         "Ask again with these settings changed, such as strategy=cot,samples=1. Repeatable.",
         metavar="SETTINGS",
+    ),
+    "fail_under": flag(
+        str, "Exit with 1 if fewer are right than this share, such as 0.9 or 90%.", metavar="SHARE"
     ),
     "recorded": flag(Path, "Grade the programs in this file, with no model.", metavar="FILE"),
     "data_dir": flag(Path, "Read public tasks here instead of downloading them.", metavar="DIR"),
@@ -56,6 +60,7 @@ def evaluate(
     from workings.evaluation.page import PAGE_OPENING, render_page
 
     output, html = options.pop("output"), options.pop("html")
+    least = _share(options.pop("fail_under") or "0")
     _check_replaceable(output, r'\{"input_id": .*"setup": ')
     _check_replaceable(html, re.escape(PAGE_OPENING))
     if calibrate and options["recorded"]:
@@ -75,8 +80,21 @@ def evaluate(
     ]
     if errors and errors[0]:
         say(f"workings: {len(errors):,} not graded. The first: {errors[0].message}")
-    if any(summary.accuracy is None for summary in report.summaries):
+    first = report.summaries[0]
+    # Of all the questions, or an outage could let a few easy ones pass for the rest.
+    if is_under := first.correct < least * first.n:
+        say(f"workings: {first.correct:,} of {first.n:,} right is under {float(least):.1%}.")
+    if is_under or any(summary.accuracy is None for summary in report.summaries):
         raise typer.Exit(1)
+
+
+def _share(text: str) -> Fraction:
+    """Anything over 1 is a percentage, with or without its sign."""
+    if re.fullmatch(r"(\d{1,3}(\.\d*)?|\.\d+)%?", text):
+        number = Fraction(text.removesuffix("%"))
+        if (share := number / 100 if number > 1 or text.endswith("%") else number) <= 1:
+            return share
+    raise InputError(f"--fail-under takes a share such as 0.9 or 90%, not {text!r}.")
 
 
 def _prepared(name: str | None, options: dict[str, Any]) -> tuple[Callable[..., "Report"], int]:

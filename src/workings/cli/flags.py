@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
 
+from workings.cli.tools import load_tools
 from workings.core import setting_groups as groups
 from workings.core.read_options import Reading
 from workings.core.setting import Setting, declared
@@ -68,5 +69,13 @@ RUNNING_FLAGS = flags_of(
 )
 ASKING_FLAGS = {
     "context": flag(list[Path], "Rules or a document in plain text. Repeatable.", metavar="FILE"),
+    "tools": Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Your function, or list of functions, for programs to call. Repeatable.",
+            metavar="MODULE:NAME",
+            callback=load_tools,
+        ),
+    ],
     **flags_of(*groups.GROUPS),
 }

@@ -84,6 +84,8 @@ class ToolCall(Record):
     arguments: dict[str, TypedValue]
     result: TypedValue = None
     error: str | None = None
+    deferred: bool = False
+    """Whether it was only noted, as the tool has effects. Any result is a placeholder."""
 
 
 class ExactRun(Record):

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue
 
-from workings.core.execution import ErrorKind, Failure
+from workings.core.execution import ErrorKind, Failure, ToolCall
 from workings.core.markup import working_html
 from workings.core.model import Usage
 from workings.core.record import Record
@@ -74,6 +74,8 @@ class Run(Working):
     seconds: float = 0
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
     """The caller's own labels. No model sees them."""
+    effects: tuple[ToolCall, ...] = ()
+    """The deferred calls that were then made, with their results."""
 
     @classmethod
     def of(cls, working: Working, **fields: Any) -> Self:

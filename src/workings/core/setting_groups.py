@@ -70,6 +70,7 @@ class Solving:
     )
     judge: bool = setting(False, "Have the model judge each step.", request="any", also="Judge")
     learn: bool = setting(False, "Show the model like questions that you approved or corrected.")
+    effects: bool = setting(True, "Make the winning program's calls to tools that have effects.")
     explain: bool = setting(False, "Add the answer in words.", request="any")
     schema_only: bool = setting(False, "Send the model no cell's value.", request="at least")
     allow_import: tuple[str, ...] = setting((), "Let programs import this.", "MODULE", words=True)

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import computed_field
 
-from workings.core.execution import Artifact, Failure, Step
+from workings.core.execution import Artifact, Failure, Step, ToolCall
 from workings.core.numerals import CURRENCY_SIGNS, exact_text, grouped_text
 from workings.core.record import Record, TypedValue
 from workings.core.row_steps import RowStep, remarks
@@ -98,6 +98,8 @@ class Working(Record):
     seed: int | None = None
     """The seed of the program's random numbers."""
     error: Failure | None = None
+    deferred_calls: tuple[ToolCall, ...] = ()
+    """The program's calls to tools with effects, which were noted and not made."""
 
     def rows_on(self, line: int) -> list[str]:
         """What a line of the program did to rows, in plain words."""

@@ -7,6 +7,7 @@ from workings.evaluation.report import Report
 from workings.evaluation.result import Result
 from workings.evaluation.summary import Summary
 from workings.evaluation.tasks import TASK_NAMES, load_task
+from workings.evaluation.tolerance import Tolerance
 
 __all__ = [
     "TASK_NAMES",
@@ -15,6 +16,7 @@ __all__ = [
     "Result",
     "Summary",
     "Task",
+    "Tolerance",
     "evaluate",
     "grade_recorded",
     "load_recorded",

@@ -3,16 +3,23 @@
 from collections.abc import Callable
 
 from workings.evaluation.report import Report
-from workings.evaluation.summary import Summary
+from workings.evaluation.summary import Summary, Tagged
 
 
 def figures(report: Report) -> dict[str, list[str]]:
     """Each figure's name, with its text for each setup. Those that no setup has are left out."""
     rows = {name: [write(one) or "" for one in report.summaries] for name, write in _ROWS.items()}
+    for tag in report.summaries[0].tags:
+        rows[f"Tag: {tag}"] = [_tagged(summary.tags[tag]) for summary in report.summaries]
     return {name: cells for name, cells in rows.items() if any(cells)}
 
 
-def _accuracy(summary: Summary) -> str | None:
+def _tagged(tagged: Tagged) -> str:
+    graded = tagged.n - tagged.errors
+    return f"{tagged.correct:,} of {graded:,}, {_accuracy(tagged) or 'not graded'}"
+
+
+def _accuracy(summary: Summary | Tagged) -> str | None:
     if summary.accuracy is None or summary.interval is None:
         return None
     low, high = summary.interval

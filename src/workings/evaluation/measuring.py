@@ -42,10 +42,11 @@ def evaluate(
     Args:
         task: A known name, a JSON Lines file, or what `load_task` returned.
         on_result: Takes each result as it is graded, on the Workings thread.
-        options: Those of `Solver`. The reply cache is on unless it is turned off.
+        options: Those of `Solver`. The reply cache is on unless it is turned off, and tools have
+            no effects unless `effects` is True.
     """
     task = task if isinstance(task, Task) else load_task(task)
-    options = with_cache(options)
+    options = with_cache(options) | {"effects": options.get("effects") or False}
     setups = _setups(Call(Settings.load()).updated(options), compare)
 
     async def run_all() -> Report:

@@ -58,7 +58,7 @@ def _miss(result: Result) -> str:
     leader = run.leading_candidate
     facts = {
         "Question": run.question,
-        "Target": text_form(result.target),
+        "Target": "No answer" if result.should_abstain else text_form(result.target),
         "Answer": answer and answer.text,
         "Confidence": None if run.confidence is None else f"{run.confidence:.2f}",
         "Cause": f"{run.error.kind}: {run.error.message}" if run.error else run.reason,

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from workings.batch.lines import json_lines
 from workings.core.errors import InputError
 from workings.core.values import Value
+from workings.evaluation.tolerance import Tolerance
 from workings.review import same_answer
 
 T = TypeVar("T")
@@ -23,6 +24,11 @@ class Problem:
     target: Any
     data: tuple[Path, ...] = ()
     context: tuple[str, ...] = ()
+    tolerance: Tolerance | None = None
+    """If given, it grades the answer in place of the task's rule."""
+    tags: tuple[str, ...] = ()
+    abstain: bool = False
+    """Whether the right thing is to give no answer."""
 
 
 @dataclass(frozen=True)
@@ -66,16 +72,43 @@ def objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def read_problems(path: Path) -> Iterator[Problem]:
-    """JSON Lines with `input` and `target`, and optionally `id` and `data`."""
+    """JSON Lines with `input`, and `target` or `abstain`. The other fields are optional."""
     for number, fields in objects_in(path):
-        where = f"Line {number} of {path.name}"
-        question, target, data = fields.get("input"), fields.get("target"), fields.get("data") or []
-        if not isinstance(question, str) or not question.strip() or target in (None, ""):
-            raise InputError(f'{where} needs a question in "input" and its answer in "target".')
-        names = data if isinstance(data, list) else [data]
-        if not all(isinstance(name, str) for name in names):
-            raise InputError(f'{where} has a "data" that is not a list of file names.')
-        files = tuple(path.parent / name for name in names)
-        if missing := [file for file in files if not file.is_file()]:
-            raise InputError(f"{where} names {missing[0]}, which is not a file. Check the path.")
-        yield Problem(str(fields.get("id", number)), question, target, files)
+        try:
+            yield _problem(str(fields.get("id", number)), fields, path.parent)
+        except ValueError as fault:
+            raise InputError(f"Line {number} of {path.name} {fault}") from None
+
+
+def _problem(name: str, fields: dict[str, Any], folder: Path) -> Problem:
+    question, target, abstain = map(fields.get, ("input", "target", "abstain"))
+    if not isinstance(abstain, bool | None):
+        raise ValueError('has an "abstain" that is neither true nor false.')
+    if (
+        not isinstance(question, str)
+        or not question.strip()
+        or (target in (None, "") and not abstain)
+    ):
+        raise ValueError('needs a question in "input" and its answer in "target", or "abstain".')
+    files = tuple(folder / file for file in _texts(fields, "data", "file names"))
+    if missing := [file for file in files if not file.is_file()]:
+        raise ValueError(f"names {missing[0]}, which is not a file. Check the path.")
+    given = fields.get("tolerance")
+    return Problem(
+        name,
+        question,
+        target,
+        files,
+        context=_texts(fields, "context", "texts"),
+        tolerance=None if given is None else Tolerance.read(given),
+        tags=_texts(fields, "tags", "names"),
+        abstain=bool(abstain),
+    )
+
+
+def _texts(fields: dict[str, Any], name: str, kind: str) -> tuple[str, ...]:
+    given = fields.get(name) or []
+    texts = given if isinstance(given, list) else [given]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError(f'has a "{name}" that is not a list of {kind}.')
+    return tuple(dict.fromkeys(texts))

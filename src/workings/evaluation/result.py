@@ -28,25 +28,33 @@ class Result(Record):
     blocked: int
     """Programs that the static checks or the sandbox stopped."""
     run: Run
+    tags: tuple[str, ...] = ()
+    should_abstain: bool = False
 
     @classmethod
     def of(
         cls, problem: Problem, rule: Rule, setup: str, run: Run, events: Sequence[Event]
     ) -> Self:
-        leader = run.leading_answer
-        right = None if leader is None else rule(leader.value, problem.target)
+        right = None
+        if leader := run.leading_answer:
+            is_unanswerable = problem.abstain and problem.target is None
+            right = not is_unanswerable and (problem.tolerance or rule)(
+                leader.value, problem.target
+            )
         replies = [event.reply for event in events if isinstance(event, Replied)]
         failures = [event.outcome.error for event in events if isinstance(event, Executed)]
         return cls(
             input_id=problem.id,
             setup=setup,
-            grade=_grade(run, right=bool(right)),
+            grade=_grade(run, right=bool(right), should_abstain=problem.abstain),
             target=problem.target,
             leader_correct=right,
             cached_calls=sum(reply.cached for reply in replies),
             truncations=sum(reply.finish == "length" for reply in replies),
             blocked=sum(_was_blocked(failure) for failure in failures if failure),
             run=run,
+            tags=problem.tags,
+            should_abstain=problem.abstain,
         )
 
     @property
@@ -55,9 +63,11 @@ class Result(Record):
         return any(one.program and one.computed and one.answer for one in self.run.candidates)
 
 
-def _grade(run: Run, *, right: bool) -> Grade:
+def _grade(run: Run, *, right: bool, should_abstain: bool) -> Grade:
     if run.status == "answered":
-        return "correct" if right else "wrong"
+        return "correct" if right and not should_abstain else "wrong"
+    if run.status == "abstained" and should_abstain:
+        return "correct"
     return "error" if is_untried(run) else run.status
 
 

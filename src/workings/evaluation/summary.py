@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from statistics import fmean, median
 from typing import Self
 
+from pydantic import Field
+
 from workings.core.model import Usage
 from workings.core.record import Record
 from workings.evaluation.inference import mcnemar_p, paired_interval, wilson_interval
@@ -70,6 +72,28 @@ class Difference(Record):
         )
 
 
+class Tagged(Record):
+    """The figures of the questions that have one tag."""
+
+    n: int
+    correct: int
+    errors: int
+    accuracy: float | None
+    interval: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> Self:
+        grades = Counter(result.grade for result in results)
+        correct, graded = grades["correct"], len(results) - grades["error"]
+        return cls(
+            n=len(results),
+            correct=correct,
+            errors=grades["error"],
+            accuracy=correct / graded if graded else None,
+            interval=wilson_interval(correct, graded) if graded else None,
+        )
+
+
 class Summary(Record):
     setup: str
     models: tuple[str, ...]
@@ -96,6 +120,7 @@ class Summary(Record):
     cached_calls: int
     usage: Usage
     against_first: Difference | None = None
+    tags: dict[str, Tagged] = Field(default_factory=dict)
 
 
 def summarise(results: Sequence[Result]) -> Summary:
@@ -114,7 +139,9 @@ def summarise(results: Sequence[Result]) -> Summary:
         accuracy=grades["correct"] / len(graded) if graded else None,
         interval=wilson_interval(grades["correct"], len(graded)) if graded else None,
         executed=sum(result.executed for result in results),
-        executed_correct=sum(one.executed and one.grade == "correct" for one in results),
+        executed_correct=sum(
+            one.executed and one.grade == "correct" and not one.should_abstain for one in results
+        ),
         programs=_programs(graded),
         truncations=sum(result.truncations for result in results),
         blocked=sum(result.blocked for result in results),
@@ -124,6 +151,10 @@ def summarise(results: Sequence[Result]) -> Summary:
         mean_calls=fmean(result.run.usage.calls for result in graded) if graded else None,
         cached_calls=sum(result.cached_calls for result in results),
         usage=sum((run.usage for run in runs), Usage()),
+        tags={
+            tag: Tagged.of([result for result in results if tag in result.tags])
+            for tag in sorted({tag for result in results for tag in result.tags})
+        },
     )
 
 

@@ -6,7 +6,7 @@ from base64 import b64encode
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
 from pydantic import JsonValue
 
-from workings.core.execution import Failure
+from workings.core.execution import Failure, ToolCall
 from workings.core.record import Record
 from workings.core.run import Run, Status
 from workings.core.values import Table, json_form
@@ -20,6 +20,8 @@ _IMAGE_TYPES = ("image/png", "image/jpeg")
 class ToolAnswer(Record):
     type: str
     text: str
+    display: str | None
+    """The form for people, such as $1,234.50, where that is not `text`."""
     value: JsonValue
     """Null where it is too long to send. Numbers that a double would change are strings."""
     exact: str | None
@@ -35,6 +37,8 @@ class ToolRun(Record):
     program: str | None
     output: str
     findings: tuple[Finding, ...]
+    assumptions: tuple[str, ...]
+    effects: tuple[ToolCall, ...]
     notes: tuple[str, ...]
     reason: str | None
     error: Failure | None
@@ -68,6 +72,7 @@ def _brief(run: Run) -> ToolRun:
         fields["answer"] = ToolAnswer(
             type=answer.type,
             text=_cut(answer.text),
+            display=None if is_long or answer.display == answer.text else answer.display,
             value=None if is_long else sent,
             exact=None if is_long else answer.exact,
             unit=answer.unit,

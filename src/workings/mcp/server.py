@@ -17,6 +17,8 @@ from workings.core.errors import InputError, WorkingsError
 from workings.core.events import Emit, Event, Progress, Prompted
 from workings.core.run import Run
 from workings.mcp.results import ToolRun, tool_result
+from workings.sandbox import Toolbox
+from workings.sandbox.tool import any_has_effects
 from workings.solver import Solver
 
 Result = Annotated[CallToolResult, ToolRun]
@@ -33,9 +35,13 @@ def create_server(solver: Solver, folders: Sequence[Path] = ()) -> MCPServer:
     files_are = (
         f"Files may come from: {', '.join(map(str, shared))}." if shared else "No files are shared."
     )
+    stubs = Toolbox(solver.tools).signatures()
+    offered = stubs and f" Programs can call:\n{stubs}"
+    # A client may run a read-only tool without asking its user.
+    only_reads = not any_has_effects(solver.tools)
     server = MCPServer(
         "workings",
-        instructions=f"Use these tools for any number that must be right. {files_are}",
+        instructions=f"Use these tools for any number that must be right. {files_are}{offered}",
         version=version("workings"),
         log_level="WARNING",
     )
@@ -49,7 +55,9 @@ def create_server(solver: Solver, folders: Sequence[Path] = ()) -> MCPServer:
         """
         return await _respond(solver.execute_async(expression, language="expression"))
 
-    @server.tool(annotations=_READ_ONLY)
+    @server.tool(
+        annotations=ToolAnnotations(read_only_hint=only_reads, open_world_hint=bool(solver.tools))
+    )
     async def run_python(code: str, files: Files = ()) -> Result:
         """Run Python in a sandbox with sympy, numpy, pandas, scipy, matplotlib and duckdb.
 
@@ -59,7 +67,7 @@ def create_server(solver: Solver, folders: Sequence[Path] = ()) -> MCPServer:
         data = [_shared_file(name, shared) for name in files]
         return await _respond(solver.execute_async(code, data=data))
 
-    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    @server.tool(annotations=ToolAnnotations(read_only_hint=only_reads))
     async def solve(question: str, context: Context, files: Files = ()) -> Result:
         """Answer a quantitative question in words, with a program, a confidence and any doubts.
 

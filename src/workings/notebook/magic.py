@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from IPython.core.error import UsageError
-from IPython.core.magic import Magics, line_cell_magic, magics_class
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 from workings.analysis.names import free_names
 from workings.core.errors import WorkingsError
@@ -17,14 +17,20 @@ from workings.solver import Solver
 from workings.solver.script_cells import answer_expression, calculation, set_up
 
 SOLVER_VARIABLE = "workings_solver"
+_LINE_MAGIC = re.compile(r"(?P<before>\s*(?:[\w.]+\s*=\s*)?)%workings[ \t]+(?P<question>\S.*?)\s*")
 
 
 @magics_class
 class WorkingsMagics(Magics):
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        shell.input_transformers_cleanup.append(_with_questions_quoted)
+
     @cached_property
     def _default_solver(self) -> Solver:
         return Solver()
 
+    @no_var_expand
     @line_cell_magic
     def workings(self, line: str, cell: str | None = None) -> Run:
         """Answer the question in the cell, or on the line.
@@ -36,9 +42,9 @@ class WorkingsMagics(Magics):
         in a new cell, to read and to run yourself. A `Solver` in the variable `workings_solver` is
         used in place of the default one.
         """
-        assert self.shell
-        names, settings = _arguments(line) if cell else ([], {})
-        question, variables = cell or line, self.shell.user_ns
+        shell: Any = self.shell
+        names, settings = _arguments(shell.var_expand(line)) if cell else ([], {})
+        question, variables = cell or line, shell.user_ns
         insert = settings.pop("insert", False)
         frames = _frames(names, question, variables)
         try:
@@ -48,8 +54,26 @@ class WorkingsMagics(Magics):
             raise UsageError(str(error)) from None
         if insert and run.answer and run.program:
             today = solver.settings.updated({"today": settings.get("today")}).today or date.today()
-            self.shell.set_next_input(_as_cell(run, frames, today))
+            shell.set_next_input(_as_cell(run, frames, today))
         return run
+
+
+def _with_questions_quoted(lines: list[str]) -> list[str]:
+    """A cell with each `%workings` line as a call, before IPython can take its `?` for help."""
+    if lines and lines[0].startswith("%%"):
+        return lines
+    quoted: list[str] = []
+    for line in lines:
+        found = _LINE_MAGIC.fullmatch(line)
+        if found and not _ends_in_text("".join(quoted)):
+            call = f"get_ipython().run_line_magic('workings', {found['question']!r})"
+            line = f"{found['before']}{call}\n"
+        quoted.append(line)
+    return quoted
+
+
+def _ends_in_text(code: str) -> bool:
+    return any(code.count(mark * 3) % 2 for mark in "'\"")
 
 
 def _arguments(line: str) -> tuple[list[str], dict[str, Any]]:

@@ -3,6 +3,16 @@
 from workings.sandbox.choice import open_sandbox
 from workings.sandbox.facade import Sandbox, SandboxSession
 from workings.sandbox.guarantees import Guarantee, probe_guarantees
-from workings.sandbox.toolbox import Toolbox
+from workings.sandbox.tool import has_effects
+from workings.sandbox.toolbox import Rehearsal, Toolbox
 
-__all__ = ["Guarantee", "Sandbox", "SandboxSession", "Toolbox", "open_sandbox", "probe_guarantees"]
+__all__ = [
+    "Guarantee",
+    "Rehearsal",
+    "Sandbox",
+    "SandboxSession",
+    "Toolbox",
+    "has_effects",
+    "open_sandbox",
+    "probe_guarantees",
+]

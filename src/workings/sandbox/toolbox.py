@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from workings.core.errors import InputError, ToolError
@@ -11,11 +12,13 @@ from workings.core.events import Emit, ToolCalled, ignore
 from workings.core.execution import ToolCall, Tools
 from workings.core.loop import call_hook
 from workings.core.setting_groups import Budgets
+from workings.core.tracing import tool_span
 from workings.core.values import Value, plain_form
 from workings.guest import codec
 from workings.guest.plain_values import typed
 from workings.guest.values import Opaque
-from workings.sandbox.tool import Tool, shape_stub
+from workings.sandbox.shapes import shape_stub
+from workings.sandbox.tool import Tool
 
 
 class Toolbox:
@@ -47,34 +50,69 @@ class Toolbox:
     def names(self) -> Sequence[str]:
         return list(self._tools)
 
+    @property
+    def with_effects(self) -> set[str]:
+        return {name for name, tool in self._tools.items() if tool.has_effects}
+
+    @property
+    def shapes(self) -> list[type]:
+        return list(dict.fromkeys(shape for tool in self._tools.values() for shape in tool.shapes))
+
     def signatures(self) -> str:
-        shapes = dict.fromkeys(shape for tool in self._tools.values() for shape in tool.shapes())
-        stubs = [*map(shape_stub, shapes), *(tool.stub() for tool in self._tools.values())]
+        stubs = [*map(shape_stub, self.shapes), *(tool.stub() for tool in self._tools.values())]
         return "\n\n".join(stubs)
 
     async def call(self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
+        return _result(await self.record(name, args, kwargs))
+
+    async def record(
+        self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value], placeholder: str = ""
+    ) -> ToolCall:
+        """Make a call. One that has effects is only checked, if it has a `placeholder`."""
         if (tool := self._tools.get(name)) is None:
             raise ToolError(f"There is no tool named {name!r}.")
         given = tool.name_arguments(args, kwargs)
         if (key := _identity(name, given)) not in self._recorded:
             if len(self._recorded) >= self._max_calls:
                 raise ToolError(f"The limit of {self._max_calls} tool calls has been reached.")
-            self._recorded[key] = asyncio.create_task(self._record(tool, given))
+            recording = self._record(tool, given, placeholder * tool.has_effects)
+            self._recorded[key] = asyncio.create_task(recording)
         # Other samples may be waiting for the same call.
-        return _result(await asyncio.shield(self._recorded[key]))
+        return await asyncio.shield(self._recorded[key])
 
-    async def _record(self, tool: Tool, given: dict[str, Value]) -> ToolCall:
+    async def carry_out(self, name: str, given: dict[str, Value]) -> ToolCall:
+        """Make a call that was deferred. Programs that make it again get this result."""
+        making = asyncio.create_task(self._record(self._tools[name], given, ""))
+        self._recorded[_identity(name, given)] = making
+        # Once it has begun, it belongs in the trail, even if the run is cancelled.
+        return await asyncio.shield(making)
+
+    async def _record(self, tool: Tool, given: dict[str, Value], placeholder: str) -> ToolCall:
         """A replay has no signatures, so the record holds arguments as the program gave them."""
         try:
             valid = tool.validate(given)
         except ToolError as refusal:
             call = ToolCall(name=tool.name, arguments=given, error=str(refusal))
         else:
-            if (key := _identity(tool.name, to_value(valid.arguments))) not in self._made:
-                self._made[key] = asyncio.create_task(self._make(tool, valid))
-            call = (await self._made[key]).but(arguments=given)
+            if placeholder:
+                result = None if tool.returns_nothing else placeholder
+                call = ToolCall(name=tool.name, arguments=given, result=result, deferred=True)
+            else:
+                call = (await self._once(tool, valid)).but(arguments=given)
         self._emit(ToolCalled(call=call))
         return call
+
+    async def _once(self, tool: Tool, valid: inspect.BoundArguments) -> ToolCall:
+        arguments = to_value(valid.arguments)
+
+        async def traced() -> ToolCall:
+            with tool_span(tool.name, arguments) as conclude:
+                conclude(call := await self._make(tool, valid))
+            return call
+
+        if (key := _identity(tool.name, arguments)) not in self._made:
+            self._made[key] = asyncio.create_task(traced())
+        return await self._made[key]
 
     async def _make(self, tool: Tool, valid: inspect.BoundArguments) -> ToolCall:
         call = ToolCall(name=tool.name, arguments={})
@@ -90,9 +128,38 @@ class Toolbox:
         return call.but(result=result)
 
 
+@dataclass
+class Rehearsal:
+    """The tools as a model's programs get them: a call that has effects is noted, and not made."""
+
+    toolbox: Toolbox
+    _noted: dict[str, ToolCall] = field(default_factory=dict)
+
+    @property
+    def deferred(self) -> tuple[ToolCall, ...]:
+        return tuple(self._noted.values())
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.toolbox.names
+
+    def signatures(self) -> str:
+        return self.toolbox.signatures()
+
+    async def call(self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
+        # Numbered within the program, so that programs which word a call differently still agree.
+        earlier = sum(call.name == name for call in self._noted.values())
+        placeholder = f"<result of {name}{f' #{earlier + 1}' if earlier else ''}>"
+        call = await self.toolbox.record(name, args, kwargs, placeholder)
+        if call.deferred:
+            own = call.but(result=call.result and placeholder)
+            call = self._noted.setdefault(_identity(name, call.arguments), own)
+        return _result(call)
+
+
 class _Recording:
     def __init__(self, calls: Sequence[ToolCall]) -> None:
-        self._calls = calls
+        self._calls = sorted(calls, key=lambda call: call.deferred)
 
     @property
     def names(self) -> Sequence[str]:

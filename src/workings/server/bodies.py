@@ -1,10 +1,9 @@
 """All that a request may choose. No field here is a path, an address or an import."""
 
-from collections.abc import Iterator
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, create_model
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from workings.core.errors import InputError
 from workings.core.setting import Setting, declared
@@ -12,39 +11,13 @@ from workings.core.setting_groups import GROUPS, ProgramLimits, Programs, Storin
 from workings.core.settings import Settings
 from workings.core.working import Language
 from workings.datasets.inputs import MAX_INPUTS
+from workings.server.schemas import Schema
 from workings.solver.plan import sample_limit
 from workings.store.runs import Decision
 from workings.strategies import all_strategies, traits_of
 from workings.strategies.question import MAX_QUESTION_CHARACTERS
 
 _CHOSEN = {one.name: one for one in declared(*GROUPS) if one.request}
-# Answers are validated outside the sandbox, where nothing could stop these from running for hours.
-_COSTLY_KEYWORDS = {
-    **dict.fromkeys(("$ref", "$dynamicRef", "$schema", "pattern"), str),
-    "patternProperties": dict,
-    "uniqueItems": bool,
-}
-_MAX_SCHEMA_ENTRIES = 500
-_MAX_SCHEMA_DEPTH = 16
-
-
-def _entries(node: JsonValue, depth: int = 0) -> Iterator[tuple[str | int, JsonValue]]:
-    if depth > _MAX_SCHEMA_DEPTH:
-        raise ValueError(f"nest a schema at most {_MAX_SCHEMA_DEPTH} deep")
-    if isinstance(node, dict | list):
-        for key, value in node.items() if isinstance(node, dict) else enumerate(node):
-            yield key, value
-            yield from _entries(value, depth + 1)
-
-
-def _cheap_schema(schema: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    schema.pop("$schema", None)
-    for number, (key, value) in enumerate(_entries(schema), 1):
-        if number > _MAX_SCHEMA_ENTRIES:
-            raise ValueError(f"give a schema at most {_MAX_SCHEMA_ENTRIES} entries")
-        if type(value) is _COSTLY_KEYWORDS.get(str(key)):
-            raise ValueError(f"write the schema without {key}")
-    return schema
 
 
 def _strategy(name: str) -> str:
@@ -74,7 +47,6 @@ def _field(one: Setting) -> tuple[Any, Any]:
     return kind | None, Field(None, description=one.meaning, ge=one.ge, gt=one.gt, le=most)
 
 
-Schema = Annotated[dict[str, JsonValue], AfterValidator(_cheap_schema)]
 Program = Annotated[str, Field(min_length=1, examples=["result = 6 * 7"])]
 
 

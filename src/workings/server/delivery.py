@@ -23,6 +23,7 @@ from workings.server.service import Service
 EVENT_STREAM = "text/event-stream"
 # Proxies close a connection that is silent for a minute or so.
 KEEP_ALIVE_SECONDS = 15
+STILL_WORKING = format_sse_event(comment="working")
 
 T = TypeVar("T")
 Work = Callable[[Emit], Awaitable[Run]]
@@ -72,9 +73,12 @@ class Delivery(Response):
             raise cause
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = await aside(PublicResponse, await self._result(ignore), above=TO_COPY)
+        response = await aside(self._response, await self._result(ignore), above=TO_COPY)
         self._has_begun = True
         await response(scope, receive, send)
+
+    def _response(self, run: Run) -> Response:
+        return PublicResponse(run)
 
     async def _result(self, emit: Emit) -> Run:
         metrics = self._service.metrics
@@ -110,15 +114,30 @@ class StreamedDelivery(Delivery):
             headers = [(b"content-type", EVENT_STREAM.encode()), (b"x-accel-buffering", b"no")]
             await send({"type": "http.response.start", "status": 200, "headers": headers})
             while event:
-                await send(await aside(_frame, event, above=TO_COPY))
+                await send(_chunk(await aside(self._frame, event, above=TO_COPY)))
                 event = await _next_event(events, send)
-            await send(await aside(_frame, Finished(run=_ending(working)), above=TO_COPY))
+            await send(_chunk(await self._last_frame(working), is_last=True))
         finally:
             await _stop(working)
 
     async def _cut_short(self, cause: Dropped, send: Send) -> None:
         await super()._cut_short(cause, send)
-        await send(_frame(Finished(run=failed_run(cause))))
+        await send(_chunk(self._failure_frame(cause), is_last=True))
+
+    async def _last_frame(self, working: asyncio.Task[Run]) -> bytes:
+        try:
+            finished = Finished(run=working.result())
+        except Exception as error:
+            if not isinstance(error, EXPECTED):
+                _log.exception("A streamed run failed")
+            return self._failure_frame(error)
+        return await aside(self._frame, finished, above=TO_COPY)
+
+    def _frame(self, event: Event) -> bytes:
+        return format_sse_event(event=event.type, data_str=public_json(event))
+
+    def _failure_frame(self, error: Exception) -> bytes:
+        return self._frame(Finished(run=failed_run(error)))
 
 
 async def _next_event(events: asyncio.Queue[Event | None], send: Send) -> Event | None:
@@ -126,25 +145,11 @@ async def _next_event(events: asyncio.Queue[Event | None], send: Send) -> Event 
         with suppress(TimeoutError):
             async with asyncio.timeout(KEEP_ALIVE_SECONDS):
                 return await events.get()
-        await send(_chunk(format_sse_event(comment="working")))
-
-
-def _frame(event: Event) -> Message:
-    body = format_sse_event(event=event.type, data_str=public_json(event))
-    return _chunk(body, is_last=isinstance(event, Finished))
+        await send(_chunk(STILL_WORKING))
 
 
 def _chunk(body: bytes, *, is_last: bool = False) -> Message:
     return {"type": "http.response.body", "body": body, "more_body": not is_last}
-
-
-def _ending(working: asyncio.Task[Run]) -> Run:
-    try:
-        return working.result()
-    except Exception as error:
-        if not isinstance(error, EXPECTED):
-            _log.exception("A streamed run failed")
-        return failed_run(error)
 
 
 async def _disconnection(receive: Receive) -> None:

@@ -1,10 +1,13 @@
 """Turns every error into a failed run, as `--json` would print it."""
 
+import json
 from typing import Any
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.routing import get_route_path  # type: ignore[attr-defined]
 
 from workings.core.errors import (
     InputError,
@@ -13,11 +16,12 @@ from workings.core.errors import (
     WorkingsError,
 )
 from workings.core.run import Run
-from workings.server.public import PublicResponse
+from workings.server.public import PublicResponse, public
 
 EXPECTED = (WorkingsError, HTTPException, RequestValidationError)
 RETRY_LATER = {"Retry-After": "2"}
 
+_OPENAI_PATHS = ("/v1/chat/", "/v1/models")
 _STATUSES = {InputError: 422, ModelError: 502, SandboxError: 503}
 _MEANINGS = {
     "4XX": "A wrong call, or with 429 no room for it. `error.message` says what to do.",
@@ -39,16 +43,33 @@ def failed_run(error: Exception) -> Run:
     return Run.failed("runtime", "The server met a fault of its own. Its log has the details.")
 
 
-def failure_response(error: Exception) -> PublicResponse:
+def openai_error(error: Exception) -> dict[str, Any]:
+    """The failed run, whose `error` also has the fields that OpenAI's clients read."""
+    run: dict[str, Any] = public(failed_run(error)).to_json()
+    kind = "invalid_request_error" if _status(error) < 500 else "server_error"
+    code = "invalid_api_key" if _status(error) == 401 else run["error"]["kind"]
+    return run | {"error": run["error"] | {"type": kind, "param": None, "code": code}}
+
+
+def failure_response(error: Exception, path: str) -> Response:
+    status, headers = _status(error), error.headers if isinstance(error, HTTPException) else None
+    if not path.startswith(_OPENAI_PATHS):
+        return PublicResponse(failed_run(error), status, headers)
+    # Its clients retry any 5xx, but a run that has begun has had its retries, and may have acted.
+    headers = headers or {"X-Should-Retry": "false"}
+    body = json.dumps(openai_error(error))
+    return Response(body, 400 if status == 422 else status, headers, "application/json")
+
+
+async def handle_failure(request: Request, error: Exception) -> Response:
+    return failure_response(error, get_route_path(request.scope))
+
+
+def _status(error: Exception) -> int:
     if isinstance(error, HTTPException):
-        return PublicResponse(failed_run(error), error.status_code, error.headers)
+        return error.status_code
     statuses = _STATUSES | {RequestValidationError: 422}
-    status = next((status for kind, status in statuses.items() if isinstance(error, kind)), 500)
-    return PublicResponse(failed_run(error), status)
-
-
-async def handle_failure(request: Request, error: Exception) -> PublicResponse:
-    return failure_response(error)
+    return next((status for kind, status in statuses.items() if isinstance(error, kind)), 500)
 
 
 def _first_fault(error: RequestValidationError) -> str:
@@ -56,7 +77,8 @@ def _first_fault(error: RequestValidationError) -> str:
     place, *inner = fault["loc"]
     if fault["type"] == "json_invalid" or (place == "body" and not inner):
         return "Send a JSON object, with Content-Type: application/json."
-    name = str(inner[0] if inner else place)[:80]
+    steps = inner[:2] if inner[:1] == ["workings"] else inner[:1]
+    name = ".".join(map(str, steps or [place]))[:80]
     if fault["type"] == "extra_forbidden":
         return f"A request cannot set {name!r}. /openapi.json lists what it can."
     return f"Check {name}: {fault['msg'].removeprefix('Value error, ')}."

@@ -12,8 +12,10 @@ from workings.core.protocols import Model
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.core.working import Language
+from workings.sandbox import Rehearsal
 from workings.solver.call import Call
 from workings.solver.definitions import definitions_for
+from workings.solver.effects import carried_out
 from workings.solver.inquiry import Inquiry
 from workings.solver.live import LiveState
 from workings.solver.parts import Parts, is_empty
@@ -37,12 +39,14 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
 
     settings, sandbox = call.settings, parts.sandbox(call.settings)
     trail = Trail(parts.store, settings, call.on_event)
+    toolbox = call.toolbox(trail.emit)
     async with trail.recording(text):
         earlier = live.begin_turn(trail.emit) if live else ()
         async with parts.loaded(
             await live.dataset() if live else call.data, settings, trail.emit
         ) as data:
-            question = replace(question, data=data, tools=call.toolbox(trail.emit), earlier=earlier)
+            tools = Rehearsal(toolbox) if toolbox else None
+            question = replace(question, data=data, tools=tools, earlier=earlier)
             definitions = definitions_for(settings, data.sources if data else ())
             question = replace(question, definitions=definitions)
             if settings.learn:
@@ -66,6 +70,8 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
         # They join only now, since a model's own assumptions lower the confidence.
         run = run.but(assumptions=tuple(dict.fromkeys((*definitions, *run.assumptions))))
         run = run.but(examples=tuple(one.run_id for one in question.precedents))
+        if toolbox and settings.effects:
+            run = await carried_out(run, toolbox, returns)
         if live:
             await live.keep(run, settings, question.tools)
         return await trail.finish(run)

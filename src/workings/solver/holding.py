@@ -6,12 +6,15 @@ from workings.core.run import Run
 from workings.core.values import Table, Value, is_number, plain_form
 from workings.review.mentions import find_mentions
 from workings.review.reading import as_float
+from workings.solver.effects import awaits_effects
 
 
 def held_if_large(run: Run, limit: float | None) -> Run:
     if limit is None or run.answer is None:
         return run
-    if (size := max(_sizes(run.answer.value), default=-1)) < limit:
+    # An answer that is not known yet is taken to be as large as what its tools are given.
+    given = [call.arguments for call in run.deferred_calls] if awaits_effects(run) else []
+    if (size := max(_sizes([run.answer.value, given]), default=-1)) < limit:
         return run
     reason = (
         f"The answer has a figure of {size:,.15g}, and --review-above holds any of "

@@ -25,6 +25,7 @@ from workings.review import (
 from workings.sandbox import Toolbox
 from workings.solver.ballot import Ballot, Policy
 from workings.solver.call import Call
+from workings.solver.effects import filled
 from workings.solver.live import LiveState
 from workings.solver.parts import Data, Parts, is_empty, is_loaded
 from workings.store import Store, Trail
@@ -238,4 +239,4 @@ async def _matches(answer: Answer | None, original: Run, parts: Parts, settings:
     ran = (e for e in parts.store.events(original.id) if isinstance(e, Executed) and not e.hosted)
     outcome = next((e.outcome for e in ran if e.program == original.program and e.outcome.ok), None)
     value = (outcome.exact or outcome).value if outcome else before.value
-    return await same_answer_in(sandbox, answer.value, value)
+    return await same_answer_in(sandbox, answer.value, filled(value, original))

@@ -29,6 +29,7 @@ class SettingKeywords(TypedDict, total=False):
     review_above: float | None
     judge: bool | Judge | None
     learn: bool | None
+    effects: bool | None
     explain: bool | None
     schema_only: bool | None
     allow_import: str | Sequence[str] | None

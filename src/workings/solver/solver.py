@@ -1,7 +1,7 @@
 """`Solver`, and the one-call functions `ask` and `calc`."""
 
 import copy
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Self, Unpack
@@ -45,6 +45,10 @@ class Solver(Closing):
     @property
     def store(self) -> Store:
         return self._parts.store
+
+    @property
+    def tools(self) -> Sequence[Callable[..., Any]]:
+        return self._defaults.tools
 
     def for_owner(self, owner: str) -> Self:
         """This solver, with runs, reviews and cached replies that no other owner shares.

@@ -18,6 +18,7 @@ from workings.core.model import Usage
 from workings.core.record import Record
 from workings.core.run import Run
 from workings.core.settings import Settings
+from workings.core.tracing import run_span
 from workings.store.runs import Store
 
 Write = Callable[[Store], None]
@@ -34,6 +35,7 @@ class Trail:
         self._usage = Usage()
         self._backlog: deque[Write] = deque()
         self._writer: asyncio.Task[None] | None = None
+        self._conclude_span: Callable[[Run], None] = lambda run: None
         self._created, self._began = datetime.now(UTC), time.monotonic()
 
     @asynccontextmanager
@@ -45,11 +47,12 @@ class Trail:
         if self.store:
             self.store.begin(self.run_id, question or summary, settings.metadata)
         self.emit(started)
-        try:
-            yield
-        except WorkingsError as error:
-            error.run = await self.finish(Run.failed(error.kind, str(error)))
-            raise
+        with run_span(self.run_id, question or summary, settings) as self._conclude_span:
+            try:
+                yield
+            except WorkingsError as error:
+                error.run = await self.finish(Run.failed(error.kind, str(error)))
+                raise
 
     def emit(self, event: Event) -> None:
         match event:
@@ -79,6 +82,7 @@ class Trail:
         if self._writer:
             await asyncio.shield(self._writer)
         run = run.but(notes=(*self._notes, *run.notes))
+        self._conclude_span(run)
         self._listener(Finished(run=run))
         return run
 

@@ -6,6 +6,7 @@ from workings import arithmetic
 from workings.core.bulk import aside
 from workings.core.dataset import Dataset
 from workings.core.execution import Job, Outcome, Runner
+from workings.core.tracing import program_span
 from workings.core.values import Value, is_number, simplified, text_form
 from workings.core.working import Answer, Finding, Language, Working
 
@@ -17,6 +18,12 @@ SHOWN_CHARACTERS = 80
 
 async def execute(runner: Runner, job: Job, language: Language, data: Dataset | None) -> Outcome:
     """`data` is attached to the job, so it is None for a session that already holds it."""
+    with program_span(job.code, language) as conclude:
+        conclude(outcome := await _run(runner, job, language, data))
+    return outcome
+
+
+async def _run(runner: Runner, job: Job, language: Language, data: Dataset | None) -> Outcome:
     if language == "expression":
         return await aside(arithmetic.evaluate, job.code)
     if data:

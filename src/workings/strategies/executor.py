@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Literal
 
 from workings.analysis.clock import clock_line
+from workings.analysis.effects import awaited_result
 from workings.analysis.mending import mend
 from workings.analysis.names import bound_names
 from workings.analysis.static_checks import DEFAULT_IMPORTS, check_program
@@ -19,6 +20,7 @@ from workings.core.loop import ask_caller
 from workings.core.settings import Settings
 from workings.core.working import Language, Working
 from workings.review import Reviewer
+from workings.sandbox import Rehearsal
 from workings.strategies.execution import execute, working_from
 from workings.strategies.printed_figures import with_each_figure_asked
 from workings.strategies.question import Question
@@ -79,22 +81,25 @@ class Executor:
         defined = set[str]()
         if language == "python":
             defined = await aside(self._defined_names, after)
-            program = await aside(partial(mend, defined=defined), program)
+            program = await aside(
+                partial(mend, defined=defined, shapes=self.question.shape_names), program
+            )
         key = program, language, after
         async with self._turn:
             if key not in self._known:
                 failure = await self._objection(program, language, defined)
-                outcome = Outcome(error=failure) if failure else await self._execute(*key)
+                tools = self.question.tools and Rehearsal(self.question.tools.toolbox)
+                outcome = Outcome(error=failure) if failure else await self._execute(*key, tools)
                 outcome = await aside(with_each_figure_asked, outcome, self.question.text)
                 self.emit(Executed(program=program, language=language, outcome=outcome))
-                self._known[key] = await aside(working_from, program, language, outcome)
+                working = await aside(working_from, program, language, outcome)
+                self._known[key] = working.but(deferred_calls=tools.deferred if tools else ())
         return self._known[key]
 
     async def _objection(
         self, program: str, language: Language, defined: Set[str]
     ) -> Failure | None:
-        check = partial(check_program, imports=self.imports, defined=defined)
-        if language == "python" and (failure := await aside(check, program)):
+        if language == "python" and (failure := await aside(self._static_fault, program, defined)):
             return failure
         if failure := await aside(self._reads_another_day, program, language):
             return failure
@@ -104,6 +109,12 @@ class Executor:
         if not verdict:
             raise DeclinedError("The program was not approved, so it did not run.")
         return None
+
+    def _static_fault(self, program: str, defined: Set[str]) -> Failure | None:
+        tools = self.question.tools
+        fault = check_program(program, imports=self.imports, defined=defined)
+        deferred = tools.toolbox.with_effects if tools else set()
+        return fault or awaited_result(program, deferred, self.question.shape_names)
 
     def _reads_another_day(self, program: str, language: Language) -> Failure | None:
         if self.question.states_today:
@@ -116,11 +127,11 @@ class Executor:
             return None
         return Failure(kind="rejected", message=f"Do not read the clock. {remedy}", line=line)
 
-    async def _execute(self, program: str, language: Language, after: str) -> Outcome:
+    async def _execute(
+        self, program: str, language: Language, after: str, tools: Tools | None
+    ) -> Outcome:
         question = self.question
-        job = make_job(
-            program, self.settings, question.tools, setup=after, seed=self.seed, keep=False
-        )
+        job = make_job(program, self.settings, tools, setup=after, seed=self.seed, keep=False)
         job = also_exactly(job, has_data=bool(question.data))
         is_held = self.in_session and language != "sql"
         return await execute(self.runner, job, language, None if is_held else question.data)

@@ -16,6 +16,7 @@ from workings.core.reasoning import (
     is_known_to_reason,
 )
 from workings.core.settings import Settings
+from workings.core.tracing import model_span
 from workings.prompts.pack import Pack
 from workings.prompts.replies import read_code
 from workings.store import ReplyCache
@@ -74,7 +75,8 @@ class MeteredModel:
         self.emit(Prompted(request=request, pack=pack.name, pack_hash=pack.hash))
         reply = self.cache.get(self.name, request) if self.cache else None
         if reply is None:
-            reply = await self._complete(request)
+            with model_span(self.name, request) as conclude:
+                conclude(reply := await self._complete(request))
             if self.cache and not reply.prompt_trimmed:
                 self.cache.put(self.name, request, reply)
         if reply.reasoning_tokens and hasattr(self.unmetered, "reasons"):

@@ -8,7 +8,6 @@ from typing import Any
 
 from workings.core.dataset import Dataset
 from workings.core.errors import InputError
-from workings.core.execution import Tools
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.core.working import Language
@@ -16,6 +15,7 @@ from workings.prompts.advice import known_values
 from workings.prompts.fences import fenced
 from workings.prompts.pack import Pack
 from workings.review import Reviewer
+from workings.sandbox import Rehearsal
 from workings.strategies.returns import Returns
 
 MAX_QUESTION_CHARACTERS = 20_000
@@ -68,7 +68,7 @@ class Question:
     documents: Mapping[str, str] = field(default_factory=dict)
     """The user's rules or documents, by name."""
     data: Dataset | None = None
-    tools: Tools | None = None
+    tools: Rehearsal | None = None
     returns: Returns | None = None
     check: Callable[[Any], Any] | None = None
     earlier: tuple[Run, ...] = ()
@@ -101,6 +101,12 @@ class Question:
     def has_inputs(self) -> bool:
         """Whether the facts come from somewhere that only a program can reach."""
         return bool(self.data or self.tools or self.earlier)
+
+    @property
+    def shape_names(self) -> set[str]:
+        """The types that the prompt shows, whose values a program holds as dicts."""
+        of_tools = {shape.__name__ for shape in self.tools.toolbox.shapes} if self.tools else set()
+        return of_tools.union(self.returns.shape_names if self.returns else ())
 
     @property
     def states_today(self) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -11,6 +11,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from workings.core.errors import InputError
 from workings.core.values import Table, Value, json_form, text_form
+from workings.sandbox.shapes import validatable
 
 FAULTS_SHOWN = 3
 LARGEST_AMOUNT_IN_A_DOUBLE = 10**13
@@ -26,7 +27,7 @@ class Returns:
             self._validator = _schema_validator(schema)
         else:
             try:
-                self._adapter = TypeAdapter(wanted)
+                self._adapter = TypeAdapter(validatable(wanted))
                 schema = self._adapter.json_schema()
             except (PydanticUserError, NameError) as error:
                 cause = str(error).splitlines()[0]
@@ -34,13 +35,14 @@ class Returns:
                     f"returns= needs a type that Pydantic can validate. {cause}"
                 ) from None
         self.schema_text = json.dumps(schema, ensure_ascii=False)
+        self.shape_names = set(_shape_names(schema))
 
     def validate(self, value: Value) -> Any:
         """The value as the wanted type. Raises `ValueError` with what does not fit."""
         if self._adapter is None:
             return self._validate_json(_as_data(value))
         try:
-            return self._adapter.validate_python(_as_data(value))
+            return self._adapter.validate_python(_as_data(value), by_name=True)
         except ValidationError as error:
             raise _misfit([(fault["loc"], fault["msg"]) for fault in error.errors()]) from None
 
@@ -57,6 +59,16 @@ class Returns:
         if faults:
             raise _misfit(faults)
         return _as_json(value, exact=False)
+
+
+def _shape_names(node: Any) -> Iterator[str]:
+    """The titles of a schema's objects, which a model may take for classes."""
+    match node:
+        case {"title": str(title), "properties": _} if title[:1].isupper():
+            yield title
+    if isinstance(node, dict | list):
+        for part in node.values() if isinstance(node, dict) else node:
+            yield from _shape_names(part)
 
 
 def _schema_validator(schema: dict[str, Any]) -> Any:

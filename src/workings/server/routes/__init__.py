@@ -1,5 +1,5 @@
 """The API, one module for each kind of thing."""
 
-from workings.server.routes import answers, files, recipes, runs, status
+from workings.server.routes import answers, chat, files, recipes, runs, status
 
-__all__ = ["answers", "files", "recipes", "runs", "status"]
+__all__ = ["answers", "chat", "files", "recipes", "runs", "status"]
