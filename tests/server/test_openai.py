@@ -53,7 +53,7 @@ def test_a_conversation_is_answered_in_a_form_for_people(connect):
     asking = {"model": "any", "messages": messages, "top_p": 0.5, "metadata": {"desk": "7"}}
     reply = client.chat.completions.create(**asking)
     said, run = reply.choices[0].message.content, reply.workings
-    assert said == "$2,401.00\n\nAssumed: No tax."
+    assert said == "$2,401\n\nAssumed: No tax."
     assert (run["question"], run["metadata"]) == (cost, {"desk": "7"})
     assert "You sell desks." in model.sent and "user: What is one desk?" in model.sent
     assert (reply.model, reply.usage.prompt_tokens) == ("workings", run["usage"]["input_tokens"])
