@@ -39,7 +39,8 @@ def is_bulky(thing: object, limit: int = TO_READ) -> bool:
     waiting: list[Any] = [thing]
     while waiting and limit >= 0:
         part = waiting.pop()
-        if (kind := type(part)) is str or kind is bytes:
+        kind: Any = type(part)
+        if kind is str or kind is bytes:
             limit -= len(part)
         elif kind in _CONTAINERS:
             if (limit := limit - len(part) * _CHARACTERS_IN_AN_ITEM) >= 0:

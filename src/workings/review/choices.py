@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from workings.core.bulk import aside
 from workings.core.execution import Runner
 from workings.core.values import Symbolic, Value
 from workings.core.working import Answer
@@ -33,11 +34,11 @@ async def match_choice(runner: Runner, value: Value, question: str) -> str | Non
     if not options:
         return None
     for letter, text in options.items():
-        if same_answer(value, text):
+        if await aside(same_answer, value, text):
             return letter
     if isinstance(value, str) and (letter := value.strip("(). ").upper()) in options:
         return letter
-    if (number := as_float(value)) is not None:
+    if (number := await aside(as_float, value)) is not None:
         return _nearest(number, options, await _values(runner, options))
     if isinstance(value, list | tuple):
         return next((one for one, text in options.items() if _lists(text, value)), None)
