@@ -18,6 +18,8 @@ USUAL_IMPORTS = {
     "pd": "import pandas as pd",
     "plt": "import matplotlib.pyplot as plt",
     "sp": "import sympy as sp",
+    "pyxirr": "import pyxirr",
+    **{name: f"from pyxirr import {name}" for name in ("pmt", "npv", "irr", "xirr", "xnpv")},
     "Counter": "from collections import Counter",
     "Decimal": "from decimal import Decimal",
     "Fraction": "from fractions import Fraction",

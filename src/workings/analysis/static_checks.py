@@ -16,7 +16,7 @@ DEFAULT_IMPORTS = frozenset(
     __future__ abc array base64 bisect calendar cmath collections copy csv dataclasses datetime
     decimal difflib enum fractions functools graphlib hashlib heapq io itertools json math numbers
     operator pprint random re statistics string textwrap time typing unicodedata warnings zoneinfo
-    dateutil duckdb matplotlib mpmath numpy pandas scipy seaborn sklearn statsmodels sympy
+    dateutil duckdb matplotlib mpmath numpy pandas pyxirr scipy seaborn sklearn statsmodels sympy
     """.split()  # noqa: SIM905
 )
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")

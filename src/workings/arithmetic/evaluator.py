@@ -5,9 +5,12 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from datetime import date
 from decimal import Decimal
 from fractions import Fraction
+from itertools import zip_longest
 
+from workings.arithmetic.finance import SIGNATURES, finance_function
 from workings.arithmetic.functions import (
     CONSTANTS,
     FUNCTIONS,
@@ -64,6 +67,12 @@ def evaluate(expression: str) -> Outcome:
         return _failed("runtime", f"A function in it has no value for its argument: {error}.")
 
 
+def as_python(expression: str) -> str:
+    """With its signs and percentages as Python writes them."""
+    plain = " ".join(expression.translate(_SIGNS).split()).replace("% of ", "% * ")
+    return _PERCENTAGE.sub(r"(\1/100)", plain)
+
+
 def _failed(kind: ErrorKind, message: str) -> Outcome:
     return Outcome(error=Failure(kind=kind, message=message))
 
@@ -72,8 +81,7 @@ def _plan(expression: str) -> dict[ast.expr, Step]:
     """Each node's operation and operands, parents first. Nothing is computed until all pass."""
     if len(expression) > MAX_CHARACTERS:
         raise RefusedError(f"An expression is limited to {MAX_CHARACTERS:,} characters.")
-    plain = " ".join(expression.translate(_SIGNS).split()).replace("% of ", "% * ")
-    source = _PERCENTAGE.sub(r"(\1/100)", plain)
+    source = as_python(expression)
     try:
         with parsing():
             pending = [ast.parse(source, mode="eval").body]
@@ -100,6 +108,8 @@ def _step(node: ast.expr, source: bytes) -> Step:
             return _OPERATORS[type(op)], [left, right]
         case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)], [operand]
+        case ast.Call(function, arguments, []) if (name := _name(function)) in SIGNATURES:
+            return _finance_step(name, arguments)
         case ast.Call(function, arguments, []) if (name := _name(function)) in FUNCTIONS:
             match arguments:
                 case [ast.List(items) | ast.Tuple(items)] if name in TAKE_LISTS:
@@ -111,8 +121,28 @@ def _step(node: ast.expr, source: bytes) -> Step:
             raise RefusedError("Write numbers with no separators and a decimal point: 1200.5.")
     raise RefusedError(
         f"{written[:60]!r} is not arithmetic. Use numbers, + - * / // % **, parentheses, "
-        f"pi, e and these functions: {', '.join(sorted(FUNCTIONS))}."
+        f"pi, e and these functions: {', '.join(sorted([*FUNCTIONS, *SIGNATURES]))}."
     )
+
+
+def _finance_step(name: str, arguments: list[ast.expr]) -> Step:
+    shape, operands = list[int | None](), list[ast.expr]()
+    for argument, parameter in zip_longest(
+        arguments, SIGNATURES[name].split(", ")[: len(arguments)]
+    ):
+        items = argument.elts if isinstance(argument, ast.List | ast.Tuple) else None
+        shape.append(None if items is None else len(items))
+        if items and parameter == "[dates]":
+            items = list(map(_day, items))
+        operands += [argument] if items is None else items
+    return finance_function(name, shape), operands
+
+
+def _day(node: ast.expr) -> ast.expr:
+    """A date in quotes, as its number."""
+    if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
+        raise RefusedError('Write each date in quotes, as "2031-01-31".')
+    return ast.copy_location(ast.Constant(date.fromisoformat(node.value).toordinal()), node)
 
 
 def _name(node: ast.expr) -> str:

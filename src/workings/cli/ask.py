@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,13 +17,13 @@ from workings.core.files import MAX_TEXT_BYTES, decode_text, read_text, refuse_e
 from workings.core.setting_groups import Storing
 
 if TYPE_CHECKING:
-    from workings.core.events import Emit, Event
     from workings.core.run import Run
     from workings.core.working import Language
 
 Confirm = Annotated[
     bool, typer.Option("--confirm", help="Show each program and wait before running it.")
 ]
+_LANGUAGES: dict[str, "Language"] = {".py": "python", ".sql": "sql", ".formula": "formula"}
 OUTPUT_FLAG = {
     "output": flag(
         Path, "Save the result as a workbook (.xlsx), or one table as .csv.", metavar="FILE"
@@ -43,10 +44,10 @@ def ask(
     """Answer a question."""
     output = _checked_output(options.pop("output"))
     question = read_source("-") if question == "-" else question
-    events: list[Event] = []
+    data = options.pop("data")
     with workings.Solver(returns=returns and _read_schema(returns), **options) as solver:
-        run = _watched(solver.ask, question, confirm=confirm, listener=events.append)
-    _conclude(run, output, events, as_json=as_json)
+        asking = partial(_watched, solver.ask, question, confirm=confirm)
+        _conclude(solver, asking, data, output, as_json=as_json)
 
 
 @takes(DATA_FLAGS, ASKING_FLAGS)
@@ -78,24 +79,28 @@ def calc(
     **options: Any,
 ) -> None:
     """Compute an expression exactly, with no model."""
-    _conclude(workings.calc(expression, **options), None, (), as_json=as_json)
+    from workings.cli.display import conclude
+
+    conclude(workings.calc(expression, **options), as_json=as_json)
 
 
 @takes(DATA_FLAGS, OUTPUT_FLAG, RUNNING_FLAGS)
 def execute(
     file: Annotated[
-        str, typer.Argument(help="A Python or .sql file, or - to read standard input.")
+        str, typer.Argument(help="A Python, .sql or .formula file, or - to read standard input.")
     ],
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Run one program in the sandbox, with no model."""
     output = _checked_output(options.pop("output"))
-    events: list[Event] = []
+    program, data = read_source(file), options.pop("data")
+    # No Python starts with an equals sign, so standard input can be a formula too.
+    usual: Language = "formula" if program.lstrip().startswith("=") else "python"
+    language = _LANGUAGES.get(Path(file).suffix.lower(), usual)
     with workings.Solver(**options) as solver:
-        language: Language = "sql" if file.endswith(".sql") else "python"
-        run = solver.execute(read_source(file), language=language, on_event=events.append)
-    _conclude(run, output, events, as_json=as_json)
+        running = partial(solver.execute, program, language=language)
+        _conclude(solver, running, data, output, as_json=as_json)
 
 
 def read_source(file: str) -> str:
@@ -104,36 +109,38 @@ def read_source(file: str) -> str:
     return read_text(Path(file))
 
 
-def _watched(
-    ask: Callable[..., "Run"], question: str, *, confirm: bool, listener: "Emit | None" = None
-) -> "Run":
+def _watched(ask: Callable[..., "Run"], question: str, *, confirm: bool, **options: Any) -> "Run":
     from workings.cli.watcher import Watcher
 
     with Watcher() as watcher:
-
-        def on_event(event: "Event") -> None:
-            watcher.on_event(event)
-            if listener:
-                listener(event)
-
-        return ask(question, on_event=on_event, approve=watcher.confirm if confirm else None)
+        approve = watcher.confirm if confirm else None
+        return ask(question, on_event=watcher.on_event, approve=approve, **options)
 
 
-def _conclude(run: "Run", output: Path | None, events: Sequence["Event"], *, as_json: bool) -> None:
+def _conclude(
+    solver: "workings.Solver",
+    make: Callable[..., "Run"],
+    data: Any,
+    output: Path | None,
+    *,
+    as_json: bool,
+) -> None:
+    """Make the run, save it if asked, show it, and exit."""
     from workings.cli.display import conclude, show
 
-    if output and run.answer:
-        from workings.solver.workbooks import save_run
-
+    # A workbook holds the very tables that the run read, so they are read once for both.
+    dataset = solver.load(data) if data and output else None
+    with closing(dataset) if dataset else nullcontext():
+        run = make(data=dataset or data)
         try:
-            save_run(run, events, output)
+            notes = solver.save(run, output, data=dataset) if output and run.answer else []
         except InputError as error:
             # The answer has been paid for, so it is shown before the refusal.
             error.run = run.but(notes=(*run.notes, str(error)))
             if not as_json:
                 show(run)
             raise
-    conclude(run, as_json=as_json)
+    conclude(run.but(notes=(*run.notes, *notes)), as_json=as_json)
 
 
 def _checked_output(path: Path | None) -> Path | None:

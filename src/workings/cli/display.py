@@ -43,7 +43,7 @@ def show_in_full(run: Run) -> None:
 
 def listing(working: Working) -> Grid:
     """The program, with its rows, its values and its findings each beside its line."""
-    language = "sql" if working.language == "sql" else "python"
+    language = {"sql": "sql", "formula": "text"}.get(working.language, "python")
     program = printable(working.program or "").expandtabs(4)
     lines = Syntax("", language, theme="ansi_dark").highlight(program).split("\n", allow_blank=True)
     grid = Grid.grid(padding=(0, 2))

@@ -17,7 +17,13 @@ _MONTY_LACKS = {
     "kernel": "Monty, DuckDB and the file readers run with your rights, so a bug in one of them "
     "is not contained. For files from strangers, use the container sandbox.",
 }
-_EXTRAS = {"server": "fastapi", "mcp": "mcp", "notebook": "IPython", "ray": "ray"}
+_EXTRAS = {
+    "analysis": "statsmodels",
+    "server": "fastapi",
+    "mcp": "mcp",
+    "notebook": "IPython",
+    "ray": "ray",
+}
 
 
 @takes(flags_of(Backend))

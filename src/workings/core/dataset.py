@@ -90,6 +90,9 @@ class Dataset(Protocol):
     def query(self, job: Job) -> Job:
         """A job that runs `job.code` as one read-only SQL query over the tables."""
 
+    def with_files(self, job: Job) -> Job:
+        """The job, with the path of each table's Parquet file in its variable `files`."""
+
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
         """The failure as a model should read it: with the real names, or with no cell's value."""
 

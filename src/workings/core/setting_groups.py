@@ -48,8 +48,8 @@ class Models:
 class Solving:
     strategy: str = setting(
         "auto",
-        "auto, expression, program, planned, lifted, symbolic, least-to-most, agent, sql, hosted, "
-        "cot or direct.",
+        "auto, expression, program, planned, lifted, symbolic, least-to-most, agent, sql, formula, "
+        "hosted, cot or direct.",
         "NAME",
         request="any",
     )

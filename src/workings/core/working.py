@@ -10,7 +10,7 @@ from workings.core.record import Record, TypedValue
 from workings.core.row_steps import RowStep, remarks
 from workings.core.values import Symbolic, Value, is_number, simplified, text_form, type_name
 
-Language = Literal["python", "expression", "sql"]
+Language = Literal["python", "expression", "sql", "formula"]
 
 
 class Answer(Record):

@@ -81,6 +81,9 @@ class ParsedData:
         )
         return self._given(running, _QUERY + "import matplotlib\n" * bool(chart_in(job.code)))
 
+    def with_files(self, job: Job) -> Job:
+        return self._given(replace(job, variables={**job.variables, "files": self._paths}), "")
+
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
         return advise(self.profiles, program, failure, schema_only=schema_only)
 

@@ -110,6 +110,12 @@ def _as_cell(run: Run, frames: dict[str, Any], today: date) -> str:
     program = run.program or ""
     if run.language == "expression":
         return "\n".join(calculation(program))
+    if run.language == "formula":
+        data = f", data={{{', '.join(f'{name!r}: {name}' for name in frames)}}}" * bool(frames)
+        return (
+            "import workings\nwith workings.Solver() as solver:\n"
+            f"    run = solver.execute({program!r}, language='formula'{data})\nrun.answer.value"
+        )
     lines = ["# A model wrote this, and here it runs outside the sandbox. Read it first."]
     if run.language == "sql":
         views = {"df": next(iter(frames))} | {name: name for name in frames}

@@ -13,6 +13,7 @@ _OPENING = re.compile(
 _LANGUAGES = {
     **dict.fromkeys(("py", "python3", "ipython", "pycon", "tool_code"), "python"),
     **dict.fromkeys(("duckdb", "postgres", "postgresql", "sqlite", "mysql"), "sql"),
+    **dict.fromkeys(("excel", "excel-formula", "spreadsheet", "sheets", "xlsx"), "formula"),
 }
 
 

@@ -32,8 +32,14 @@ Form = Literal[
     "hosted",
     "judge",
     "explanation",
+    "formula",
 ]
-_FENCES: dict[Form, str] = {"program": "python", "sub-question": "python", "sql": "sql"}
+_FENCES: dict[Form, str] = {
+    "program": "python",
+    "sub-question": "python",
+    "sql": "sql",
+    "formula": "excel",
+}
 
 
 class Example(Record):

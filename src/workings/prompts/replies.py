@@ -30,6 +30,7 @@ _CODE_LINE = re.compile(
     r"|(?:import|from|def|class|for|while|if|elif|else|try|except|with|return)\b"
 )
 _SENTENCE = re.compile(r"[*\s]*[A-Z][\w']*[,:]?(?: [A-Za-z][\w']*[,:]?){2}")
+_REMARKS = ("#", "//", "-- ")
 _ANSWER_NAMES = {*ANSWER_NAMES, *SOLVER_NAMES}
 
 
@@ -57,6 +58,8 @@ def read_code(reply: Reply, language: str = "python") -> str | Failure:
         return failure
     if language == "sql":
         code = blocks[-1].text if blocks else query_in(text)
+    elif language == "formula":
+        code = _formula_in(blocks[-1].text if blocks else text, is_fenced=bool(blocks))
     else:
         code = _program_among(blocks) or _bare_program(text.partition("```")[0])
         if not parses(code) and parses(respaced := code.replace("\xa0", " ")):
@@ -104,6 +107,23 @@ def _without_json_wrapper(text: str) -> str:
             case {"code": str(code)} | {"arguments": {"code": str(code)}}:
                 return code
     return text
+
+
+def _formula_in(text: str, *, is_fenced: bool) -> str:
+    """From the last line that starts one, to where its parentheses close. Else one in backticks."""
+    if not (starts := list(re.finditer(r"(?m)^[ \t]*\{?=", text))):
+        quoted = re.findall(r"`(=[^`]+)`|(?<=: )(=.+)", text)
+        return "".join(quoted[-1]) if quoted else f"={text}" * is_fenced
+    # In a block, a later line that starts with = continues a comparison.
+    first, *rest = text[starts[0 if is_fenced else -1].start() :].strip().split("\n")
+    lines = [first]
+    for line in rest:
+        bare = re.sub(r'"[^"]*"', "", "".join(lines)).rstrip()
+        is_open = bare.count("(") > bare.count(")") or bare.endswith(tuple("+-*/^&="))
+        if not (is_open or (is_fenced and line.strip() and not line.lstrip().startswith(_REMARKS))):
+            break
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def _program_among(blocks: list[Block]) -> str:

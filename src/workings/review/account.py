@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from workings.analysis.flow import Flow
+from workings.analysis.formulas import Formula
 from workings.analysis.queries import Query
 from workings.core.bulk import cached_property
 from workings.core.row_steps import RowStep
@@ -26,7 +27,7 @@ class Account:
     tables: Sequence[TableProfile]
     steps: Sequence[RowStep]
     flow: Flow | None
-    query: Query | None
+    query: Query | Formula | None
 
     def of(self, *operations: str) -> list[RowStep]:
         return [step for step in self._meant if step.operation in operations]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workings.analysis.flow import Flow, called_name
+from workings.analysis.formulas import Formula
 from workings.analysis.queries import Query
 from workings.review.mentions import find_mentions, rounded
 
@@ -40,6 +41,10 @@ def sql_literals(query: str) -> list[Literal]:
         for constant in Query(query).constants
         for literal in _in_text(constant.text, constant.line)
     ]
+
+
+def formula_literals(formula: Formula) -> list[Literal]:
+    return [one for constant in formula.constants for one in _in_text(constant.text, constant.line)]
 
 
 def _literals(node: ast.Constant, flow: Flow) -> Iterator[Literal]:

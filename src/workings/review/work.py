@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from workings.analysis.flow import Flow, is_written_in
+from workings.analysis.formulas import Formula
 from workings.analysis.queries import Query
 from workings.analysis.sums import list_lengths
 from workings.analysis.syntax import MAX_PROGRAM_CHARACTERS, parse
@@ -17,7 +18,7 @@ from workings.core.working import Answer, Working
 from workings.review.account import Account
 from workings.review.asked import Asked, read_asked
 from workings.review.grounding import Givens, Grounding, quotes_a_table
-from workings.review.literals import python_literals, sql_literals
+from workings.review.literals import formula_literals, python_literals, sql_literals
 from workings.review.options import split_options
 
 _NONE_OF_THESE = re.compile(r"(?i)\b(?:none|cannot|can['’]t|in(?:adequate|sufficient))\b")
@@ -123,11 +124,16 @@ class Work:
         return works[key]
 
     @cached_property
+    def formula(self) -> Formula | None:
+        is_formula = self.program and self.working.language == "formula"
+        return Formula(self.program, self.question.tables) if is_formula else None
+
+    @cached_property
     def flow(self) -> Flow | None:
         """None unless the program is Python or an expression."""
         if self._bare is not self:
             return self._bare.flow
-        if self.is_sql or not 0 < len(self.program) <= MAX_PROGRAM_CHARACTERS:
+        if self.is_sql or self.formula or not 0 < len(self.program) <= MAX_PROGRAM_CHARACTERS:
             return None
         try:
             return Flow(parse(self.program.lstrip(" ")))
@@ -140,7 +146,7 @@ class Work:
         text, tables = self.question.stem, self.question.tables
         if not tables:
             return Account(text, (), (), None, None)
-        query = Query(self.program) if self.is_sql else None
+        query = Query(self.program) if self.is_sql else self.formula
         return Account(text, tables, self.working.row_steps, self.flow, query)
 
     @cached_property
@@ -157,6 +163,8 @@ class Work:
         given, asked = self.question.givens, self.question.asked
         if self.flow and not self.written_answer:
             return Grounding(given, asked, python_literals(self.flow), set(list_lengths(self.flow)))
+        if self.formula:
+            return Grounding(given, asked, formula_literals(self.formula))
         return Grounding(given, asked, sql_literals(self.program)) if self.is_sql else None
 
     @property

@@ -80,7 +80,9 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
 async def run_program(program: str, language: Language, call: Call, parts: Parts) -> Run:
     """The user's own program, with no model and no static checks."""
     if language not in get_args(Language):
-        raise InputError(f"There is no language {language!r}. Use python, expression or sql.")
+        raise InputError(
+            f"There is no language {language!r}. Use python, expression, sql or formula."
+        )
     if not program.strip():
         raise InputError(f"The {'expression' if language == 'expression' else 'program'} is empty.")
     if language == "sql" and is_empty(call.data):

@@ -14,7 +14,7 @@ from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.live import KEEP_TABLES_WHOLE, as_python
 from workings.solver.replay import Recording
 from workings.solver.script_cells import calculation, printing_its_answer, set_up
-from workings.solver.workbooks import save_stored_run
+from workings.solver.solver import Solver
 from workings.store import Store
 
 _FORMS = {".py": "script", ".ipynb": "notebook", ".jsonl": "sft", ".toml": "pack"}
@@ -39,8 +39,8 @@ def export_runs(store: Store, run_ids: Sequence[str], form: str | None, output: 
     if form in ("csv", "xlsx"):
         if output is None or output.suffix.lower() != f".{form}":
             raise InputError(f"Name the spreadsheet with --output FILE.{form}.")
-        save_stored_run(store, run_ids[0], output)
-        return ""
+        with Solver(store=store.folder) as solver:
+            return "".join(f"{note}\n" for note in solver.save(store.get(run_ids[0]), output))
     text = _as_text(store, run_ids, form)
     if output is None:
         return text
@@ -104,6 +104,8 @@ def _heading(recording: Recording) -> list[str]:
 
 def _cells(recording: Recording) -> list[str]:
     run, settings = recording.run, Settings().updated(recording.settings)
+    if run.language == "formula":
+        raise InputError("A formula is no script. Export it with --output FILE.xlsx.")
     cells = []
     if recording.sources:
         from workings.datasets import standalone_loader

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self, Unpack
 
 from workings.core.dataset import Dataset
@@ -72,7 +73,7 @@ class Solver(Closing):
     def execute(
         self, program: str, *, language: Language = "python", **options: Unpack[Options]
     ) -> Run:
-        """Run a program, a query or an expression of your own, with no model."""
+        """Run a program, a query, an expression or a formula of your own, with no model."""
         return run_blocking(engine.run_program(program, language, self._call(options), self._parts))
 
     async def execute_async(
@@ -143,6 +144,18 @@ class Solver(Closing):
     ) -> RecipeRun:
         return await run_async(self._run_recipe(recipe, parameters, output, options))
 
+    def save(self, run: Run, path: str | PathLike[str], *, data: Data = None) -> list[str]:
+        """Write a run's result as .xlsx or .csv, replacing the file. Gives any notes on it.
+
+        `data` is the run's own, where that was a frame or the run was not stored.
+        """
+        return run_blocking(self._save(run, Path(path), data))
+
+    async def save_async(
+        self, run: Run, path: str | PathLike[str], *, data: Data = None
+    ) -> list[str]:
+        return await run_async(self._save(run, Path(path), data))
+
     def load(self, data: Data, **settings: Unpack[SessionOptions]) -> Dataset:
         """Read files once, to pass as `data` to many questions. Close the result when done."""
         return run_blocking(self._parts.load(data, self._call(settings).settings))
@@ -177,6 +190,11 @@ class Solver(Closing):
         # A recipe says how its files are read. Only this call changes that, and no default does.
         plain = replace(self._defaults, settings=self.settings.but(**dict(ReadOptions())))
         return run_recipe(recipe, parameters or {}, output, plain.updated(options), self._parts)
+
+    def _save(self, run: Run, path: Path, data: Data) -> Coroutine[Any, Any, list[str]]:
+        from workings.solver.workbooks import save
+
+        return save(run, path, data, self.settings, self._parts)
 
     def _call(self, options: Mapping[str, Any]) -> Call:
         call = self._defaults.updated(options)

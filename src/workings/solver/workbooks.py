@@ -1,28 +1,146 @@
-"""Saving a run's result as a spreadsheet."""
+"""Saving a run as a spreadsheet, with live formulas where the sandbox has evaluated them."""
 
-from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
-from workings.core.errors import InputError
-from workings.core.events import DataRead, Event
+from workings.analysis.syntax import parses
+from workings.core.bulk import aside
+from workings.core.dataset import DataFile, Dataset, Source, chosen_in
+from workings.core.errors import InputError, StoreError, WorkingsError
+from workings.core.events import DataRead, Started, ignore
+from workings.core.execution import Job
 from workings.core.run import Run
-from workings.spreadsheets import Entry, write_csv, write_workbook
+from workings.core.settings import Settings
+from workings.core.values import Table, is_number
+from workings.solver.parts import Data, Parts
+from workings.spreadsheets import Entry, Live, write_csv, write_workbook
+from workings.spreadsheets.cells import shown
+from workings.spreadsheets.live import agree, live_formula, live_steps
+from workings.spreadsheets.steps import lay_out
 from workings.store import Store
+from workings.strategies.executor import make_job
+from workings.strategies.formulas import calculate
+
+MAX_STEPS = 500
+# Sending whole tables takes more than a program is given.
+EXPORT_SECONDS, EXPORT_BYTES = 120, 256_000_000
+
+_EVALUATE_STEPS = """\
+from workings.guest.formulas.calculation import evaluate_steps
+result = evaluate_steps(cells, formulas, today)
+"""
 
 
-def save_run(run: Run, events: Iterable[Event], path: Path) -> None:
-    """Write a workbook, or a CSV file if the name says so."""
+async def save(run: Run, path: Path, data: Data, settings: Settings, parts: Parts) -> list[str]:
+    """Write a workbook, or CSV if the name says so. Gives what the user should know of the file."""
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"Cannot save a result as {path.name}. End its name with .csv or .xlsx.")
     if run.answer is None:
         raise InputError("The run has no answer to save.")
     if path.suffix.lower() == ".csv":
-        write_csv(path, run.answer)
-        return
-    sources = [one for event in events if isinstance(event, DataRead) for one in event.sources]
-    write_workbook(path, [Entry(run, sources)])
+        await aside(write_csv, path, run.answer)
+        return []
+    entry, today = _as_recorded(run, parts.store)
+    async with parts.loaded(data, settings, ignore) as dataset:
+        if dataset and not entry.sources:
+            entry = replace(entry, sources=dataset.sources)
+        settings = settings.but(today=today or settings.today)
+        entry = await with_formulas(entry, parts, settings, dataset)
+    await aside(write_workbook, path, [entry])
+    return list(entry.run.notes[len(run.notes) :])
 
 
-def save_stored_run(store: Store, run_id: str, path: Path) -> None:
-    run = store.get(run_id)
-    # The user may have moved or changed the copies in their own folder.
-    kept = tuple(one.but(path=store.artifact_path(run.id, one.name)) for one in run.artifacts)
-    save_run(run.but(artifacts=kept), store.events(run.id), path)
+async def with_formulas(
+    entry: Entry, parts: Parts, settings: Settings, dataset: Dataset | None = None
+) -> Entry:
+    """The entry with a live answer, if its run was a formula or plain arithmetic.
+
+    A formula's tables are read again unless `dataset` has them. If they are no longer as they
+    were, or the sandbox cannot evaluate formulas, the entry keeps its values, with a note.
+    """
+    run, notes = entry.run, list[str]()
+    try:
+        if run.answer and run.language == "formula":
+            data = dataset or list(map(_as_read, entry.sources))
+            entry = replace(entry, live=await _formula(entry, data, parts, settings, notes))
+        elif run.answer and not entry.sources and _may_be_arithmetic(run):
+            entry = replace(entry, live=await _steps(entry, parts, settings))
+    except WorkingsError as error:
+        notes.append(f"The workbook holds values, and no formulas. {error}")
+    return replace(entry, run=run.but(notes=(*run.notes, *notes)))
+
+
+def _as_recorded(run: Run, store: Store) -> tuple[Entry, date | None]:
+    """With its inputs and the store's copies of its charts, and the day on which it ran."""
+    with suppress(InputError, StoreError):
+        events = store.events(run.id) if store.folder.exists() else ()
+        sources = [one for event in events if isinstance(event, DataRead) for one in event.sources]
+        days = (event.settings.get("today") for event in events if isinstance(event, Started))
+        charts = tuple(
+            one if one.content else one.but(path=store.artifact_path(run.id, one.name))
+            for one in run.artifacts
+        )
+        today = next((date.fromisoformat(str(day)) for day in days if day), None)
+        return Entry(run.but(artifacts=charts), sources), today
+    return Entry(run), None
+
+
+def _as_read(source: Source) -> DataFile:
+    if source.path is None:
+        raise InputError(f"{source.name} was not a file. Pass its data again.")
+    options = chosen_in(source.options)
+    return DataFile(source.path, name=source.name, inferred=source.inferred, **options)
+
+
+async def _formula(
+    entry: Entry, data: Data, parts: Parts, settings: Settings, notes: list[str]
+) -> Live:
+    run = entry.run
+    job = make_job(run.program or "", settings, None)
+    limits = job.limits.but(timeout=max(settings.timeout, EXPORT_SECONDS), value_bytes=EXPORT_BYTES)
+    async with parts.loaded(data, settings, ignore) as dataset:
+        hashes = {source.sha256 for source in dataset.sources} if dataset else set()
+        if changed := [one.name for one in entry.sources if one.sha256 not in hashes]:
+            raise InputError(f"{changed[0]} is not the data that the run read.")
+        wanted = "calculation.cells(formula), calculation.tables()"
+        outcome = await calculate(
+            parts.sandbox(settings), replace(job, limits=limits), dataset, wanted
+        )
+    match outcome.value:
+        case Table(rows=[[first, *_], *_]) as cells, dict(sheets):
+            answer = run.answer and run.answer.value
+            if is_number(answer) and not agree(first, answer):
+                notes.append("The formula gives its value in full, before the run's rounding.")
+            return live_formula(job.code, cells, sheets)
+    raise InputError(outcome.error.message if outcome.error else "The formula gave no value.")
+
+
+def _may_be_arithmetic(run: Run) -> bool:
+    is_python = run.language == "python" and parses(run.program or "")
+    has_value = run.answer and run.answer.type not in ("table", "none", "symbolic", "choice")
+    return bool(run.program and has_value and (is_python or run.language == "expression"))
+
+
+async def _steps(entry: Entry, parts: Parts, settings: Settings) -> Live | None:
+    try:
+        rows, answer = lay_out(entry.run)
+    except RecursionError:
+        return None
+    formulas = [formula for row in rows for formula in row.formulas]
+    if not formulas or len(rows) > MAX_STEPS:
+        return None
+    cells = [None, *(shown(row.value) for row in rows)]
+    variables = {
+        "cells": [float(cell) if is_number(cell) else cell for cell in cells],
+        "formulas": formulas,
+        "today": settings.today or date.today(),
+    }
+    outcome = await parts.sandbox(settings).run(
+        Job(_EVALUATE_STEPS, settings.limits, variables=variables)
+    )
+    if outcome.error:
+        raise InputError(f"The sandbox could not evaluate them: {outcome.error.message}")
+    sheet = f"Steps {entry.run.id[:6]}" if entry.title else "Steps"
+    return live_steps(rows, answer, dict(zip(formulas, outcome.value, strict=False)), sheet)

@@ -11,8 +11,8 @@ from typing import Any
 from workings.core.errors import InputError
 from workings.core.values import Table, Value, is_number, text_form
 from workings.core.working import Answer
-from workings.guest.serials import serial
-from workings.guest.sheet_names import sheet_name
+from workings.guest.formulas.serials import serial
+from workings.guest.formulas.sheet_names import sheet_name
 from workings.spreadsheets.cells import Formula, Input, shown
 from workings.spreadsheets.formats import POINTS, Formats, time_format
 from workings.spreadsheets.layout import FIGURES
@@ -21,7 +21,7 @@ MAX_ROWS, MAX_COLUMNS, MAX_TEXT = 1_048_576, 16_384, 32_767
 MAX_SHEETS = 1_000
 WIDEST, ROWS_MEASURED = 60, 500
 
-HEADER = {"bold": True, "bottom": 1, "bg_color": "#EEF1F4"}
+HEADER: dict[str, Any] = {"bold": True, "bottom": 1, "bg_color": "#EEF1F4"}
 # Blue figures are the convention for a model's inputs.
 _INPUT = {"font_color": "#0000FF", "bg_color": "#FFF9E5"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -74,10 +74,16 @@ class Book:
         value = shown(cell)
         if isinstance(cell, Answer):
             pattern = Formats(unit=unit_of(cell)).number_format("", [value])
+        if isinstance(cell, Formula | Input) and not pattern.strip("#,0."):
+            # Places that suit today's value would hide those of the next.
+            pattern = "General"
         if pattern := time_format(value) or (pattern if is_number(value) else ""):
             looks["num_format"] = pattern
         style = self.style(**looks, **(_INPUT if isinstance(cell, Input) else {}))
-        if isinstance(cell, Formula):
+        if isinstance(cell, Formula) and cell.size != (1, 1):
+            last = row + cell.size[0] - 1, column + cell.size[1] - 1
+            sheet.write_dynamic_array_formula(row, column, *last, cell.text, style, _saved(value))
+        elif isinstance(cell, Formula):
             text = f"{{{cell.text}}}" if cell.is_array else cell.text
             sheet.write_formula(row, column, text, style, _saved(value))
         elif isinstance(value, bool):
@@ -86,6 +92,8 @@ class Book:
             sheet.write_number(row, column, _saved(value), style)
         elif value:
             _write_text(sheet, row, column, value, style)
+        elif value == "":
+            sheet.write_blank(row, column, None, style)
 
     def style(self, **looks: Any) -> Any:
         key = tuple(looks.items())
@@ -151,7 +159,7 @@ def _write_text(sheet: Sheet, row: int, column: int, text: str, style: Any) -> N
 
 def _width(name: str, values: list[Value]) -> int:
     """A number that does not fit shows as ####, so there is room for its commas and its unit."""
-    numbers = [abs(value) for value in values if is_number(value)]
-    widest = [len(f"{min(float(max(numbers)), 1e15):,.0f}") + 9] if numbers else []
+    numbers = [abs(float(value)) for value in values if is_number(value)]
+    widest = [len(f"{min(max(numbers), 1e15):,.0f}") + 9] if numbers else []
     others = (text_form(v) for v in values[:ROWS_MEASURED] if not (v is None or is_number(v)))
     return min(max([len(name), 8, *widest, *map(len, others)]) + 2, WIDEST)

@@ -7,11 +7,7 @@ from decimal import Decimal
 
 from workings.core.values import Table, Value, is_number, text_form
 from workings.core.working import Answer
-
-# A spreadsheet keeps this many digits of a number.
-DIGITS = 15
-# Spreadsheets disagree about earlier days, since Excel takes 1900 for a leap year.
-FIRST_DAY = date(1900, 3, 1)
+from workings.guest.formulas.serials import DIGITS, FIRST_DAY
 
 
 @dataclass(frozen=True)
@@ -20,9 +16,10 @@ class Formula:
 
     text: str
     value: Value
-    """A `Table` where it fills several cells."""
     is_array: bool = False
     """Whether it works on ranges cell by cell, which a file has to say."""
+    size: tuple[int, int] = (1, 1)
+    """The rows and columns that it fills. `value` is that of the first cell."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from workings.strategies.agent import Agent
 from workings.strategies.context import StrategyContext
 from workings.strategies.hosted import Hosted
 from workings.strategies.least_to_most import LeastToMost
-from workings.strategies.programs import Expression, Planned, Program, Sql
+from workings.strategies.programs import Expression, Formula, Planned, Program, Sql
 from workings.strategies.prose import Baseline, Lifted
 from workings.strategies.question import Question
 from workings.strategies.strategy import Strategy, Traits, traits_of
@@ -37,6 +37,7 @@ BUILT_IN: tuple[Strategy, ...] = (
     LeastToMost(),
     Agent(),
     Sql(),
+    Formula(),
     Hosted(),
     Baseline("cot", "prose"),
     Baseline("direct", "direct"),

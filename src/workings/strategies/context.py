@@ -14,6 +14,7 @@ from workings.core.run import Candidate
 from workings.core.settings import Settings
 from workings.core.working import Answer, Finding, Language, Working
 from workings.prompts.advice import finding_advice, repair_advice
+from workings.prompts.finance import finance_hint
 from workings.prompts.pack import Form, Pack, load_pack
 from workings.prompts.replies import needed_fact, read_code, stated_assumptions, visible_text
 from workings.review import Reviewer, check_for
@@ -53,6 +54,9 @@ class StrategyContext:
         parts = [self.question.prompt(pack, self.settings), addition]
         if self.executor.modules is not None and pack.form in ("program", "agent", "sub-question"):
             parts.append(f"Only these modules exist: {', '.join(sorted(self.executor.imports))}.")
+        in_python = pack.form in ("program", "agent") and "pyxirr" in self.executor.imports
+        if in_python or pack.form == "expression":
+            parts.append(finance_hint(self.question.text, in_python=in_python))
         return [Message(role="user", content="\n\n".join(filter(None, parts)))]
 
     async def converse(

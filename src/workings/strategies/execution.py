@@ -9,6 +9,7 @@ from workings.core.execution import Job, Outcome, Runner
 from workings.core.tracing import program_span
 from workings.core.values import Value, is_number, simplified, text_form
 from workings.core.working import Answer, Finding, Language, Working
+from workings.strategies.formulas import calculate
 
 # A plain result this near the exact one differs only by noise that would never be printed.
 FLOAT_NOISE = 1e-9
@@ -26,6 +27,8 @@ async def execute(runner: Runner, job: Job, language: Language, data: Dataset | 
 async def _run(runner: Runner, job: Job, language: Language, data: Dataset | None) -> Outcome:
     if language == "expression":
         return await aside(arithmetic.evaluate, job.code)
+    if language == "formula":
+        return await calculate(runner, job, data, "calculation.answer(formula)")
     if data:
         job = data.query(job) if language == "sql" else data.attach(job)
     return await runner.run(job)

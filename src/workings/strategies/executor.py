@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from workings.analysis.clock import clock_line
 from workings.analysis.effects import awaited_result
+from workings.analysis.formulas import Formula
 from workings.analysis.mending import mend
 from workings.analysis.names import bound_names
 from workings.analysis.static_checks import DEFAULT_IMPORTS, check_program
@@ -123,7 +124,11 @@ class Executor:
             remedy = f"Today's date is {self.settings.today}."
         else:
             return None
-        if language == "expression" or not (line := clock_line(program, sql=language == "sql")):
+        if language == "formula":
+            line = Formula(program, self.reviewer.tables).clock_line
+        else:
+            line = None if language == "expression" else clock_line(program, sql=language == "sql")
+        if not line:
             return None
         return Failure(kind="rejected", message=f"Do not read the clock. {remedy}", line=line)
 

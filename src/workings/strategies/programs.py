@@ -13,6 +13,7 @@ from workings.prompts.fences import find_blocks
 from workings.prompts.pack import load_pack
 from workings.prompts.replies import holds_program, read_code, read_prose
 from workings.prompts.routing import pick_pack
+from workings.prompts.sheets import describe_sheets
 from workings.strategies.context import StrategyContext
 from workings.strategies.question import Question
 from workings.strategies.strategy import Traits
@@ -111,6 +112,19 @@ def _chart_asked_for(question: str) -> str | None:
         return None
     named = (kind for kind, words in _CHART_WORDS.items() if re.search(words, question.lower()))
     return next(named, ANY_KIND)
+
+
+class Formula:
+    """One spreadsheet formula, over a sheet for each table."""
+
+    name = "formula"
+    traits = Traits(refuses=("tools", "a session"))
+
+    async def attempt(self, question: Question, context: StrategyContext) -> Candidate:
+        pack = context.pack("formula")
+        sheets = describe_sheets(question.data.tables, question.text) if question.data else ""
+        run = partial(context.run_reply, pack=pack, language="formula")
+        return await context.converse(self.name, pack, run, context.opening(pack, sheets))
 
 
 def _expression_in(text: str) -> str:

@@ -25,7 +25,11 @@ _ADMISSION = re.compile(
 def not_computed(work: Work) -> Iterator[Fault]:
     if not work.program:
         yield Fault("The model stated the answer; no program computed it.")
-    elif work.written_answer or _CONSTANT_QUERY.fullmatch(work.program):
+    elif (
+        work.written_answer
+        or _CONSTANT_QUERY.fullmatch(work.program)
+        or (work.formula and work.formula.is_constant)
+    ):
         line = work.written_answer.lineno if work.written_answer else 1
         yield Fault("The answer is written into the program, not computed by it.", line)
 

@@ -18,7 +18,7 @@ from workings.review.work import Work
 def data_not_read(work: Work) -> Iterator[Fault]:
     tables = work.question.tables
     # A follow-up may rightly use only what an earlier turn read.
-    if not tables or work.question.is_follow_up or not (work.is_sql or work.flow):
+    if not tables or work.question.is_follow_up or not (work.account.query or work.flow):
         return
     if not work.account.reads_tables:
         yield Fault(f"The program never reads the data: `df` holds all {tables[0].rows} rows.")

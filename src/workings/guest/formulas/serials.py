@@ -3,6 +3,10 @@
 from datetime import date, datetime, time, timedelta
 
 EPOCH = datetime(1899, 12, 30)
+# Spreadsheets disagree about earlier days, since Excel takes 1900 for a leap year.
+FIRST_DAY = date(1900, 3, 1)
+# A spreadsheet keeps this many digits of a number.
+DIGITS = 15
 _DAY = timedelta(days=1)
 
 
@@ -15,3 +19,8 @@ def serial(moment: date | time | timedelta) -> float:
         case time():
             return serial(datetime.combine(EPOCH, moment))
     return moment / _DAY
+
+
+def from_serial(days: float) -> date:
+    moment = EPOCH + timedelta(seconds=round(days * _DAY.total_seconds()))
+    return moment.date() if moment.time() == time() else moment

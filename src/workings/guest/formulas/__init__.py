@@ -1,0 +1,1 @@
+"""Spreadsheet formulas: their syntax, which the host reads too, and their evaluation."""
