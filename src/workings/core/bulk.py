@@ -39,7 +39,7 @@ def is_bulky(thing: object, limit: int = TO_READ) -> bool:
     waiting: list[Any] = [thing]
     while waiting and limit >= 0:
         part = waiting.pop()
-        kind: Any = type(part)
+        kind: type = type(part)
         if kind is str or kind is bytes:
             limit -= len(part)
         elif kind in _CONTAINERS:

@@ -93,7 +93,7 @@ def _fits(working: Working, events: Sequence[Event], question: Question) -> bool
     tables = question.data.tables if question.data else ()
     now = {table.name for table in tables} | {c.name for table in tables for c in table.columns}
     shapes = [table for event in events if isinstance(event, DataRead) for table in event.tables]
-    then = {one.name for table in shapes for one in (table, *table.columns)}
+    then = {table.name for table in shapes} | {c.name for table in shapes for c in table.columns}
     # The first release kept a table's columns only in the prompt.
     prompts = (e.request.messages[e.request.prefix] for e in events if isinstance(e, Prompted))
     then = then or {n for one in prompts for n in re.findall(r'(?m)^- "(.*?)": ', one.content)}
