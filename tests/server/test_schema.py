@@ -13,6 +13,7 @@ EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))
 
 def test_the_api_keeps_to_its_document(serve):
     client = serve(settings={"timeout": 2}, max_sessions=10**6, max_uploads=10**6)
+    client.get("/openapi.json")  # Built on first use, which on a busy machine outlasts the loader.
     schema = schemathesis.openapi.from_url(str(client.base_url.join("/openapi.json")))
     schema.validate()
     operations = [result.ok() for result in schema.get_all_operations()]
