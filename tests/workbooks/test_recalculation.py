@@ -228,3 +228,9 @@ def test_the_rounding_and_the_unit_that_a_question_asks_for_are_kept(solver, tmp
     assert [cell.value for cell in book["Steps"]["B"][1:]] == [100, 3, "=B2/B3", "=ROUND(B4, 2)"]
     assert book["Answer"]["A2"].number_format == '"$"#,##0.00'
     assert answer_in(tmp_path / "a.xlsx") == 33.33
+
+
+def test_an_expressions_numbers_become_inputs(solver, tmp_path):
+    solver.save(solver.execute("80 * (1 - 15%)", language="expression"), tmp_path / "a.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "a.xlsx")["Steps"]["B"][1:]
+    assert [cell.value for cell in cells] == [80, 1, 0.15, "=B2*(B3-B4)"]

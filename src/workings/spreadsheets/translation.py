@@ -180,13 +180,16 @@ class Translator:
 
 
 def written_number(node: ast.expr) -> float | None:
-    """The number that the node is, such as `-5` or `Decimal("1.50")`."""
+    """The number that the node is, such as `-5`, `15 / 100` or `Decimal("1.50")`."""
     match node:
         case ast.Constant(int() | float() as value) if not isinstance(value, bool):
             return value if abs(value) < 1e300 else None
         case ast.UnaryOp(ast.USub(), operand):
             number = written_number(operand)
             return None if number is None else -number
+        case ast.BinOp(ast.Constant() as points, ast.Div(), ast.Constant(100)):
+            number = written_number(points)
+            return None if number is None else float(f"{number / 100:.15g}")
         case ast.Call(ast.Name("Decimal" | "Fraction"), [ast.Constant(str(digits))]):
             try:
                 return float(digits) if math.isfinite(float(digits)) else None
