@@ -27,7 +27,15 @@ def test_a_pipe_gets_the_answer_and_nothing_else(workings):
 
 def test_json_has_the_fixed_shape(stored):
     assert stored.keys() >= SHAPE
-    assert stored["answer"].keys() == {"type", "text", "value", "exact", "unit"}
+    assert stored["answer"].keys() == {
+        "type",
+        "text",
+        "value",
+        "exact",
+        "unit",
+        "display",
+        "in_full",
+    }
     assert stored["usage"] == {"calls": 1, "input_tokens": 1000, "output_tokens": 100, "cost": None}
 
 

@@ -12,8 +12,8 @@ from workings.review.work import Subject, Work
 
 # In numbers and operators. Past this, a program is long for other reasons than its reasoning.
 MAX_LENGTH = 30
-# A program that is shorter still may be one that left something out.
-MIN_LENGTH = 4
+# One operation on two numbers. A program that is shorter still may have left something out.
+MIN_LENGTH = 3
 TYPICAL_LENGTH = 7
 MAX_PRODUCTS = 9
 TYPICAL_WORDS = 40
