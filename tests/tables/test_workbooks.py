@@ -178,6 +178,8 @@ def test_formulas_with_no_value_are_calculated(read, book):
         "=IFERROR(MYMACRO(1),0)",
         "=IFERROR([1]Rates!A1,0)",
         "=IFERROR(rate,0)",
+        '=SUMPRODUCT(--(LEFT(A1:A2,1)="a"))',
+        '=SUM(SUMIFS(B1:B2,A1:A2,{"z","a"}))',
         "=B3+1",
     ],
 )

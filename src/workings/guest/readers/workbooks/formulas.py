@@ -9,6 +9,7 @@ import formualizer
 from formualizer import Workbook
 from formualizer.visitor import collect_references
 
+from ...formulas.functions import FUNCTIONS, arguments_of
 from ..grids import Place, address
 from .number_formats import formatted
 from .sheet import Book, Sheet
@@ -159,15 +160,43 @@ def _soundness(engine: Workbook) -> Callable[[str], bool]:
         if _OTHER_FILE.search(bare) or not all(map(is_known, _CALL.findall(bare))):
             return False
         # Elsewhere, what cannot be resolved shows as an error in the result.
-        if not re.search(r"(?i)\b(IFERROR|IFNA|IS[A-Z]+|AGGREGATE|COUNTA?)\(", bare):
+        hides_errors = re.search(r"(?i)\b(IFERROR|IFNA|IS[A-Z]+|AGGREGATE|COUNTA?)\(", bare)
+        if not (hides_errors or re.search("[:{]", bare)):
             return True
         try:
             tree = formualizer.parse(f"={formula.removeprefix('=')}")
         except (formualizer.ParserError, formualizer.TokenizerError):
             return False
-        return all(map(is_resolved, collect_references(tree)))
+        if _takes_only_a_first_cell(tree.to_dict()):
+            return False
+        return not hides_errors or all(map(is_resolved, collect_references(tree)))
 
     return is_sound
+
+
+def _takes_only_a_first_cell(node: dict[str, Any]) -> bool:
+    """Given a range where a function takes one value, the engine silently uses its first cell."""
+    name, parts = node.get("name", "").upper().removeprefix("_XLFN."), _parts(node)
+    if name == "LOOKUP":
+        return True
+    kinds = arguments_of(name, len(parts)) if name in FUNCTIONS else ""
+    is_cut = any(
+        kind in "vc" and _is_several(part) for kind, part in zip(kinds, parts, strict=False)
+    )
+    return is_cut or any(map(_takes_only_a_first_cell, parts))
+
+
+def _is_several(node: dict[str, Any]) -> bool:
+    if node["node_type"] == "Function" and node["name"].upper() != "IF":
+        return False
+    is_range = ":" in node.get("reference", "").rpartition("!")[2]
+    return is_range or node["node_type"] == "Array" or any(map(_is_several, _parts(node)))
+
+
+def _parts(node: dict[str, Any]) -> list[dict[str, Any]]:
+    return node.get("args") or [
+        p for p in node.values() if isinstance(p, dict) and "node_type" in p
+    ]
 
 
 def _value(engine: Workbook, sheet: Sheet, place: Place) -> Any:
