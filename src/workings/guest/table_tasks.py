@@ -48,6 +48,12 @@ def _query(inputs: Inputs, ledger: Ledger, *, files: Mapping[str, str], **detail
 
 
 _TASKS: dict[str, Callable[..., Value]] = {"read": _read, "query": _query}
+_LIBRARIES = {
+    # pyarrow loads pandas when it first meets a Python list.
+    "read": ["pandas", ".readers.to_parquet"],
+    "query": ["duckdb", ".tables.query"],
+    "chart": ["matplotlib.backends.backend_agg", ".tables.charts"],
+}
 
 
 def main(font_cache: str) -> NoReturn:
@@ -80,8 +86,7 @@ def _listen(channel: Channel, messages: SimpleQueue[Any]) -> None:
 
 def _load_libraries(kind: str, text: str) -> None:
     """Ahead of a task, whose limits are for its own work."""
-    names = [".readers.to_parquet"] if kind == "read" else ["duckdb", ".tables.query"]
-    for name in [*names, ".tables.charts"] if chart_in(text) else names:
+    for name in _LIBRARIES[kind] + _LIBRARIES["chart"] * bool(chart_in(text)):
         importlib.import_module(name, __package__)
 
 
