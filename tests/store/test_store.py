@@ -66,6 +66,7 @@ def test_replay_needs_no_model_and_repeats_the_date_and_the_random_numbers(solve
     assert (replay.matches, replay.answer, replay.usage.calls) == (True, run.answer, 0)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Monty, the default there, has no exact run")
 def test_replay_of_an_edited_program_says_that_the_answer_changed(solver):
     replay = solver.replay(ask(solver).id, program="result = 0.19 * 3")
     assert (replay.matches, replay.original_answer.text, replay.answer.exact) == (

@@ -59,7 +59,7 @@ def test_a_table_question_with_a_follow_up_and_a_chart(workings, as_installed):
     with scripted(TOP_TOWN, BY_TOWN) as model:
         options = ["--data", "rents.csv", "--samples", "1", "--artifacts-dir", "charts"]
         shown = workings("chat", *options, *model.flags, stdin=questions)
-    assert "Answer  Łódź" in shown
+    assert shown.splitlines() == ["Łódź", "Town,Rent", "Gdańsk,0.25", "Łódź,0.3"]
     assert "Łódź or Gdańsk" in json.dumps(model.requests[0].json, ensure_ascii=False)
     [chart] = (as_installed / "charts").rglob("*.png")
     assert chart.read_bytes().startswith(b"\x89PNG")
@@ -94,6 +94,7 @@ def test_serve(as_installed):
                 with httpx2.Client(base_url=address, timeout=300, trust_env=False) as client:
                     script = client.get("/page/main.js")
                     upload = client.post("/v1/files", files={"file": ("rents.csv", RENTS.encode())})
+                    assert upload.is_success, upload.text
                     asked = {"question": "Which town paid most?", "data": [upload.json()["id"]]}
                     run = client.post("/v1/ask", json=asked).json()
                     replay = client.post(f"/v1/runs/{run['id']}/replay", json={}).json()

@@ -113,7 +113,12 @@ class _Process:
             async with asyncio.timeout(START_SECONDS):
                 _, length = wire.HEADER.unpack(await self.reader.readexactly(wire.HEADER.size))
                 self._worker = psutil.Process(int(await self.reader.readexactly(length)))
-        except (TimeoutError, EOFError, ConnectionError, psutil.Error):
+        except TimeoutError:
+            raise SandboxError(
+                f"The process for tables was not ready after {START_SECONDS} s. "
+                "Try again when the machine is less busy."
+            ) from None
+        except (EOFError, ConnectionError, psutil.Error):
             raise SandboxError(
                 f"The process for tables did not start ({self._last_words()}). Reinstall Workings."
             ) from None
