@@ -51,6 +51,9 @@ MODULES = frozenset(
 REMEDY = "Use the native sandbox on Linux, or the container sandbox with Podman or Docker."
 
 _MAX_SUSPENSIONS = 1_000_000
+# Monty's own thread reports that the pool has closed. If Python exits before that thread has left
+# the interpreter, the process aborts.
+_SECONDS_TO_LET_GO = 0.05
 _LIMIT_OF_WORDS: dict[str, Limit] = {"TimeoutError: ": "time", "MemoryError": "memory"}
 
 
@@ -83,6 +86,7 @@ class MontyBackend:
         if pool:
             with suppress(SandboxError):
                 await (await pool).__aexit__(None, None, None)
+                await asyncio.sleep(_SECONDS_TO_LET_GO)
 
     async def _run(
         self, job: Job, state: bytes | None, *, save: bool
