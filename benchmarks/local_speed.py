@@ -1,9 +1,9 @@
 """The time for a whole question on the embedded model, beside another checkout's, in turn.
 
-    python benchmarks/local_speed.py QUESTIONS.jsonl OTHER/src OTHER_MODEL
+    python benchmarks/local_speed.py QUESTIONS.jsonl MODEL OTHER/src OTHER_MODEL
 
-Each question gets a new process, as at the command line, with default settings. The first one only
-saves the prefixes. Times are processor seconds, so set WORKINGS_THREADS=1 on a busy machine.
+Each question gets a new process, as at the command line, with default settings. Reading a pack's
+examples, which happens once, is left out. Times are processor seconds, so set WORKINGS_THREADS=1.
 """
 
 import json
@@ -69,16 +69,15 @@ def ask_afresh(source: str, model: str, problem: dict) -> dict:
     return result
 
 
-def main(file: str, other_source: str, other_model: str) -> None:
-    first, *problems = map(json.loads, Path(file).read_text(encoding="utf-8").splitlines())
-    sides = {str(Path(__file__).parents[1] / "src"): "local", other_source: other_model}
+def main(file: str, our_model: str, other_source: str, other_model: str) -> None:
+    problems = map(json.loads, Path(file).read_text(encoding="utf-8").splitlines())
+    sides = {str(Path(__file__).parents[1] / "src"): our_model, other_source: other_model}
     results: dict[str, list[dict]] = {source: [] for source in sides}
-    for problem in (first, *problems):
+    for problem in problems:
         for source, model in sides.items():
             result = ask_afresh(source, model, problem)
             print(model, result, file=sys.stderr, flush=True)
-            if problem is not first:
-                results[source].append(result)
+            results[source].append(result)
 
     for source, asked in results.items():
         seconds = sum((Counter(result["seconds"]) for result in asked), Counter())
