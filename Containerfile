@@ -8,4 +8,4 @@ ARG BASE=python:3.11-slim
 FROM ${BASE}
 RUN ["python3", "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check", \
      "chardet>=7", "clevercsv", "duckdb", "formualizer", "matplotlib", "numpy", "pandas", \
-     "pyarrow", "python-calamine", "pyxirr", "scipy", "sympy", "tzdata", "xlrd"]
+     "pyarrow", "python-calamine", "pyxirr", "scipy", "sqlglot", "sympy", "tzdata", "xlrd"]
