@@ -105,7 +105,8 @@ def test_a_program_cut_short_by_reasoning_is_asked_for_with_more_room(asker):
     [
         ([SILENT], {}, [4096, 25_000, 64_000]),
         ([SILENT], {"max_tokens": 500}, [500]),
-        ([SILENT, TOO_HIGH], {}, [4096, 25_000]),
+        # A budget of tokens keeps the candidates from overlapping, and so the script in order.
+        ([SILENT, TOO_HIGH], {"max_total_tokens": 10**7}, [4096, 25_000]),
     ],
 )
 def test_a_question_stops_once_more_room_cannot_help(asker, turns, options, limits):

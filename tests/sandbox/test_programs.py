@@ -30,7 +30,7 @@ PLT = "import matplotlib.pyplot as plt\n"
         ("print('1,234.50')\nprint()", 1234.5),
         ("print('007')", "007"),
         ("print('0.12345678901234567890123')", Decimal("0.12345678901234567890123")),
-        ("for n in range(5000): print(n)", 4999),
+        ("for n in range(5000): print(n)\nprint('Answer:', n)", "Answer: 4999"),
         ("result = 1\nexit()\nresult = 2", 1),
         ("import dataclasses\n@dataclasses.dataclass\nclass P:\n    x: 'int'\nP(1)", {"x": 1}),
         ("import collections\ncollections.Counter('aab')", {"a": 2, "b": 1}),

@@ -133,7 +133,7 @@ def test_an_address_does_not_pass_to_another_provider(monkeypatch):
 
 
 def test_an_unknown_language_is_refused(solver):
-    with pytest.raises(workings.InputError, match="python, expression or sql"):
+    with pytest.raises(workings.InputError, match="python, expression, sql or formula"):
         solver.execute("SELECT 1", language="SQL")
 
 
