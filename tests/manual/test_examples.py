@@ -73,6 +73,8 @@ def test_commands(page, model, run_id, command):
                 case ["workings" | "scripts/run", *arguments]:
                     # The last value of a flag holds, so no vendor is ever called.
                     command(*arguments, *(model.flags * ("--model" in arguments)))
+                case ["python", *arguments]:
+                    succeeds([sys.executable, *arguments])
                 case ["curl", *arguments]:
                     reply = json.loads(succeeds(["curl", "--fail", "--noproxy", "*", *arguments]))
                     assert reply.get("status", "answered") == "answered"
