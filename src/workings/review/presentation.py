@@ -38,7 +38,9 @@ _PLACES |= {"ten": -1, "hundred": -2, "thousand": -3, "million": -6}
 _ROUNDING = re.compile(
     r"(?:\bround\w* (?:\w+ ){0,2}?(?P<way>up|down) )?\b(?:to|with) (?:"
     r"(?P<count>\d|one|two|three|four|five|six) ?(?P<kind>decimals?|places?|d\.?p|sig\w*)\b"
-    rf"|the (?:nearest )?(?P<place>{'|'.join(_PLACES)})\b(?! thousand| million)"
+    # Without "nearest", only money is plain: "to the ten boxes" asks for no rounding.
+    rf"|the (?:nearest |(?=cent|penny))(?P<place>{'|'.join(_PLACES)})\b"
+    r"(?![- ](?:thousand|million|cent|pence|of a (?:cent|penny)))"
     r"|(?:the nearest|a whole) (?:whole )?(?P<whole>integer|number|dollar|euro|pound|percent)\b)"
 )
 _OF_A_STEP = re.compile(
