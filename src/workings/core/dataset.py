@@ -1,6 +1,8 @@
 """The `Dataset` Protocol: all that the solver knows of a question's tables."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from pydantic import Field, field_serializer
@@ -11,6 +13,17 @@ from workings.core.record import Record
 from workings.core.settings import ReadOptions, Settings
 from workings.core.table_profile import TableInfo, TableProfile
 from workings.core.working import Finding
+
+
+@dataclass(frozen=True)
+class UploadedFile:
+    """A copy that will soon be gone, so a run records the name that it came with and no path."""
+
+    path: Path
+    name: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 class DataFile:
@@ -51,7 +64,9 @@ class Source(Record):
 
     name: str
     path: str | None
-    """None for a frame that was passed in memory."""
+    """None for a frame that was passed in memory, and for an upload."""
+    upload: str | None = None
+    """The name that it was uploaded under, where `name` is the one that programs know."""
     sha256: str
     options: ReadOptions = Field(default_factory=ReadOptions)
     """Those that it was read with, whether they were given for it or for all files."""

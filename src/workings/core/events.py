@@ -20,6 +20,9 @@ class Started(Record):
     question: str | None
     """None for a program or an expression of the user's own."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
+    context: tuple[str, ...] = ()
+    """The rules or documents that came with the question. The first release kept none here."""
+    follows: str | None = None
 
 
 class Progress(Record):

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -39,11 +39,24 @@ class Trail:
         self._created, self._began = datetime.now(UTC), time.monotonic()
 
     @asynccontextmanager
-    async def recording(self, question: str | None, *, summary: str = "") -> AsyncIterator[None]:
+    async def recording(
+        self,
+        question: str | None,
+        *,
+        summary: str = "",
+        context: Iterable[str] = (),
+        follows: str | None = None,
+    ) -> AsyncIterator[None]:
         """Begin the run. An error that ends it early is stored, and then raised."""
         self._question = question
         settings = self._settings.but(today=self._settings.today or date.today())
-        started = Started(run_id=self.run_id, question=question, settings=settings.to_json())
+        started = Started(
+            run_id=self.run_id,
+            question=question,
+            settings=settings.to_json(),
+            context=tuple(context),
+            follows=follows,
+        )
         if self.store:
             self.store.begin(self.run_id, question or summary, settings.metadata)
         self.emit(started)
