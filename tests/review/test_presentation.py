@@ -1,4 +1,4 @@
-"""An answer's unit, rounding and option, as a user sees them."""
+"""An answer's unit and option, as a user sees them."""
 
 import pytest
 
@@ -52,35 +52,13 @@ def test_a_unit_is_given_only_where_it_is_plain(answer, question, unit):
         ("Three share $100. How much does each pay?", "100 / 3", "33.3333333333", "$33.33"),
         ("What percentage is 3 of 20?", "3 / 20 * 100", "15", "15%"),
         ("What percentage is 3 of 20?", "3 / 20", "0.15", "0.15"),
+        ("What percentage of 80 is 180?", "180 / 80", "2.25", "2.25"),
         ("Which year is 30 after 1996?", "1996 + 30", "2026", "2026"),
     ],
 )
 def test_an_answer_has_a_form_for_people(answer, question, value, text, display):
     given = answer(question, value)
     assert (given.text, given.to_json()["display"]) == (text, display)
-
-
-@pytest.mark.parametrize(
-    ("request_", "value", "text"),
-    [
-        ("What does each get, to the nearest penny?", "100 / 7", "14.29"),
-        ("What is left? Round to 1 decimal place.", "-1 / 4", "-0.3"),
-        ("What is it, to the nearest dollar?", "5 / 2", "3"),
-        ("What is it, to the nearest hundred?", "12345 * 2", "24700"),
-        ("What is it, to three significant figures?", "2 ** 0.5 * 1000", "1410"),
-        ("How many vans? Round up to the nearest whole number.", "21 / 10", "3"),
-        ("What are the two shares, to the cent?", "[10 / 3, 20 / 3]", "[3.33, 6.67]"),
-        ("How many are there if I add 3 to the ten boxes?", "10 + 3", "13"),
-        ("What is the fare to the tenth stop?", "5 / 4", "1.25"),
-        ("What is the price, to the nearest ten cents?", "49 / 4", "12.25"),
-        ("What is the sum? Round each line to the cent.", "1 / 8", "0.125"),
-        ("Prices are kept to the cent. What is their mean?", "1 / 8", "0.125"),
-        ("Sales grew by some percent. What is the rate, to 1 decimal place?", "1 / 8", "0.125"),
-        ("Sales are 4 million. What is a third, to the nearest dollar?", "5 / 4", "1.25"),
-    ],
-)
-def test_rounding_is_done_where_it_is_asked_of_the_answer(answer, request_, value, text):
-    assert answer(request_, value).text == text
 
 
 @pytest.mark.parametrize(

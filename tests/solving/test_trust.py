@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import workings
-from workings.review import Calibration, save_calibration
+from workings.review import CHECKS, Calibration, save_calibration
 from workings.testing import ScriptedModel
 
 QUESTION = "A van takes 18 crates of 12 bottles. 7 bottles break. How many bottles arrive?"
@@ -152,3 +152,10 @@ def test_a_replay_is_reviewed(solver):
     edited = solver.replay(run.id, program=FORGETFUL)
     assert [one.code for one in edited.findings] == ["unused-number"]
     assert edited.confidence < solver.replay(run.id).confidence
+
+
+def test_a_program_is_reviewed_once(solver, monkeypatch):
+    seen = []
+    monkeypatch.setattr(CHECKS["assumed-value"], "find", lambda work: seen.append(work) or ())
+    run = solver.ask(QUESTION, model=writing(RIGHT, "result = 12 * 18 - 7"))
+    assert [work.program for work in seen] == [one.program for one in run.candidates]

@@ -21,6 +21,8 @@ def working_html(working: Working, said: str | None, trust: str, notes: Iterable
 def _parts(run: Working, said: str | None, trust: str, notes: Iterable[str]) -> Iterator[str]:
     if run.answer:
         yield _value(run.answer.value, run.answer.display)
+        if run.answer.in_full:
+            yield f"<p {_FAINT}>{escape(run.answer.in_full)}</p>"
     if said:
         yield f"<p>{escape(said)}</p>"
     for file in run.artifacts:

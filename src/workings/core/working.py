@@ -22,6 +22,8 @@ class Answer(Record):
     exact: str | None = None
     """A number with no rounding, where that is known and short."""
     unit: str | None = None
+    rounded_from: str | None = None
+    """The program's own value, as text, where it was then rounded as the question asks."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -35,7 +37,9 @@ class Answer(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def in_full(self) -> str | None:
-        """The value with all its digits, where `display` has rounded it."""
+        """The value with all its digits, where it or its `display` has been rounded."""
+        if self.rounded_from:
+            return f"Rounded as asked, from {self.rounded_from}"
         digits = self.exact or self.text
         shown = self.display.replace(",", "") if is_number(self.value) else self.text
         if digits.lstrip("-") in shown:

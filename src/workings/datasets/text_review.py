@@ -10,7 +10,8 @@ from workings.core.quoting import listed, literal, nearest
 from workings.core.table_profile import ColumnProfile, TableProfile
 from workings.core.working import Finding, Working
 from workings.review.checks.tables import data_not_read
-from workings.review.work import Subject, Work
+from workings.review.subject import Subject
+from workings.review.work import Work
 
 MAX_FINDINGS = 3
 

@@ -15,7 +15,7 @@ from workings.review.choices import as_choice, match_choice
 from workings.review.equality import same_answer, same_answer_in
 from workings.review.metrics import CoveragePoint, auroc, calibration_error, coverage_curve
 from workings.review.report import build_report, supported_sentences
-from workings.review.work import Subject
+from workings.review.subject import Subject
 
 __all__ = [
     "CHECKS",

@@ -10,15 +10,15 @@ from workings.core.execution import Runner
 from workings.core.numerals import SCALES, Number
 from workings.core.values import Table, Value
 from workings.review.equality import essence, matches, same_answer_in, same_number
+from workings.review.presentation import LARGEST_RATE
 from workings.review.reading import Reading, as_float
-from workings.review.work import Subject
+from workings.review.subject import Subject
 
 # Rounding further than to cents must keep this much of a number, or 3 would agree with 3.4.
 COARSEST_ROUNDING = 0.001
 COARSEST_IN_CENTS = 0.05
 # Prose rounds as it goes, and ends about this far from the exact value.
 PROSE_DRIFT = 0.002
-LARGEST_RATE = 10
 _ASKS_WHICH = re.compile(r"(?i)\b(which|who)\b")
 
 

@@ -3,58 +3,72 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
-from workings.core.bulk import aside
+from workings.core.bulk import aside, cached_property
 from workings.core.execution import Runner
 from workings.core.values import is_number
-from workings.core.working import Answer, Finding, Working
+from workings.core.working import Finding, Working
 from workings.review.checks import CHECKS
 from workings.review.choices import as_choice
-from workings.review.presentation import answer_unit, rounded_as_asked
-from workings.review.work import Subject, Work
+from workings.review.presentation import answer_unit
+from workings.review.subject import Subject
+from workings.review.work import Work
 
 _SHOWN_LENGTH = 40
 Reviewed = TypeVar("Reviewed", bound=Working)
 
 
+class _Review:
+    def __init__(self, work: Work) -> None:
+        # Held, so that no later answer takes its `id`.
+        self.answer = work.working.answer
+        self.findings = tuple(_findings(work))
+
+
 class Reviewer(Subject):
     """Runs every check on each program for one question."""
 
-    def findings(self, working: Working) -> Iterator[Finding]:
-        work = Work(self, working)
-        for code, check in CHECKS.items():
-            for message, line in check.find(work) if check.find else ():
-                yield Finding(code=code, message=message, line=line)
-
     def reviewed(self, working: Reviewed) -> Reviewed:
-        """With its findings. Reviewing it again adds none."""
+        """With its findings. The checks run once, however often it comes back."""
         if working.answer is None:
             return working
-        return working.but(
-            findings=tuple(dict.fromkeys((*working.findings, *self.findings(working))))
-        )
+        work = Work(self, working)
+        if (key := (work.program, id(working.answer))) not in self._reviews:
+            self._reviews[key] = _Review(work)
+        findings = (*working.findings, *self._reviews[key].findings)
+        return working.but(findings=tuple(dict.fromkeys(findings)))
+
+    def rounded(self, working: Reviewed) -> Reviewed:
+        """With any rounding that the question asks for and the program left out."""
+        answer = self.rounding and self.rounding.applied_to(working)
+        return working.but(answer=answer) if answer else working
+
+    @cached_property
+    def _reviews(self) -> dict[tuple[str, int], _Review]:
+        return {}
 
 
 async def appraise(runner: Runner, reviewer: Reviewer, working: Reviewed) -> Reviewed:
-    """With its findings, and its answer in the form asked for: an option, a unit, a rounding."""
-    if (answer := working.answer) is None:
+    """With its findings, and its answer in the form asked for: a rounding, a unit, an option."""
+    working = await aside(_presented, reviewer, working)
+    if (answer := working.answer) is None or not reviewer.options:
         return working
-    working = await aside(Reviewer.reviewed, reviewer, working)
-    if (
-        reviewer.options
-        and (chosen := await as_choice(runner, answer, reviewer.text)).type == "choice"
-    ):
+    if (chosen := await as_choice(runner, answer, reviewer.text)).type == "choice":
         return working.but(answer=chosen)
-    if reviewer.lists_every_answer:
-        message = f"The answer is {answer.text[:_SHOWN_LENGTH]}, but that is none of the options."
-        return working.but(
-            findings=(*working.findings, Finding(code="implausible", message=message))
-        )
-    return working.but(answer=await aside(_as_asked, reviewer, working, answer))
+    if not reviewer.lists_every_answer:
+        return working
+    message = f"The answer is {answer.text[:_SHOWN_LENGTH]}, which picks out none of the options."
+    return working.but(findings=(*working.findings, Finding(code="implausible", message=message)))
 
 
-def _as_asked(reviewer: Reviewer, working: Working, answer: Answer) -> Answer:
-    question, asked = reviewer.stem, reviewer.asked
-    if (value := rounded_as_asked(question, asked, working)) is not answer.value:
-        answer = Answer.of(value)
-    unit = answer_unit(question, asked, working) if is_number(value) else None
-    return answer.but(unit=unit)
+def _presented(reviewer: Reviewer, working: Reviewed) -> Reviewed:
+    working = reviewer.reviewed(reviewer.rounded(working))
+    if not (working.answer and is_number(working.answer.value)):
+        return working
+    unit = answer_unit(reviewer.stem, reviewer.asked, working)
+    return working.but(answer=working.answer.but(unit=unit))
+
+
+def _findings(work: Work) -> Iterator[Finding]:
+    for code, check in CHECKS.items():
+        for message, line in check.find(work) if check.find else ():
+            yield Finding(code=code, message=message, line=line)

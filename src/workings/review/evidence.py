@@ -8,7 +8,8 @@ from statistics import mean
 
 from workings.core.run import Candidate
 from workings.review.grounding import quotes_a_table
-from workings.review.work import Subject, Work
+from workings.review.subject import Subject
+from workings.review.work import Work
 
 # In numbers and operators. Past this, a program is long for other reasons than its reasoning.
 MAX_LENGTH = 30

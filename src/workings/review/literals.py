@@ -35,16 +35,8 @@ def python_literals(flow: Flow) -> list[Literal]:
     ]
 
 
-def sql_literals(query: str) -> list[Literal]:
-    return [
-        literal
-        for constant in Query(query).constants
-        for literal in _in_text(constant.text, constant.line)
-    ]
-
-
-def formula_literals(formula: Formula) -> list[Literal]:
-    return [one for constant in formula.constants for one in _in_text(constant.text, constant.line)]
+def query_literals(query: Query | Formula) -> list[Literal]:
+    return [one for constant in query.constants for one in _in_text(constant.text, constant.line)]
 
 
 def _literals(node: ast.Constant, flow: Flow) -> Iterator[Literal]:

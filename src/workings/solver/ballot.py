@@ -91,8 +91,7 @@ class _Side:
     @property
     def label(self) -> str:
         answer = self.backers[0].answer
-        text = " ".join(answer.text.split(maxsplit=SHOWN_LENGTH)) if answer else "a fact is missing"
-        shown = text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"
+        shown = _short(answer.text) if answer else "a fact is missing"
         return f"{shown} ({len(self.backers)} vote{'s' * (len(self.backers) > 1)})"
 
 
@@ -162,9 +161,11 @@ class Ballot:
         confidence = min(calibration.probability(evidence), share, 1 / len(tied))
         confidence = min(max(round(confidence, 3), 0.01), 0.99)
         notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
+        if full := winner.answer.rounded_from:
+            notes += (f"The program gave {_short(full)}, which was rounded as the question asks.",)
         if confidence >= (threshold := self._policy.min_confidence):
             return Verdict("answered", winner, confidence, calibrated, None, notes, votes, evidence)
-        cause = "The vote was a tie, and confidence" if notes else "Confidence"
+        cause = "The vote was a tie, and confidence" if tied[1:] else "Confidence"
         answers = "The competing answers were" if ranked[1:] else "The only answer was"
         reason = f"{cause} {confidence:g} is below {threshold:g}. {answers} {_listed(ranked)}."
         return Verdict("abstained", winner, confidence, calibrated, reason, notes, votes, evidence)
@@ -229,6 +230,11 @@ def _has(candidate: Candidate, code: str) -> bool:
 
 def _vagueness(candidate: Candidate) -> int:
     return _TELLING.index(candidate.error.kind) if candidate.error else len(_TELLING)
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split(maxsplit=SHOWN_LENGTH))
+    return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"
 
 
 def _listed(sides: list[_Side]) -> str:

@@ -112,22 +112,28 @@ class StrategyContext:
 
     async def checked(self, working: Working) -> Working:
         """The working with its findings, or failed if it does not pass `returns=` and `check=`."""
-        working = await aside(Reviewer.reviewed, self.executor.reviewer, working)
+        reviewer = self.executor.reviewer
+        # The user's checks must see the figure that is given, so the rounding comes first.
+        working = await self._accepted(await aside(Reviewer.rounded, reviewer, working))
+        return await aside(Reviewer.reviewed, reviewer, working)
+
+    async def _accepted(self, working: Working) -> Working:
         returns, check = self.question.returns, self.question.check
-        if working.answer is None or not (returns or check):
+        if (answer := working.answer) is None or not (returns or check):
             return working
         try:
-            value = working.answer.value
-            value = await aside(returns.validate, value) if returns else value
+            value = await aside(returns.validate, answer.value) if returns else answer.value
             verdict = await _verdict(check, value) if check else True
         except (ValueError, AssertionError) as error:
             verdict = str(error) or False
         except TypeError as error:
-            verdict = f"it is a {type(working.answer.value).__name__}, and {error}"
-        if verdict is None or (verdict and not isinstance(verdict, str)):
-            return working.but(answer=await aside(Answer.of, value)) if returns else working
-        message = f"The answer failed a check: {verdict or 'it is not acceptable'}"
-        return working.but(answer=None, error=Failure(kind="rejected", message=message))
+            verdict = f"it is a {type(answer.value).__name__}, and {error}"
+        if verdict is not None and (not verdict or isinstance(verdict, str)):
+            message = f"The answer failed a check: {verdict or 'it is not acceptable'}"
+            return working.but(answer=None, error=Failure(kind="rejected", message=message))
+        if returns:
+            answer = (await aside(Answer.of, value)).but(rounded_from=answer.rounded_from)
+        return working.but(answer=answer)
 
     def advice(self, working: Working) -> str | None:
         """What to tell the model, or None where another round would not help."""
