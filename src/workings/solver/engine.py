@@ -40,8 +40,9 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
     settings, sandbox = call.settings, parts.sandbox(call.settings)
     trail = Trail(parts.store, settings, call.on_event)
     toolbox = call.toolbox(trail.emit)
-    async with trail.recording(text):
-        earlier = live.begin_turn(trail.emit) if live else ()
+    earlier = live.begin_turn(trail.emit) if live else ()
+    follows = earlier[-1].id if earlier else None
+    async with trail.recording(text, context=question.documents.values(), follows=follows):
         async with parts.loaded(
             await live.dataset() if live else call.data, settings, trail.emit
         ) as data:
@@ -66,7 +67,7 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
                 call.judge,
                 live,
             ).run()
-        run = run.but(id=trail.run_id, question=text, follows=earlier[-1].id if earlier else None)
+        run = run.but(id=trail.run_id, question=text, follows=follows)
         # They join only now, since a model's own assumptions lower the confidence.
         run = run.but(assumptions=tuple(dict.fromkeys((*definitions, *run.assumptions))))
         run = run.but(examples=tuple(one.run_id for one in question.precedents))
