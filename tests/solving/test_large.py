@@ -2,11 +2,13 @@
 
 import json
 import threading
+from dataclasses import make_dataclass
 from decimal import Decimal
+from fractions import Fraction
 
 import pytest
 
-from workings.core.bulk import in_thread
+from workings.core.bulk import in_thread, is_bulky, is_in_thread
 from workings.core.json_text import json_text
 from workings.core.numerals import number_text
 from workings.review import CHECKS, same_answer
@@ -57,6 +59,23 @@ def test_a_small_question_is_answered_during_a_large_ones_review(
     assert runs[0].answer.value == solver.store.get(runs[0].id).answer.value == value
     kinds = [event.type for event in solver.store.events(runs[0].id)]
     assert kinds == ["started", "prompted", "replied", "executed", "proposed"]
+
+
+def test_a_small_question_is_reviewed_with_no_thread(solver, monkeypatch):
+    places, check = set(), CHECKS["implausible"]
+    noting = {"find": lambda work: places.add(is_in_thread()) or ()}
+    monkeypatch.setitem(CHECKS, "implausible", type(check)(**vars(check) | noting))
+    model = ScriptedModel.writing("boxes = 6\npens = 7\nresult = boxes * pens")
+    assert solver.ask("How many pens are in 6 boxes of 7?", model=model).answer.value == 42
+    assert places == {False}
+
+
+def test_size_is_seen_in_fractions_and_in_records_of_any_make():
+    assert is_bulky(Fraction(1, 3**100_000))
+    assert is_bulky(make_dataclass("Slotted", ["text"], slots=True)("long " * 9000))
+    ring = make_dataclass("Ring", ["next"])(None)
+    ring.next = ring
+    assert is_bulky(ring)
 
 
 def test_a_long_review_ends_at_the_deadline(solver, held_review):

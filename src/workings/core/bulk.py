@@ -4,6 +4,7 @@ Small work stays where it is, since handing it to a thread would cost more than 
 """
 
 import asyncio
+import dataclasses
 import functools
 import sys
 import threading
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeVar, TypeVarTuple
 
 from workings.core.errors import BudgetError
@@ -20,7 +22,6 @@ from workings.core.forks import in_each_process
 TO_READ = 8_000
 TO_COPY = 100_000
 _CHARACTERS_IN_AN_ITEM = 20
-_NEVER_LARGE = frozenset({type(None), bool, float})
 _CONTAINERS = frozenset({list, tuple, set, frozenset, dict})
 # The loop waits this long for the interpreter after each system call. Python's own wait is 5 ms.
 _SWITCH_SECONDS = 0.0003
@@ -40,6 +41,8 @@ def is_bulky(thing: object, limit: int = TO_READ) -> bool:
     while waiting and limit >= 0:
         part = waiting.pop()
         kind: type = type(part)
+        if part is None:
+            continue
         if kind is str or kind is bytes:
             limit -= len(part)
         elif kind in _CONTAINERS:
@@ -47,15 +50,20 @@ def is_bulky(thing: object, limit: int = TO_READ) -> bool:
                 waiting += [*part, *part.values()] if kind is dict else part
         elif kind is int or kind is Decimal:
             limit -= part.__sizeof__() // 2
-        elif _is_record(kind):
-            waiting += [one for one in vars(part).values() if type(one) not in _NEVER_LARGE]
+        elif names := _field_names(kind):
+            limit -= len(names)
+            waiting += [getattr(part, name, None) for name in names]
     return limit < 0
 
 
 @functools.lru_cache(maxsize=256)
-def _is_record(kind: type) -> bool:
-    has_fields = hasattr(kind, "__pydantic_fields__") or hasattr(kind, "__dataclass_fields__")
-    return has_fields and bool(kind.__dictoffset__)
+def _field_names(kind: type) -> tuple[str, ...]:
+    """What a record holds. What it has cached is left out, since that work is already done."""
+    if kind is Fraction:
+        return "numerator", "denominator"
+    if dataclasses.is_dataclass(kind):
+        return tuple(field.name for field in dataclasses.fields(kind))
+    return tuple(getattr(kind, "__pydantic_fields__", ()))
 
 
 async def aside(work: Callable[[*Ts], T], /, *arguments: *Ts, above: int = TO_READ) -> T:
