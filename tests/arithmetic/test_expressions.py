@@ -32,6 +32,8 @@ from workings.arithmetic import evaluate
         ("sqrt(0.0144)", "0.12"),
         ("math.sqrt(2)", "1.41421356237"),
         ("round(2.675, 2)", "2.68"),
+        ("round(exp(0) * 1.005, 2)", "1.01"),
+        ("sum(100,200,300)", "600"),
         ("round(-2.5)", "-3"),
         ("round(1250, -2)", "1300"),
         ("int(0.29 * 100)", "29"),
@@ -61,6 +63,11 @@ def test_an_irrational_value_is_not_called_exact():
     assert (answer.value, answer.exact) == (2 * math.pi, None)
 
 
+@pytest.mark.parametrize("expression", ["floor(pi * 10 ** 20)", "round(sqrt(2), 25)"])
+def test_rounding_gives_a_float_no_digits_that_it_lacks(expression):
+    assert workings.calc(expression).answer.exact is None
+
+
 def test_an_integer_past_pythons_printing_limit_keeps_every_digit():
     assert workings.calc("10 ** 9000 + 7").answer.text == "1" + "0" * 8999 + "7"
 
@@ -82,6 +89,8 @@ def test_an_integer_past_pythons_printing_limit_keeps_every_digit():
         ("[n for n in (1, 2)]", "rejected"),
         ("True + 1", "rejected"),
         ("1,200 + 5", "rejected"),
+        ("max(1,200, 950)", "rejected"),
+        ("pmt(0.004,360,250,000)", "rejected"),
         ("2 +", "syntax"),
         ("(" * 500 + "1" + ")" * 500, "syntax"),
         ("1\x00", "syntax"),

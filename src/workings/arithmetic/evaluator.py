@@ -45,6 +45,10 @@ _SIGNS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "^": "**", 
 # `35%` before an operator or the end is a percentage; `7 % 3` and `7%-3` are remainders.
 _PERCENTAGE = re.compile(r"(?<![\w.])(\d+\.?\d*|\.\d+)%(?=\s*(?:$|[)\],*/]|[-+](?:\s|[\d.]+%)))")
 _GROUPED_DIGITS = re.compile(r"\d,\d")
+# Among a function's arguments, such a comma would silently make two numbers of one.
+_PLAINLY_GROUPED = re.compile(r"\d,0\d\d(?!\d)")
+_MAYBE_GROUPED = re.compile(r"(?<![\d.])\d{1,3},\d{3}(?!\d)")
+_NO_SEPARATORS = "Write numbers with no separators and a decimal point: 1200.5."
 
 Step = tuple[Callable[..., Real | int], list[ast.expr]]
 
@@ -82,6 +86,8 @@ def _plan(expression: str) -> dict[ast.expr, Step]:
     if len(expression) > MAX_CHARACTERS:
         raise RefusedError(f"An expression is limited to {MAX_CHARACTERS:,} characters.")
     source = as_python(expression)
+    if _PLAINLY_GROUPED.search(source) or (", " in source and _MAYBE_GROUPED.search(source)):
+        raise RefusedError(f"{_NO_SEPARATORS} Put a space after each comma between two numbers.")
     try:
         with parsing():
             pending = [ast.parse(source, mode="eval").body]
@@ -118,7 +124,7 @@ def _step(node: ast.expr, source: bytes) -> Step:
         case _ if (name := _name(node)) in CONSTANTS:
             return lambda: CONSTANTS[name], []
         case ast.Tuple() if _GROUPED_DIGITS.search(written):
-            raise RefusedError("Write numbers with no separators and a decimal point: 1200.5.")
+            raise RefusedError(_NO_SEPARATORS)
     raise RefusedError(
         f"{written[:60]!r} is not arithmetic. Use numbers, + - * / // % **, parentheses, "
         f"pi, e and these functions: {', '.join(sorted([*FUNCTIONS, *SIGNATURES]))}."

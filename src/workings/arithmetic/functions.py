@@ -4,8 +4,10 @@ import math
 import statistics
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import TypeAlias
 
+from workings.guest.decimals.scalars import MAX_UNITS, half_away
 from workings.guest.roots import bits, exact_root
 
 # A float appears only where the true value is irrational.
@@ -40,9 +42,12 @@ def power(base: Real, exponent: Real) -> Real:
     return math.pow(base, exponent)
 
 
-def _settled(number: Real) -> Real:
-    """A float without its last, noisy digits, so that `ceil(sqrt(2) ** 2)` is 2."""
-    return float(f"{number:.14g}") if isinstance(number, float) else number
+def _to_whole(rule: Callable[[Fraction], int], number: Real) -> Real:
+    """A float first loses its last, noisy digits, so that `ceil(sqrt(2) ** 2)` is 2."""
+    if isinstance(number, Fraction):
+        return Fraction(rule(number))
+    # One too large to have sure units stays a float, whose digits are not given as exact.
+    return Fraction(rule(Fraction(f"{number:.14g}"))) if abs(number) < MAX_UNITS else number
 
 
 def _whole(number: Real) -> int:
@@ -51,11 +56,13 @@ def _whole(number: Real) -> int:
     return int(number)
 
 
-def _round(number: Real, places: Real = Fraction(0)) -> Fraction:
+def _round(number: Real, places: Real = Fraction(0)) -> Real:
     """Halves go away from zero, as on an invoice."""
     scale = Fraction(power(Fraction(10), Fraction(_whole(places))))
-    rounded = math.floor(abs(Fraction(number)) * scale + Fraction(1, 2)) / scale
-    return -rounded if number < 0 else rounded
+    if isinstance(number, Fraction):
+        return Fraction(half_away(number * scale)) / scale
+    is_sure = abs(Fraction(number)) * scale < MAX_UNITS
+    return Fraction(repr(half_away(number, int(places)))) if is_sure else number
 
 
 def _perm(total: Real, chosen: Real | None = None) -> int:
@@ -84,12 +91,12 @@ def _log(number: Real, base: Real = math.e) -> Real:
 FUNCTIONS: dict[str, Callable[..., Real | int]] = {
     "abs": abs,
     "cbrt": lambda x: power(x, Fraction(1, 3)),
-    "ceil": lambda x: math.ceil(_settled(x)),
+    "ceil": partial(_to_whole, math.ceil),
     "comb": _comb,
     "factorial": lambda n: _perm(n),
-    "floor": lambda x: math.floor(_settled(x)),
+    "floor": partial(_to_whole, math.floor),
     "gcd": lambda *numbers: math.gcd(*map(_whole, numbers)),
-    "int": lambda x: math.trunc(_settled(x)),
+    "int": partial(_to_whole, math.trunc),
     "isqrt": lambda n: math.isqrt(_whole(n)),
     "lcm": lambda *numbers: math.lcm(*map(_whole, numbers)),
     "ln": lambda x: _log(x),
@@ -105,7 +112,7 @@ FUNCTIONS: dict[str, Callable[..., Real | int]] = {
     "round": _round,
     "sqrt": lambda x: power(x, Fraction(1, 2)),
     "sum": lambda *numbers: sum(numbers),
-    "trunc": lambda x: math.trunc(_settled(x)),
+    "trunc": partial(_to_whole, math.trunc),
     **{
         name: getattr(math, name)
         for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "degrees", "radians")
