@@ -94,10 +94,51 @@ async def test_prose_that_cannot_be_lifted_or_compared_is_no_dissent(vote, other
     assert (await vote(7, prose(9)))[0].confidence <= 0.5
 
 
-async def test_prose_that_drifts_by_rounding_supports_the_program(vote):
-    verdict, _ = await vote(6713.6782, prose(6713.5), prose(6713.5))
+@pytest.mark.parametrize(
+    "said",
+    [
+        prose(6713.5, program="growth = round(1.043 ** 7, 4)\nresult = 5000 * growth"),
+        prose(6713.5, program="result = 5000 * 1.3427"),
+        prose(6713.5, computed=False),
+    ],
+)
+async def test_prose_that_drifts_by_rounding_supports_the_program(vote, said):
+    question = "What is 5,000 worth after 7 years at 4.3%?"
+    verdict, _ = await vote(6713.6782, said, said, question=question)
     assert verdict.winner.answer.value == 6713.6782
-    assert verdict.confidence > (await vote(6713.6782))[0].confidence
+    assert verdict.confidence > (await vote(6713.6782, question=question))[0].confidence
+
+
+@pytest.mark.parametrize("computed", [True, False])
+async def test_a_small_gap_that_no_rounding_explains_is_no_support(vote, computed):
+    question = "What do 40 chairs at $250 cost, with a $15 fee?"
+    program = answering(10_000, program="result = 40 * 250")
+    said = prose(10_015, program="result = round(40 * 250 + 15, 2)", computed=computed)
+    verdict, _ = await vote(program, said, question=question)
+    alone, _ = await vote(program, question=question)
+    assert verdict.confidence <= (0.5 if computed else alone.confidence)
+
+
+@pytest.mark.parametrize(
+    ("question", "shown", "other"),
+    [
+        ("2 million people each use 3 litres. How many litres is that?", 6_000_000, 6),
+        ("Sales are $4 million, at a 30% margin. What is the profit, in millions?", 1.2, 1_200_000),
+        ("Sales rose from 80 to 92. What is the growth, in percent?", 15, 0.15),
+        ("3 of 20 are red. What is the probability of red?", 0.15, 15),
+    ],
+)
+async def test_of_two_scales_the_one_asked_for_is_given_with_a_note(vote, question, shown, other):
+    for entries in [(other, prose(shown)), (shown, other)]:
+        verdict, _ = await vote(*entries, question=question)
+        assert verdict.winner.answer.value == shown
+        assert verdict.notes == (f"The attempts agree but for their scale: {shown} and {other}.",)
+
+
+@pytest.mark.parametrize("values", [(8123, 8122.6, 8123.4), (500, "Profit: 500", "Loss: 500")])
+async def test_two_answers_do_not_agree_through_a_vaguer_third(vote, values):
+    verdict, _ = await vote(*values, early_stop=False)
+    assert list(verdict.votes.values()) == ["for", "for", "against"]
 
 
 async def test_two_models_count_for_more_than_one(vote):
@@ -150,11 +191,17 @@ async def test_below_the_threshold_it_abstains_and_shows_the_rivals(vote):
 
 
 async def test_a_missing_fact_is_asked_for(vote):
-    for entries in [(ASKING, ASKING, 5), (answering(490, "ungrounded-number"), ASKING)]:
+    for entries in [(ASKING, ASKING, 5), (490, ASKING)]:
         verdict, count = await vote(*entries)
         assert (verdict.status, count) == ("abstained", 2)
         assert "the price of a ticket" in verdict.reason
-    assert (await vote(ASKING, 7, 7))[0].status == "answered"
+
+
+async def test_an_answer_that_outvotes_a_request_names_the_fact(vote):
+    guess = answering(7, "ungrounded-number")
+    verdict, _ = await vote(ASKING, guess, guess)
+    assert verdict.status == "answered"
+    assert verdict.notes[0].endswith("lacks a fact: the price of a ticket")
 
 
 async def test_with_no_answer_the_most_telling_failure_is_shown(vote):

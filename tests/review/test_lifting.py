@@ -232,6 +232,8 @@ def test_whatever_is_lifted_is_python(pieces):
         ("The answer is 1 234,5.", Decimal("1234.5")),
         ("Also 2,5 * 0,5 = 1,250. The answer is 1,250.", Decimal("1.25")),
         ("The answer is 1,250.", 1250),
+        ("The answer is negative $5.", -5),
+        ("The answer is minus 5 degrees.", -5),
         ("The answer is 1,25,000.", 125000),
         ("The answer is CHF 1'250.50.", Decimal("1250.5")),
         ("The answer is approximately USD 0.32.", Decimal("0.32")),

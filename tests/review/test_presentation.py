@@ -67,6 +67,8 @@ def test_an_answer_has_a_form_for_people(answer, question, value, text, display)
         ("What is 50 less 25?\nA) 20\nB) 25", "B"),
         ("What is 50 less 25?\nA. 20\nB. 25\nC. 30", "B"),
         ("Choose the difference of 50 and 25.\nA: 20\nB: 25", "B"),
+        ("What is the result?\nA) $25 loss\nB) $25 profit", "25"),
+        ("How far is it?\nA) 25 km\nB) 25 m", "25"),
         ("What is the gap?\nDepot A: 25\nDepot B: 50", "25"),
         ("What is the gap between the depots?\nA: 25\nB: 50\nC: 50", "25"),
         ("A) 25\nB) 50\nHow much more is the second?", "25"),

@@ -29,6 +29,9 @@ def test_a_finding_starts_a_repair_with_itself_as_advice(solver):
     run = solver.ask(QUESTION, model=model, samples=1)
     assert (run.answer.value, run.findings, run.candidates[0].repairs) == (209, (), 1)
     assert "“7” does not reach the answer" in model.requests[1].messages[-1].content
+    assert run.notes == (
+        "A program gave 216, and then 209 when it was repaired for unused-number.",
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,20 @@
 """Whether two candidates give one answer. It allows what grading does not: rounding and scale."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
 from workings.core.bulk import aside, cached_property
 from workings.core.execution import Runner
-from workings.core.numerals import SCALES, Number
+from workings.core.numerals import Number
 from workings.core.values import Table, Value
+from workings.core.working import Working
+from workings.review.drift import may_have_drifted
 from workings.review.equality import essence, matches, same_answer_in, same_number
-from workings.review.presentation import LARGEST_RATE
-from workings.review.reading import Reading, as_float
+from workings.review.reading import Reading
+from workings.review.scales import Scales
 from workings.review.subject import Subject
+from workings.review.work import Work
 
 # Rounding further than to cents must keep this much of a number, or 3 would agree with 3.4.
 COARSEST_ROUNDING = 0.001
@@ -28,6 +30,10 @@ class Agreement:
     runner: Runner
     """For algebra."""
 
+    @cached_property
+    def scales(self) -> Scales:
+        return Scales(self.question)
+
     async def holds(self, a: Value, b: Value) -> bool:
         a = await aside(self._aligned, a, b)
         b = await aside(self._aligned, b, a)
@@ -35,11 +41,16 @@ class Agreement:
             self.runner, a, b
         )
 
-    def is_near(self, a: Value, b: Value) -> bool:
-        def near(x: Number, y: Number) -> bool:
-            return any(abs(p - q) <= PROSE_DRIFT * abs(p) for p, q in self._scaled(x, y))
+    def is_near(self, prose: Working, program: Working) -> bool:
+        """Whether prose took the program's way, and only drifted from it by rounding."""
 
-        return matches(self._aligned(a, b), self._aligned(b, a), near)
+        def near(x: Number, y: Number) -> bool:
+            return any(abs(p - q) <= PROSE_DRIFT * abs(p) for p, q in self.scales.pairs(x, y))
+
+        said, computed = Work(self.question, prose), Work(self.question, program)
+        a, b = computed.answer.value, said.answer.value
+        is_close = matches(self._aligned(a, b), self._aligned(b, a), near)
+        return is_close and may_have_drifted(said, computed)
 
     def can_compare(self, a: Value, b: Value) -> bool:
         """A figure neither confirms nor contradicts a sentence, a table or several figures."""
@@ -60,31 +71,8 @@ class Agreement:
 
     def _one_figure(self, a: Number, b: Number) -> bool:
         return same_number(a, b) or any(
-            _is_rounding(x, y) or _is_rounding(y, x) for x, y in self._scaled(a, b)
+            _is_rounding(x, y) or _is_rounding(y, x) for x, y in self.scales.pairs(a, b)
         )
-
-    def _scaled(self, a: Number, b: Number) -> Iterator[tuple[float, float]]:
-        """The two numbers, in each pair of scales that the question leaves open."""
-        x, y = as_float(a), as_float(b)
-        if x is None or y is None or not 1e-100 < abs(x) < 1e12:
-            return
-        yield x, y
-        small, large = sorted((x, y), key=abs)
-        if abs(small) < self._largest_rate:
-            yield small * 100, large
-        yield from ((small, large / size) for size in self._scales)
-
-    @cached_property
-    def _largest_rate(self) -> float:
-        """A number below this may be the other one as a share of 1, and not of 100."""
-        asked = self.question.asked
-        if asked.is_rate:
-            return LARGEST_RATE
-        return 1 if asked.quantity == "unknown" and "%" in self.question.text else 0
-
-    @cached_property
-    def _scales(self) -> list[int]:
-        return [size for word, size in SCALES.items() if word in self.question.text.lower()]
 
 
 def _is_rounding(short: float, full: float) -> bool:

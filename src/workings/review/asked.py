@@ -25,7 +25,8 @@ _PEOPLE = re.compile(r"people|persons|children|(?:wo)?men|boys|girls|kids|studen
 _DIVISIBLE = re.compile(r"shares|units|coins|tokens|points|credits|servings|batches|degrees|doses")
 _AVERAGE = re.compile(r"\b(?:average|mean|median|expected|per|rate|deviations|times|equivalent)\b")
 _RATE = re.compile(
-    r"%|\b(?:percent\w*|rates?|ratio|margin|growth|return|yield|share of|proportion|fraction"
+    r"%|\b(?:percent\w*|(?<!hourly )(?<!exchange )rates?|ratio|margin|growth|return|yield"
+    r"|share of|proportion|fraction"
     r"|probability|chance|volatility|elasticity|index|multiple|markup|ap[ry]|[im]?irr|ro[aei]|wacc"
     r"|cagr|cost of (?:\w+ )?(?:capital|equity|debt))\b"
 )

@@ -1,11 +1,11 @@
 """Which multiple-choice option a value stands for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from workings.core.bulk import aside
 from workings.core.execution import Runner
-from workings.core.values import Symbolic, Value
+from workings.core.values import Symbolic, Value, is_number
 from workings.core.working import Answer
 from workings.review.algebra import equivalent_in, evaluate_in
 from workings.review.equality import same_answer
@@ -28,11 +28,23 @@ async def as_choice(runner: Runner, answer: Answer, question: str) -> Answer:
 async def match_choice(runner: Runner, value: Value, question: str) -> str | None:
     """The capital letter of the option that `value` equals, or else rounds to.
 
-    None where the question has no options or none fits.
+    None where the question has no options, or none fits, or two that differ fit as well.
     """
     options = split_options(question)[1]
-    if not options:
-        return None
+    letter = await _first_fit(runner, value, options) if options else None
+    is_open = letter and is_number(value) and _has_a_twin(options[letter], options.values())
+    return None if is_open else letter
+
+
+def _has_a_twin(chosen: str, options: Iterable[str]) -> bool:
+    """A bare 500 does not choose between "$500 profit" and "$500 loss"."""
+    figure = as_float(chosen)
+    return figure is not None and any(
+        as_float(other) == figure and not same_answer(other, chosen) for other in options
+    )
+
+
+async def _first_fit(runner: Runner, value: Value, options: dict[str, str]) -> str | None:
     for letter, text in options.items():
         if await aside(same_answer, value, text):
             return letter

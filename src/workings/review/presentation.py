@@ -42,8 +42,12 @@ def answer_unit(question: str, asked: Asked, working: Working) -> str | None:
         return unit
     signs = set(CURRENCY_SIGNS).intersection(question)
     named = {CURRENCY_WORDS.get(word) for word in re.findall("[a-z]+", question.lower())} - {None}
-    is_money = _MONEY.match(asked.text) and not asked.is_rate and not _OTHER_MONEY.search(question)
+    is_money = asks_for_money(asked) and not _OTHER_MONEY.search(question)
     return signs.pop() if is_money and len(signs) == 1 and named <= signs else None
+
+
+def asks_for_money(asked: Asked) -> bool:
+    return bool(_MONEY.match(asked.text)) and not asked.is_rate
 
 
 def unit_asked_for(question: str, asked: Asked) -> str | None:

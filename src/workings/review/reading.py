@@ -22,6 +22,8 @@ _LABEL = re.compile(
     rf"^[a-z][a-z ']{{2,60}}(?::| =| is| are) (?=[-{CURRENCY_SIGNS}]{{0,2}}\d[^:=]*$)"
 )
 _UNIT = re.compile(r"%|°[cf]?|(?: [a-z]+\.?|[a-z]{2,}|[mg])(?:[ /][a-z]+\.?){0,2}[²³]?")
+_SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion", "t": "trillion"}
+_SHORT_SCALE = re.compile(r"(?<=\d) ?(k|m[mn]?|bn?|tn)\b")
 _CHANGES_THE_NUMBER = re.compile(r"\b(?:pi|[a-fi-kn-rt-z]|or|and|not|less|more|squared|cubed)\b")
 # A date in figures is read month first, unless it cannot be.
 _DATE_FORMATS = ("%Y-%m-%d", "%m/%d/%Y", "%d/%m/%Y", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
@@ -42,7 +44,7 @@ def read_text(text: str) -> Reading | date | str:
     if (label := _LABEL.match(text)) and isinstance(
         rest := read_text(text[label.end() :]), Reading
     ):
-        return replace(rest, label=frozenset(re.findall("[a-z]+", label[0])) - _SAYS_NOTHING)
+        return replace(rest, label=rest.label | _label(label[0]))
     text = _LABEL.sub("", text)
     if _DECIMAL.fullmatch(text):
         return Reading(Decimal(text))
@@ -91,17 +93,27 @@ def _formula(text: str) -> Reading | None:
 def _number(text: str) -> Reading | None:
     currency = next((sign or code for sign, code in _CURRENCY.findall(text)), "")
     signed = _CURRENCY.sub("", text).strip()
+    if currency:
+        signed = _SHORT_SCALE.sub(lambda short: f" {_SHORT_SCALES[short[1][0]]}", signed)
     text = signed.removeprefix("-")
     match find_mentions(text):
         case [mention] if mention.start == 0 and mention.kind != "label":
             rest = "%" if mention.is_percent else ""
             rest += text[mention.end :]
             if not rest or (_UNIT.fullmatch(rest) and not _CHANGES_THE_NUMBER.search(rest)):
-                unit = UNITS[rest.strip()].name if rest.strip() in UNITS else rest.strip()
                 number = mention.value if text == signed else -mention.value
-                money = CURRENCY_WORDS.get(currency or unit, currency)
-                return Reading(
-                    number,
-                    (currency or unit) if money == "another" else money or unit.removesuffix("s"),
-                )
+                # With a currency for its unit, the words after it name it: "$500 loss".
+                label = _label(rest).difference(CURRENCY_WORDS) if currency else frozenset()
+                return Reading(number, _unit(currency or rest.strip()), label)
     return None
+
+
+def _unit(written: str) -> str:
+    """One spelling for each unit, which for the usual currencies is their sign."""
+    unit = UNITS[written].name if written in UNITS else written
+    sign = CURRENCY_WORDS.get(unit, "another")
+    return unit.removesuffix("s") if sign == "another" else sign
+
+
+def _label(text: str) -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", text)) - _SAYS_NOTHING

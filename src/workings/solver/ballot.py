@@ -1,28 +1,23 @@
 """The vote: which candidates agree, whether more are needed, and what to say."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from workings.core.bulk import in_thread, is_bulky
 from workings.core.execution import ErrorKind
 from workings.core.run import Candidate, Status, Vote
-from workings.core.values import Value
 from workings.core.working import Answer
-from workings.review import DEFAULT_CALIBRATION, Agreement, Calibration, check_for
+from workings.review import DEFAULT_CALIBRATION, Agreement, Calibration
 from workings.review.evidence import gather_evidence
+from workings.solver.side import Side
 
 T = TypeVar("T")
 
 DECISIVE_LEAD = 2
 # A search this long finds few plausible answers, so from here a lead of one settles it.
 LONG_SEARCH = 6
-# One model's samples of one strategy share their mistakes, so each after the first counts for less.
-REPEAT_VOTE = 0.8
-# A request for a fact loses to an answer, and beats one that made the fact up.
-REQUEST_VOTE = 0.9
 SHOWN_ANSWERS = 5
 SHOWN_LENGTH = 60
 
@@ -62,45 +57,12 @@ class Verdict:
         return [one.but(vote=self.votes.get(id(one))) for one in candidates]
 
 
-@dataclass(eq=False)
-class _Side:
-    """The candidates that give one answer, or all those that ask for a missing fact."""
-
-    backers: list[Candidate]
-
-    @property
-    def value(self) -> Value:
-        return self.backers[0].answer and self.backers[0].answer.value
-
-    @property
-    def is_request(self) -> bool:
-        return self.backers[0].answer is None
-
-    @property
-    def is_option(self) -> bool:
-        return any(one.answer and one.answer.type == "choice" for one in self.backers)
-
-    @property
-    def votes(self) -> float:
-        seen, votes = Counter[tuple[str, str]](), 0.0
-        for one in sorted(self.backers, key=_weight, reverse=True):
-            votes += _weight(one) * (REPEAT_VOTE if seen[one.model, one.strategy] else 1)
-            seen[one.model, one.strategy] += 1
-        return round(votes, 9)
-
-    @property
-    def label(self) -> str:
-        answer = self.backers[0].answer
-        shown = _short(answer.text) if answer else "a fact is missing"
-        return f"{shown} ({len(self.backers)} vote{'s' * (len(self.backers) > 1)})"
-
-
 class Ballot:
     def __init__(self, agreement: Agreement, policy: Policy) -> None:
         self.candidates: list[Candidate] = []
         self._agreement = agreement
         self._policy = policy
-        self._sides: list[_Side] = []
+        self._sides: list[Side] = []
         self._is_bulky = is_bulky(agreement.question.text)
 
     def needed(self) -> int:
@@ -126,7 +88,7 @@ class Ballot:
             if side := await self._side_of(candidate.answer):
                 side.backers.append(candidate)
             else:
-                self._sides.append(_Side([candidate]))
+                self._sides.append(Side([candidate], self._agreement.scales))
         self.candidates.append(candidate)
         self._is_bulky = self._is_bulky or is_bulky((candidate.answer, candidate.program))
 
@@ -134,7 +96,7 @@ class Ballot:
         """Call `needed` or `verdict`, in a thread if the question or any answer is large."""
         return await in_thread(about) if self._is_bulky else about()
 
-    async def _side_of(self, answer: Answer | None) -> _Side | None:
+    async def _side_of(self, answer: Answer | None) -> Side | None:
         for side in self._sides:
             if side.is_request == (answer is None) and (
                 answer == side.backers[0].answer
@@ -147,22 +109,20 @@ class Ballot:
         if not (ranked := self._ranked()):
             return Verdict("failed", min(self.candidates, key=_vagueness))
         leader, calibrated = ranked[0], calibration.fitted
-        winner, votes = max(leader.backers, key=_merit), self._votes(ranked)
+        winner, votes = leader.best, self._votes(ranked)
         if winner.answer is None:
             reason = f"The question lacks a fact that is needed: {winner.needs}"
             return Verdict("abstained", winner, 0.0, calibrated, reason, votes=votes)
 
         voters = [one.but(vote=votes[id(one)]) for one in self.candidates]
-        tied = [side for side in ranked if self._rank(side) == self._rank(leader)]
+        tied = [side for side in ranked if _rank(side) == _rank(leader)]
         evidence = gather_evidence(self._agreement.question, voters)
         # However easy the question looks, dissent shows that the model can get it wrong.
         cast = Counter(votes.values())
         share = (cast["for"] + 1) / (cast["for"] + cast["against"] + 1)
         confidence = min(calibration.probability(evidence), share, 1 / len(tied))
         confidence = min(max(round(confidence, 3), 0.01), 0.99)
-        notes = (f"The vote was a tie between {_listed(tied)}.",) if tied[1:] else ()
-        if full := winner.answer.rounded_from:
-            notes += (f"The program gave {_short(full)}, which was rounded as the question asks.",)
+        notes = tuple(self._notes(winner, leader, tied))
         if confidence >= (threshold := self._policy.min_confidence):
             return Verdict("answered", winner, confidence, calibrated, None, notes, votes, evidence)
         cause = "The vote was a tie, and confidence" if tied[1:] else "Confidence"
@@ -170,62 +130,54 @@ class Ballot:
         reason = f"{cause} {confidence:g} is below {threshold:g}. {answers} {_listed(ranked)}."
         return Verdict("abstained", winner, confidence, calibrated, reason, notes, votes, evidence)
 
-    def _ranked(self) -> list[_Side]:
-        """The sides that have a say, with the most votes first."""
-        sides = sorted(self._sides, key=self._breaks_ties, reverse=True)
-        sides.sort(key=self._rank, reverse=True)
-        answers = [side for side in sides if not side.is_request]
-        programs = [side for side in answers if any(map(_is_program, side.backers))]
-        computed = [side for side in answers if any(one.computed for one in side.backers)]
+    def _notes(self, winner: Candidate, leader: Side, tied: list[Side]) -> Iterator[str]:
+        if tied[1:]:
+            yield f"The vote was a tie between {_listed(tied)}."
+        if rival := leader.in_another_scale(winner):
+            yield f"The attempts agree but for their scale: {_text(winner)} and {_text(rival)}."
+        for side in self._sides:
+            if side.is_request:
+                yield f"An attempt found that the question lacks a fact: {side.best.needs}"
+        if winner.answer and (full := winner.answer.rounded_from):
+            yield f"The program gave {_short(full)}, which was rounded as the question asks."
 
-        def has_a_say(side: _Side) -> bool:
+    def _ranked(self) -> list[Side]:
+        """The sides that have a say, with the most votes first."""
+        sides = sorted(self._sides, key=self._precedence, reverse=True)
+        answers = [side for side in sides if not side.is_request]
+        programs = [side for side in answers if side.program]
+        computed = [side for side in answers if side.is_computed]
+
+        def has_a_say(side: Side) -> bool:
             if side.is_request or side in programs or not computed:
                 return True
             if side not in computed or not programs:
                 return side in computed
-            values = programs[0].value, side.value
-            return self._agreement.can_compare(*values) and not self._agreement.is_near(*values)
+            can_compare = self._agreement.can_compare(programs[0].value, side.value)
+            return can_compare and not self._is_near(side, programs[0])
 
         return list(filter(has_a_say, sides))
 
-    def _breaks_ties(self, side: _Side) -> bool:
-        return any(one.strategy == self._policy.tie_breaker for one in side.backers)
+    def _precedence(self, side: Side) -> tuple[float, ...]:
+        """A request for a fact wins a tie, since an answer may have made that fact up."""
+        breaks_ties = any(one.strategy == self._policy.tie_breaker for one in side.backers)
+        return *_rank(side), side.is_request, breaks_ties
 
-    def _rank(self, side: _Side) -> tuple[bool, float]:
-        is_guess = all(_has(one, "ungrounded-number") for one in side.backers)
-        is_asked_for = is_guess and any(other.is_request for other in self._sides)
-        return side.is_option, side.votes * (REPEAT_VOTE if is_asked_for else 1)
+    def _is_near(self, prose: Side, other: Side) -> bool:
+        return self._agreement.is_near(prose.best, other.program or other.best)
 
-    def _votes(self, ranked: list[_Side]) -> dict[int, Vote]:
+    def _votes(self, ranked: list[Side]) -> dict[int, Vote]:
         votes: dict[int, Vote] = dict.fromkeys(map(id, self.candidates), "none")
         for side in self._sides:
             vote: Vote = "for" if side is ranked[0] else "against"
             if side not in ranked:
-                vote = "near" if self._agreement.is_near(ranked[0].value, side.value) else "none"
+                vote = "near" if self._is_near(side, ranked[0]) else "none"
             votes |= dict.fromkeys(map(id, side.backers), vote)
         return votes
 
 
-def _weight(candidate: Candidate) -> float:
-    """1, or less for what it was seen to do wrong. A guess from the wording takes no vote away."""
-    if candidate.answer is None:
-        return REQUEST_VOTE
-    checks = map(check_for, {finding.code for finding in candidate.findings})
-    return math.exp(sum(check.weight for check in checks if check.observed) / 2)
-
-
-def _merit(candidate: Candidate) -> tuple[float, ...]:
-    """Which of several agreeing candidates to show. Between equals, the earlier."""
-    is_computed = candidate.computed and not _has(candidate, "not-computed")
-    return is_computed, _is_program(candidate), _weight(candidate), -len(candidate.findings)
-
-
-def _is_program(candidate: Candidate) -> bool:
-    return candidate.computed and not candidate.in_words
-
-
-def _has(candidate: Candidate, code: str) -> bool:
-    return any(finding.code == code for finding in candidate.findings)
+def _rank(side: Side) -> tuple[bool, float]:
+    return side.is_option, side.votes
 
 
 def _vagueness(candidate: Candidate) -> int:
@@ -237,8 +189,16 @@ def _short(text: str) -> str:
     return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"
 
 
-def _listed(sides: list[_Side]) -> str:
-    labels = [side.label for side in sides[:SHOWN_ANSWERS]]
+def _text(candidate: Candidate) -> str:
+    return _short(candidate.answer.text) if candidate.answer else "a fact is missing"
+
+
+def _label(side: Side) -> str:
+    return f"{_text(side.best)} ({len(side.backers)} vote{'s' * (len(side.backers) > 1)})"
+
+
+def _listed(sides: list[Side]) -> str:
+    labels = list(map(_label, sides[:SHOWN_ANSWERS]))
     if more := len(sides) - len(labels):
         labels.append(f"{more} more")
     return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))

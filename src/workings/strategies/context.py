@@ -7,6 +7,7 @@ from typing import Any
 
 from workings.core.bulk import aside
 from workings.core.errors import BudgetError, ModelError
+from workings.core.events import Notice
 from workings.core.execution import Failure
 from workings.core.loop import ask_caller
 from workings.core.model import Message, Reply
@@ -23,6 +24,7 @@ from workings.strategies.metered_model import MeteredModel
 from workings.strategies.question import Question
 
 CUT_OFF_REPLY_SHOWN = 400
+ANSWER_SHOWN = 60
 # Leaves room between candidates for the samples that their repairs draw.
 SAMPLES_APART = 1_000
 
@@ -80,8 +82,8 @@ class StrategyContext:
             if made.needs:
                 return doubted or made
             advice = self.advice(made)
-            if made.answer and (doubted or not advice):
-                return doubted if doubted and (advice or not made.computed) else made
+            if made.answer and doubted:
+                return doubted if advice or not made.computed else self._revised(doubted, made)
             if advice is None:
                 break
             doubted = made if made.answer else doubted
@@ -91,6 +93,15 @@ class StrategyContext:
                 sample += SAMPLES_APART
             failed.add(made.program)
         return doubted or made
+
+    def _revised(self, first: Candidate, second: Candidate) -> Candidate:
+        """A model will oblige a finding that is mistaken, so the first answer is not hidden."""
+        if first.answer and second.answer and first.answer.text != second.answer.text:
+            before, after = (one.text[:ANSWER_SHOWN] for one in (first.answer, second.answer))
+            codes = ", ".join(sorted({f.code for f in first.findings if check_for(f.code).repair}))
+            message = f"A program gave {before}, and then {after} when it was repaired for {codes}."
+            self.executor.emit(Notice(message=" ".join(message.split())))
+        return second
 
     async def _candidate(
         self, strategy: str, reply: Reply, attempt: Attempt, repairs: int
