@@ -164,6 +164,15 @@ def test_follow_ups_are_queries_that_replay_and_export(solver, rents, capsys, tm
     assert " 1 │" in capsys.readouterr().out
 
 
+def test_an_exported_query_is_refused_as_the_run_was(solver, rents, tmp_path):
+    query = f"WITH c AS (COPY (SELECT 1) TO '{tmp_path / 'made.csv'}') FROM c"
+    run = solver.execute(query, language="sql", data=rents)
+    export_runs(solver.store, [run.id], None, script := tmp_path / "run.py")
+    with pytest.raises(PermissionError, match="without COPY") as refusal:
+        runpy.run_path(str(script))
+    assert str(refusal.value) in run.error.message
+
+
 def test_a_follow_up_keeps_earlier_answers_from_the_model_if_asked(solver, rents):
     model = querying('SELECT min("Town") FROM df')
     with solver.session(rents, model=model, schema_only=True) as session:

@@ -131,11 +131,16 @@ def _cells(recording: Recording) -> list[str]:
 
 
 def _query_cells(query: str) -> list[str]:
-    cells = [f"connection.sql({query!r}).show()"]
+    cells = [
+        "from workings.guest.tables.side_effects import refuse_side_effects\n\n"
+        f"query = {query!r}\n"
+        "refuse_side_effects(connection, query)\n"
+        "connection.sql(query).show()"
+    ]
     if kind := chart_in(query):
         cells.append(
             "from workings.guest.tables.access import run_query\n"
             "from workings.guest.tables.charts import save_chart\n\n"
-            f"save_chart(run_query(connection, {query!r}), {kind!r})"
+            f"save_chart(run_query(connection, query), {kind!r})"
         )
     return cells
