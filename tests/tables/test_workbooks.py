@@ -171,6 +171,31 @@ def test_formulas_with_no_value_are_calculated(read, book):
     assert "Calculated 4 formulas" in table.notes
 
 
+def test_binary_noise_changes_no_result(read, xlsx):
+    results = {
+        "=IF(0.1+0.2=0.3,1,0)": 1,
+        "=IF(A2*3>C2,1,0)": 0,
+        "=C2-A2-B2": 0,
+        "=IF(D4=0,1,0)": 1,
+        "=IF(SUM(A2:B2,-C2)<>0,1,0)": 0,
+        "=SUMPRODUCT(--(A2:C2*3={0.3,0.6,0.9}))": 3,
+        "=INT(4.35*100)": 435,
+        "=FLOOR(0.7, 0.1)": 0.7,
+        "=CEILING(A2*3,A2)": 0.3,
+        '=LEN(A2+B2&"")': 3,
+        "=IF(1/3*3=1,-A2%*100,7)": -0.1,
+        '=IFERROR(IF(1/0>1,1,2),3) + (Z9="") + (Z9=0)': 5,
+        "=IF(A2+1E-12=A2,1,0)": 0,
+    }
+    path = xlsx(["a", "b", "c", "n"], *([0.1, 0.2, 0.3, formula] for formula in results))
+    assert dict(zip(results, read(path).columns["n"], strict=True)) == results
+
+
+def test_comparisons_ignore_noise_in_each_format(read, book):
+    table = read(book(["k", "n"], ["a", 0.1], ["b", "=IF(B2+0.2=0.3,1,2)"]))
+    assert table.columns["n"] == [0.1, 1]
+
+
 @pytest.mark.parametrize(
     "formula",
     [

@@ -5,7 +5,6 @@ one value, it uses the first cell. And it compares all of a number's bits, where
 compares 15 digits. So such parts are worked out first, on scratch sheets, and replaced by cells.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import count, product
@@ -14,14 +13,13 @@ from typing import Any
 import formualizer
 
 from ..values import Value
-from .serials import DIGITS, serial
+from .noise import in_whole_steps, rounded
+from .serials import serial
 from .syntax import COMPARISONS, Call, Expression, FormulaError, Node, Range, Token, split, text_of
 
 Grid = list[list[Any]]
 """Rows of cells. An error is a dict with its `kind`."""
 
-_TO_A_MULTIPLE = frozenset({"CEILING", "CEILING.MATH", "FLOOR", "FLOOR.MATH", "MROUND"})
-_ONE = (Token("number", "1"),)
 # Longer than any table's sheet can be.
 _SCRATCH = "scratch".ljust(32, "_")
 
@@ -74,9 +72,8 @@ class Engine:
         return joined
 
     def _call(self, call: Call) -> Node:
-        match call:
-            case Call(name, (number, step, *rest)) if name in _TO_A_MULTIPLE and step != _ONE:
-                return Call("", (self._prepared(_in_whole_steps(name, number, step, rest)),))
+        if steps := in_whole_steps(call):
+            return Call("", (self._prepared(steps),))
         arguments = list(map(self._prepared, call.arguments))
         if call.name == "ROW":
             return self._row_numbers(arguments[0])
@@ -141,14 +138,11 @@ class Engine:
         return (self._written([[None]] if is_empty else grid),)
 
     def _settled(self, expression: Expression) -> Grid:
-        """Values to 15 digits. A difference has only the places that its largest term has."""
         grid = self.values(expression)
         terms, signs = split(expression, ("+", "-"))
-        scale = 0.0
-        if signs and len(grid) == len(grid[0]) == 1 and isinstance(grid[0][0], float):
-            values = (self.values(term)[0][0] for term in terms)
-            scale = max((abs(value) for value in values if isinstance(value, float)), default=0)
-        return [[_rounded(cell, scale) for cell in row] for row in grid]
+        is_one_sum = signs and len(grid) == len(grid[0]) == 1 and isinstance(grid[0][0], float)
+        sizes = [self.values(term)[0][0] for term in terms] if is_one_sum else []
+        return [[rounded(cell, *sizes) for cell in row] for row in grid]
 
     def _calculated(self, expression: Expression) -> Range:
         sheet = self._new_sheet()
@@ -177,24 +171,9 @@ class Engine:
         return name
 
 
-def _in_whole_steps(
-    name: str, number: Expression, step: Expression, rest: list[Expression]
-) -> Expression:
-    """FLOOR(x, 0.1) as FLOOR(x / 0.1, 1) * 0.1, so that the quotient loses its noise first."""
-    size = Call("ABS" if name.endswith(".MATH") else "", (step,))
-    steps = Call("", (number,)), Token("infix", "/"), size
-    return Call(name, (steps, _ONE, *rest)), Token("infix", "*"), size
-
-
 def _cell_of(place: Range, down: int, across: int) -> Range:
     row, column = place.top + down, place.left + across
     return Range(place.sheet, row, column, row, column)
-
-
-def _rounded(cell: Any, scale: float) -> Any:
-    if not isinstance(cell, float) or not cell or not math.isfinite(cell):
-        return cell
-    return round(cell, DIGITS - 1 - math.floor(math.log10(max(abs(cell), scale))))
 
 
 def _storable(cell: Any) -> Any:

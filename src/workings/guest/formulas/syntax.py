@@ -28,7 +28,7 @@ class FormulaError(Exception):
 
 @dataclass(frozen=True)
 class Token:
-    kind: Literal["number", "text", "constant", "array", "name", "infix", "sign"]
+    kind: Literal["number", "text", "constant", "array", "name", "cell", "infix", "sign"]
     text: str
 
     @property
@@ -167,8 +167,13 @@ class _Parser:
         return f"Write a range as {names[0]}!A:A. The sheets are: {', '.join(names)}."
 
 
+def function_name(written: str) -> str:
+    """Without the prefixes that a file gives to recent functions."""
+    return re.sub(r"^(_XLFN\.|_XLWS\.)+", "", written.upper())
+
+
 def _call(written: str, arguments: tuple[Expression, ...]) -> Call:
-    name = re.sub(r"^(_XLFN\.|_XLWS\.)+", "", written.upper())
+    name = function_name(written)
     if name and name not in FUNCTIONS:
         raise FormulaError(f"The function {name[:40]} is not available. Do without it.")
     is_odd_let = name == "LET" and (len(arguments) < 3 or len(arguments) % 2 == 0)

@@ -10,7 +10,9 @@ from formualizer import Workbook
 from formualizer.visitor import collect_references
 
 from ...formulas.functions import FUNCTIONS, arguments_of
+from ...formulas.syntax import function_name
 from ..grids import Place, address
+from .noiseless import add_rounding, without_noise
 from .number_formats import formatted
 from .sheet import Book, Sheet
 
@@ -57,6 +59,7 @@ def _new_engine(book: Book | None = None) -> Workbook:
     else:
         engine = formualizer.Workbook(config=config)
     engine.set_temporal_egress("serial")
+    add_rounding(engine)
     return engine
 
 
@@ -112,12 +115,18 @@ def _unknowable(engine: Workbook, book: Book) -> set[str]:
     cells = [(sheet, place) for sheet in book.sheets for place in sheet.formulas]
     is_sound = _soundness(engine)
     unknown = []
-    for sheet, (row, column) in cells:
-        text = sheet.formulas[row, column] or engine.get_formula(sheet.name, row + 1, column + 1)
-        if not is_sound(text or ""):
+    # The file spells out a shared formula only in its first cell.
+    texts = [
+        sheet.formulas[row, column] or engine.get_formula(sheet.name, row + 1, column + 1) or ""
+        for sheet, (row, column) in cells
+    ]
+    for (sheet, (row, column)), text in zip(cells, texts, strict=True):
+        if not is_sound(text):
             unknown.append(_name(sheet, (row, column)))
             # Left in place, it could stop the others from being calculated.
             _fail(engine, sheet, (row, column))
+        elif changed := without_noise(text):
+            engine.set_formula(sheet.name, row + 1, column + 1, changed)
     # If this fails, the engine may still hold the placeholders, so nothing is taken from it.
     engine.evaluate_all()
     for sheet, place in cells:
@@ -176,7 +185,7 @@ def _soundness(engine: Workbook) -> Callable[[str], bool]:
 
 def _takes_only_a_first_cell(node: dict[str, Any]) -> bool:
     """Given a range where a function takes one value, the engine silently uses its first cell."""
-    name, parts = node.get("name", "").upper().removeprefix("_XLFN."), _parts(node)
+    name, parts = function_name(node.get("name", "")), _parts(node)
     if name == "LOOKUP":
         return True
     kinds = arguments_of(name, len(parts)) if name in FUNCTIONS else ""
