@@ -9,7 +9,7 @@ from tests.models.turns import Says
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # It has a test of its own, which follows it from run to run.
-MONTH_END = ROOT / "docs/month-end.md"
+MONTH_END = ROOT / "docs/analysts.md"
 
 _REVENUE = "df['Credit'].sub(df['Debit'], fill_value=0) * df['Account'].isin(['Sales', 'Refunds'])"
 # What the stand-in model writes, by a phrase of the question.
