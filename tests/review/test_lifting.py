@@ -232,6 +232,8 @@ def test_whatever_is_lifted_is_python(pieces):
         ("The answer is 1 234,5.", Decimal("1234.5")),
         ("Also 2,5 * 0,5 = 1,250. The answer is 1,250.", Decimal("1.25")),
         ("The answer is 1,250.", 1250),
+        ("The answer is 2 and a half hours.", Decimal("2.5")),
+        ("The answer is 2¾ cups.", Decimal("2.75")),
         ("The answer is negative $5.", -5),
         ("The answer is minus 5 degrees.", -5),
         ("The answer is 1,25,000.", 125000),
@@ -252,3 +254,8 @@ def test_whatever_is_lifted_is_python(pieces):
 )
 def test_stated_answer(prose, answer):
     assert stated_answer(prose) == answer
+
+
+def test_a_sum_in_hours_and_minutes_is_no_slip():
+    assert lift("9.45 + 1.30 = 11.15. The answer is 11.15.", "") is None
+    assert lift("9.45 + 1.30 = 10.65. The answer is 10.65.", "") == "result = 9.45 + 1.3"

@@ -36,6 +36,7 @@ def answer(solver):
         ("Debt is $400 and equity $600. What is the cost of capital?", None),
         ("Sales are $4 million and costs $3 million. What is the profit?", None),
         ("Gum is $0.35. What is the cost of four, in cents?", "cents"),
+        ("Gum is 35 cents and tea is $2. What is the total?", None),
         ("Gum is $0.35. How much sugar does four packs contain?", None),
     ],
 )
@@ -53,6 +54,7 @@ def test_a_unit_is_given_only_where_it_is_plain(answer, question, unit):
         ("What percentage is 3 of 20?", "3 / 20 * 100", "15", "15%"),
         ("What percentage is 3 of 20?", "3 / 20", "0.15", "0.15"),
         ("What percentage of 80 is 180?", "180 / 80", "2.25", "2.25"),
+        ("A pen is $1.50. What is the cost of 4?", "(cents := 150) * 4", "600", "600"),
         ("Which year is 30 after 1996?", "1996 + 30", "2026", "2026"),
     ],
 )

@@ -80,3 +80,31 @@ def test_printed_working_is_part_of_the_answer_only_if_asked_for(solver, asking,
     model = ScriptedModel.writing("net = 110 / 1.1\nprint('Net:', net)\nprint('Tax:', 110 - net)")
     run = solver.ask(f"A bill of 110 includes 10% tax. {asking}", model=model, repairs=0)
     assert (run.leading_answer.text, solver.replay(run.id).matches) == (text, True)
+
+
+def test_a_nan_in_both_runs_is_no_float_error(solver):
+    assert "float-error" not in codes(ask(solver, "result = [3 * 4, float('nan') * 5]"))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.int64(2) ** 64",
+        "np.int64(2**40) * 2**40",
+        "(np.array([50_000, 3], 'int32') * 50_000).sum()",
+        "(pd.Series([50_000, None], dtype='Int32') * pd.Series([50_000], dtype='Int32')).sum()",
+    ],
+)
+def test_integers_that_overflow_give_no_answer(solver, expression):
+    assert "too large for" in ask(solver, f"result = {expression}").error.message
+
+
+def test_integers_that_fit_are_left_as_they_are(solver):
+    program = """
+a = np.array([2**62, -5])
+a += 1
+keys = pd.Series([1, 2], ["a", "a"]) * 2 + True, pd.RangeIndex(2) + 1, np.prod(a[1:], 0, np.int64)
+top = np.int64(2**62) + (2**62 - 1)
+result = [int(a[0]), int(top), int(np.prod([[2, 3]], axis=1)[0]), int(np.dot([2, 3], [4, 5]))]
+"""
+    assert ask(solver, program).answer.value == [2**62 + 1, 2**63 - 1, 6, 23]

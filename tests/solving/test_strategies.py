@@ -35,7 +35,7 @@ def test_an_expression_is_computed_with_no_sandbox(solver, reply):
     assert (run.answer.value, run.language, run.usage.calls) == (17802, "expression", 1)
 
 
-@pytest.mark.parametrize("reply", ["PROGRAM", "sum(387 for _ in range(46))"])
+@pytest.mark.parametrize("reply", ["PROGRAM", "sum(387 for _ in range(46))", "80 + 15%"])
 def test_an_expression_gives_way_to_a_program(solver, reply):
     run = ask(solver, "expression", reply, PROGRAM)
     assert (run.answer.value, run.language, run.usage.calls) == (17802, "python", 2)

@@ -22,7 +22,8 @@ def parse(program: str) -> ast.Module:
     return tree
 
 
-@lru_cache(maxsize=4)
+# Enough for the questions that a server has in flight.
+@lru_cache(maxsize=64)
 def shared_tree(program: str) -> ast.Module:
     """`parse`, for the many that look at one program in turn. None of them may change the tree."""
     return parse(program)

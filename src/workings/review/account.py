@@ -64,7 +64,7 @@ class Account:
 
     def asks(self, alternatives: str) -> bool:
         """Whether the question has any of these words."""
-        return not words(alternatives).isdisjoint(self.asked_words)
+        return bool(self.question) and not words(alternatives).isdisjoint(self.asked_words)
 
     def asks_for(self, phrase: str) -> bool:
         """Whether the question has these words, together and in order."""

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import mean
+from statistics import fmean
 
 from workings.core.run import Candidate
 from workings.review.grounding import quotes_a_table
@@ -62,7 +62,7 @@ def gather_evidence(question: Subject, voters: Sequence[Candidate]) -> dict[str,
     own = [
         _findings(one) | ({} if question.tables else _shape(Work(question, one))) for one in shown
     ]
-    evidence |= {name: mean(one.get(name, 0) for one in own) for each in own for name in each}
+    evidence |= {name: fmean(one.get(name, 0) for one in own) for each in own for name in each}
     evidence |= {"tables": 1.0} if question.tables else _wording(question)
     is_puzzle = question.kind in ("word problems", "choices")
     return {name: x for name, x in evidence.items() if is_puzzle or name not in _OF_PUZZLES}

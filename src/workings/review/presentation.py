@@ -29,9 +29,10 @@ _MONEY = re.compile(
 # With any of these the answer may be in another currency, or in thousands or cents of this one.
 _OTHER_MONEY = re.compile(
     rf"(?i:\b(?:exchange|convert\w*|in (?:cents|pence|points|\W?000)|(?:{'|'.join(SCALES)})s?)\b)"
-    rf"|[A-Z][{CURRENCY_SIGNS}]|\d(?:k|K|m|M|bn)\b"
+    rf"|[A-Z][{CURRENCY_SIGNS}]|\d(?:k|K|m|M|bn|p| cents?| pence|¢)(?!\w)"
     r"|\b(?!VAT|GST|USD|EUR|GBP)[A-Z]{3} ?\d|\bin [A-Z]{3}\b"
 )
+_IN_CENTS = re.compile(r"(?i)(?<![a-z])(?:cents|pence|pennies)")
 
 
 def answer_unit(question: str, asked: Asked, working: Working) -> str | None:
@@ -43,6 +44,7 @@ def answer_unit(question: str, asked: Asked, working: Working) -> str | None:
     signs = set(CURRENCY_SIGNS).intersection(question)
     named = {CURRENCY_WORDS.get(word) for word in re.findall("[a-z]+", question.lower())} - {None}
     is_money = asks_for_money(asked) and not _OTHER_MONEY.search(question)
+    is_money = is_money and not _IN_CENTS.search(working.program or "")
     return signs.pop() if is_money and len(signs) == 1 and named <= signs else None
 
 

@@ -52,7 +52,7 @@ class Work:
         """What the program did with the question's tables. It is empty where there are none."""
         text, tables = self.question.stem, self.question.tables
         if not tables:
-            return Account(text, (), (), None, None)
+            return Account("", (), (), None, None)
         query = self._listing.query or self.formula
         return Account(text, tables, self.working.row_steps, self.flow, query)
 

@@ -69,7 +69,7 @@ def first_float_error(outcome: Outcome) -> int | None:
 def _really_differ(plain: Value, exact: Value) -> bool:
     if plain == exact and type(plain) is type(exact):
         return False
-    if isinstance(plain, float) and is_number(exact):
+    if isinstance(plain, float) and is_number(exact) and not math.isnan(plain):
         try:
             is_noise = math.isclose(plain, exact, rel_tol=FLOAT_NOISE, abs_tol=NOISE_AT_ZERO)
         except OverflowError:

@@ -19,6 +19,7 @@ from workings.strategies.question import Question
 from workings.strategies.strategy import Traits
 
 _LABEL = re.compile(r"(?i)\A[a-z_][a-z_ ]*[:=] *")
+_PLUS_A_PERCENTAGE = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?)\)* ?[-+] ?[\d.]+%(?= ?(?:$|[-+)]))")
 _CHART_ADVICE = (
     "If this asks for a chart, it will be drawn from your result: select the horizontal axis "
     "first, in order, and then the numbers to draw. For a histogram, count the rows in each bin."
@@ -73,7 +74,9 @@ class Expression:
                 return Working(error=text, language="expression")
             if text.strip("\"'.*` ").upper() == "PROGRAM":
                 return needs_program
-            working = await context.executor.run(_expression_in(text), "expression")
+            if _adds_a_share(expression := _expression_in(text)):
+                return needs_program
+            working = await context.executor.run(expression, "expression")
             if working.error and working.error.kind in ("rejected", "syntax"):
                 return needs_program
             return await context.checked(working)
@@ -132,3 +135,8 @@ def _expression_in(text: str) -> str:
     blocks = find_blocks(text)
     line = blocks[-1].text if blocks else text.strip().split("\n")[-1]
     return _LABEL.sub("", line.strip("`$ ")).partition("=")[0].replace("$", "").strip()
+
+
+def _adds_a_share(expression: str) -> bool:
+    """By `80 + 15%` a model means 92, and an expression gives 80.15."""
+    return any(float(whole) > 1 for whole in _PLUS_A_PERCENTAGE.findall(expression))

@@ -26,14 +26,30 @@ def _arrays() -> ModuleType:
     return arrays
 
 
+@cache
+def _overflow() -> ModuleType:
+    from . import overflow
+
+    return overflow
+
+
 def _is_float_array(value: Any) -> bool:
     return hasattr(value, "ndim") and "numpy" in sys.modules and _arrays().holds_floats(value)
+
+
+def _unwrapped(result: Any, operation: Callable[..., Any], *operands: Any) -> Any:
+    """The result, unless it is of numpy's integers and has overflowed them."""
+    if getattr(getattr(result, "dtype", None), "kind", None) == "i":
+        _overflow().refuse_overflow(result, operation, *operands)
+    return result
 
 
 def _settle(name: str, result: Any, left: Any, right: Any) -> Any:
     is_float = isinstance(result, float)
     if not (is_float or _is_float_array(result)):
-        return result
+        # An operation in place has lost its operand, so it cannot be done again.
+        can_grow = name in ("add", "sub", "mul", "pow") and result is not left
+        return _unwrapped(result, getattr(operator, name), left, right) if can_grow else result
     if name in ("floordiv", "mod"):
         return _settle_division(result, left, right, is_remainder=name == "mod")
     can_cancel = name in ("add", "sub")
@@ -121,7 +137,14 @@ def _numpy_total(function: Callable[..., Any], a: Any, *args: Any, **options: An
 
 
 def _settled_result(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    return _settle("mul", function(*args, **options), None, None)
+    result = function(*args, **options)
+    if isinstance(result, float) or _is_float_array(result):
+        return _settle("mul", result, None, None)
+    return (
+        result
+        if options.keys() - {"axis"}
+        else _unwrapped(result, partial(function, **options), *args)
+    )
 
 
 _COUNTERPARTS: dict[int, Callable[..., Any]] = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from workings.core.values import is_number
 from workings.review.checks.table import Fault, check
-from workings.review.presentation import may_be_fraction
+from workings.review.presentation import may_be_fraction, may_be_ratio
 from workings.review.reading import as_float
 from workings.review.work import Work
 
@@ -47,6 +47,14 @@ def _fault(work: Work, number: float) -> str | None:
     whole = 100 if re.search(r"percent|%|\b100\b", asked.text + work.program) else 1
     if is_share and not 0 <= number <= whole:
         return f"a share lies between 0 and {whole}"
-    if asked.quantity == "percentage" and number != 1 and may_be_fraction(work.working):
+    if asked.quantity == "percentage" and number != 1 and _is_a_share_of_one(work):
         return "a percentage was asked for, and this looks like a fraction of 1"
     return None
+
+
+def _is_a_share_of_one(work: Work) -> bool:
+    """1.25 is one too, where nothing that went into it could be in per cent."""
+    question = work.question
+    facts = f"{question.stem[: question.asked.start]} {question.context} {work.program}"
+    has_per_cent = question.has_inputs or re.search(r"(?i)%|per ?cent|100", facts)
+    return (may_be_fraction if has_per_cent else may_be_ratio)(work.working)

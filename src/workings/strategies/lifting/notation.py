@@ -14,6 +14,7 @@ FUNCTION_SIGNS = {"√": "sqrt", "㏑": "log", "℮": "exp"}
 
 _MONEY = f"[{CURRENCY_SIGNS}₤]"
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|HKD|SGD|BRL|MXN|ZAR|SEK"
+_VULGAR = {"¼": "1/4", "¾": "3/4", "⅓": "1/3", "⅔": "2/3"}
 _GROUP = r"\s*\{([^{}]*)\}"
 # Each takes away the innermost braces, so they are applied until none is left.
 _BRACES = (
@@ -42,6 +43,8 @@ _MARKUP = (
     (r"[−–]|\bnegative (?=\.?\d)|(?<=\bis )minus (?=\.?\d)", "-"),
     (r"(?<=[\d)])\*\*(?=[\d(])|(?<=[\d)] )\*\*(?= [\d(])", "^"),
     (r"\*\*|__", ""),
+    (r"(?<=\d)(?: ?½| and a half\b)", " 1/2"),
+    *((rf"(?<=\d) ?{sign}", f" {share}") for sign, share in _VULGAR.items()),
 )
 _NEXT_OPERAND = r"(?= *[(√]* *-?\.?\d)"
 _WORDING = (

@@ -95,7 +95,7 @@ def _is_slip(work: Side, result: Side, claimed: float) -> bool:
     if any(map(_COUNTING_WORDS.fullmatch, words)) or _adds_a_share(work):
         return False
     if near(work.value, claimed):
-        return True
+        return not _holds_on_a_clock(work, claimed)
     if work.value * claimed <= 0 or not _is_plain(work):
         return False
     # Cents, percentages and thousands are often left unsaid.
@@ -103,6 +103,16 @@ def _is_slip(work: Side, result: Side, claimed: float) -> bool:
         math.isclose(work.value * scale, claimed, rel_tol=0.01)
         for scale in (*_PERCENT_SCALES, *_WORD_SCALES)
     )
+
+
+def _holds_on_a_clock(work: Side, claimed: float) -> bool:
+    """As `9.45 + 1.30 = 11.15` does, in hours and minutes."""
+    if work.shape not in ("n0 + n1", "n0 - n1"):
+        return False
+    times = [divmod(round(one * 100), 100) for one in (*(n.value for n in work.numerals), claimed)]
+    start, span, end = (60 * hours + minutes for hours, minutes in times)
+    is_a_time = all(0 <= hours <= 24 and minutes < 60 for hours, minutes in times)
+    return is_a_time and end == (start + span if "+" in work.shape else start - span)
 
 
 def _adds_a_share(work: Side) -> bool:
