@@ -87,6 +87,73 @@ def test_a_last_row_that_may_be_a_stale_total_is_kept_and_doubted(read, last):
     assert (table.columns["Amount"], table.doubted) == ([*AMOUNTS, 230], {"Amount"})
 
 
+@pytest.mark.parametrize("label", ["", "Net movement", "Übertrag", "Totaux"])
+@pytest.mark.parametrize("ending", ["", ",,305\n", ",Total,305\n"])
+def test_subtotals_need_no_known_label(read, label, ending):
+    one_row = f"2025-06-01,Ink,5\n,{label},5\n" if not label else "2025-06-01,Ink,5\n"
+    table = read(HEADER + f"{ROWS},{label},150\n" * 2 + one_row + ending)
+    assert (table.columns["Amount"], table.doubted) == ([*AMOUNTS, *AMOUNTS, 5], set())
+
+
+def test_an_unlabelled_subtotal_that_is_stale_is_doubted(read):
+    table = read(f"{HEADER}{ROWS},,160\n{ROWS},,150\n{ROWS},,150\n")
+    assert (table.columns["Amount"], table.doubted) == (AMOUNTS * 3, {"Amount"})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "2025-05-02,Cash,10\n,Bank,20\n,Fees,30\n",
+        "2025-05-02,Cash,10\n2025-05-02,Bank,20\n2025-05-03,Ink,7\n,Fees,30\n2025-05-04,Tea,1\n",
+        "2025-05-02,Cash,10\n,,10\n2025-05-03,Ink,7\n2025-05-04,Tea,1\n",
+    ],
+)
+def test_lines_that_only_lack_a_date_stay(read, rows):
+    table = read(HEADER + rows)
+    assert (len(table.columns["Amount"]), table.doubted) == (rows.count("\n"), set())
+
+
+def test_a_subtotal_s_label_may_stand_beside_its_amount(read):
+    rows = "2025-05-02,J1,Rent,Ann,x,4,ok\n" * 12 + ",,,,Total for Rent,48,\n"
+    table = read("Date,Ref,Account,Name,Memo,Amount,State\n" + rows * 2)
+    assert (table.columns["Amount"], table.doubted) == ([4] * 24, set())
+
+
+def test_figures_under_the_total_are_doubted(read):
+    table = read(f"{HEADER}{ROWS},Total,150\n,Count,3\n")
+    assert (table.columns["Amount"], table.doubted) == ([*AMOUNTS, 3], {"Amount"})
+
+
+def test_a_total_of_nothing_under_rows_that_cancel_out(read):
+    table = read(f"{HEADER}{ROWS}2025-05-21,Sweep,-150\n,Total,0\n")
+    assert (table.columns["Amount"], table.doubted) == ([*AMOUNTS, -150], set())
+
+
+def test_a_section_s_total_that_follows_a_derived_line_is_not_counted(read):
+    table = read(
+        "Line,Amount\nSales,100\nFees,20\nTotal Income,120\nStock,30\nFreight,5\nTotal Costs,35\n"
+        "Gross Profit,85\nRent,10\nPower,7\nTotal Expenses,17\nNet Income,68\n"
+    )
+    assert ("Total Expenses" in table.columns["Line"], table.doubted) == (False, {"Amount"})
+
+
+@pytest.mark.parametrize("form", ["{rows}Group,{n}\n", "Group,{n}\n{rows}"])
+@pytest.mark.parametrize(("n", "doubted"), [(437, {"n"}), (436, set())])
+def test_an_end_row_that_the_others_add_up_to_is_doubted(read, form, n, doubted):
+    text = "firm,n\n" + form.format(rows="A,120\nB,300\nC,17\n", n=n)
+    assert (read(text).doubted, read(text, totals="keep").doubted) == (doubted, set())
+
+
+def test_thousands_of_subtotals(read):
+    table = read("item,n\n" + "a,1\nb,2\nTotal,3\n" * 5_100)
+    assert (table.columns["n"], table.doubted) == ([1, 2] * 5_100, set())
+
+
+def test_subtotals_in_the_middle_of_a_long_file(read):
+    group = f"2025-05-02,{'words ' * 40},3\n" * 1_000 + ",Razem,3000\n"
+    assert read(HEADER + group * 20).columns["Amount"] == [3] * 20_000
+
+
 def test_a_stale_total_of_one_group(read):
     table = read(
         "team,item,n\nA,x,4\nA,y,5\nA Total,,8\nB,x,1\nB,y,2\nB Total,,3\nGrand Total,,11\n"

@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Row, as_batch, counted, line_of, one_array, quoted, trimmed
+from .cells import (
+    Row,
+    as_batch,
+    counted,
+    line_of,
+    one_array,
+    quoted,
+    rows_at,
+    trimmed,
+    without_rows,
+)
 from .footer import footer_length
 from .grids import TextTable
 from .notes import Doubt, Note
@@ -81,27 +90,15 @@ class Body:
         if not self._table.laid_out or not len(batch):
             return batch
         blanks = set(_rows_equal_to([""] * batch.num_columns, batch))
-        present = [at for at in range(len(batch)) if at not in blanks]
         count = self._footer_rows
+        start = len(batch) - len(blanks) - MAX_FOOTER_ROWS - (count or 0) - 1
+        present = [at for at in range(max(start, 0), len(batch)) if at not in blanks]
         if count is None:
             tail = present[-MAX_FOOTER_ROWS:]
-            count = footer_length(_rows_at(tail, batch), [at - 1 in blanks for at in tail])
+            count = footer_length(rows_at(tail, batch), [at - 1 in blanks for at in tail])
         kept = max(len(present) - count, 0)
-        self._footer = _rows_at(present[kept:], batch)
+        self._footer = rows_at(present[kept:], batch)
         return batch.slice(0, present[kept - 1] + 1 if kept else 0)
-
-
-def without_rows(batch: pa.Table, rows: list[int]) -> pa.Table:
-    if not rows:
-        return batch
-    keep = np.ones(len(batch), bool)
-    keep[rows] = False
-    return batch.filter(keep)
-
-
-def _rows_at(places: list[int], batch: pa.Table) -> list[Row]:
-    columns = batch.take(pa.array(places, pa.int64())).to_pydict().values()
-    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _rows_equal_to(cells: Row, batch: pa.Table) -> list[int]:

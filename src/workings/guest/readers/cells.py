@@ -124,5 +124,14 @@ def trimmed(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(cells if ends.min() else pc.utf8_rtrim(cells, "\0"))
 
 
-def row_of(batch: pa.Table, index: int) -> Row:
-    return [column[index].as_py().strip() for column in batch.columns]
+def rows_at(places: Sequence[int], batch: pa.Table) -> list[Row]:
+    columns = batch.take(pa.array(places, pa.int64())).to_pydict().values()
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def without_rows(batch: pa.Table, rows: list[int]) -> pa.Table:
+    if not rows:
+        return batch
+    keep = np.ones(len(batch), bool)
+    keep[rows] = False
+    return batch.filter(keep)

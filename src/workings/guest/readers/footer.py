@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from .cells import Row, filled, line_of, shown
-from .header import Sample
+from .kinds import kind_of
 from .summary_rows import role_of
 
 # This many words make a sentence.
@@ -61,7 +61,7 @@ def _runs_on(row: Row) -> bool:
 
 
 def _kind(cell: str) -> str:
-    return Sample.kind(cell).replace("year", "number")
+    return kind_of(cell).replace("year", "number")
 
 
 def _value_kinds(records: list[Row]) -> dict[int, str]:
@@ -91,8 +91,8 @@ def _notes_length(rows: list[Row], follows_blank: list[bool]) -> int:
             continue
         text = shown(rows[at][column])
         above = [row[column] for row in data if row[column]]
-        is_text = Sample.kind(text) == "text"
-        is_misplaced = is_text and bool(above) and "text" not in map(Sample.kind, above)
+        is_text = kind_of(text) == "text"
+        is_misplaced = is_text and bool(above) and "text" not in map(kind_of, above)
         words = max((len(cell.split()) for cell in above), default=0)
         is_sentence = len(text.split()) > max(words + 2, 3)
         is_marked = _FOOTNOTE.match(text) and not (above and all(map(_FOOTNOTE.match, above)))
@@ -109,4 +109,4 @@ def _may_be_note(row: Row) -> bool:
     if len(cells) == 1:
         return len(row) > 1 or is_marked
     is_labelled = len(cells) == 2 < len(row) or (is_marked and ":" in label)
-    return is_labelled and not {"number", "year"} & {Sample.kind(row[at]) for at in cells}
+    return is_labelled and not {"number", "year"} & {kind_of(row[at]) for at in cells}

@@ -1,19 +1,13 @@
 """Telling a header from the titles above it and the data below it."""
 
-import re
 from collections import Counter
 from itertools import pairwise
 
-from .cells import MISSING, Row, filled, unguarded
-from .dates import date_parts
-from .durations import is_plainly_duration
-from .numerals import is_numeral
+from .cells import Row, filled
+from .kinds import VALUES, YEAR, kind_of
 
 SAMPLE_ROWS = 200
 MAX_HEADER_ROWS = 3
-
-_YEAR = re.compile(r"(19|20)\d\d")
-_VALUES = ("number", "year", "date")
 
 
 class Sample:
@@ -30,22 +24,13 @@ class Sample:
         kinds: dict[int, Counter[str]] = {}
         for at in below:
             for column in self.filled[at]:
-                kinds.setdefault(column, Counter())[self.kind(rows[at][column])] += 1
+                kinds.setdefault(column, Counter())[kind_of(rows[at][column])] += 1
         self.used = set(kinds)
         self.value_kinds = {
-            column: max(_VALUES, key=counts.__getitem__)
+            column: max(VALUES, key=counts.__getitem__)
             for column, counts in kinds.items()
-            if sum(counts[kind] for kind in _VALUES) >= max(counts["text"], 1)
+            if sum(counts[kind] for kind in VALUES) >= max(counts["text"], 1)
         }
-
-    @staticmethod
-    def kind(cell: str) -> str:
-        cell = unguarded(cell.strip())
-        if cell.lower() in MISSING:
-            return "missing"
-        if is_numeral(cell):
-            return "year" if _YEAR.fullmatch(cell) else "number"
-        return "date" if date_parts(cell) else "number" if is_plainly_duration(cell) else "text"
 
     def header_span(self, *, is_at_top: bool, height: int | None) -> tuple[int, int]:
         """Where the header starts and where the data does. They are equal if it has none."""
@@ -76,7 +61,7 @@ class Sample:
         return self._kinds_over_values(at) == ["year"]
 
     def is_amount(self, cell: str, column: int) -> bool:
-        kind = self.kind(cell)
+        kind = kind_of(cell)
         return kind == "number" or (kind == "year" and self.value_kinds.get(column) == "number")
 
     def own_header(self) -> Row | None:
@@ -116,7 +101,7 @@ class Sample:
         if (
             self.typical == 1
             and self.filled[header - 1]
-            and self.kind(self.rows[row][cells[0]]) != "text"
+            and kind_of(self.rows[row][cells[0]]) != "text"
         ):
             return False
         if self._is_setting(row) or len(cells) == 1:
@@ -139,9 +124,9 @@ class Sample:
         """The kinds of a row's cells in the columns of values, with `same` for one that belongs."""
         kinds = []
         for column in self.filled[at]:
-            kind, usual = self.kind(self.rows[at][column]), self.value_kinds.get(column)
+            kind, usual = kind_of(self.rows[at][column]), self.value_kinds.get(column)
             if usual and kind != "missing":
-                kinds.append("same" if kind == usual or (kind, usual) == _VALUES[:2] else kind)
+                kinds.append("same" if kind == usual or (kind, usual) == VALUES[:2] else kind)
         return kinds
 
     def _is_labels(self, at: int) -> bool:
@@ -152,17 +137,17 @@ class Sample:
         return bool(kinds) and not {"same", "number"} & kinds
 
     def _is_run_of_years(self, at: int) -> bool:
-        years = [int(cell) for cell in self.rows[at] if _YEAR.fullmatch(cell.strip())]
+        years = [int(cell) for cell in self.rows[at] if YEAR.fullmatch(cell.strip())]
         return len(set(years)) > 1 and all(abs(b - a) <= 10 for a, b in pairwise(years))
 
     def _is_data(self, at: int) -> bool:
         row = self.rows[at]
         if not self.used:
-            return all(self.kind(row[column]) == "number" for column in self.filled[at])
+            return all(kind_of(row[column]) == "number" for column in self.filled[at])
         kinds = self._kinds_over_values(at)
         if not {"same", "number"} & set(kinds) or "text" in kinds:
             return False
-        return self.kind(row[0]) in _VALUES or not self._counts_up(at)
+        return kind_of(row[0]) in VALUES or not self._counts_up(at)
 
     def _counts_up(self, at: int) -> bool:
         """Whether a row holds headings such as 2023, 2024 or 10, 20, 50, unlike the next row."""
@@ -208,4 +193,4 @@ class Sample:
         if len(cells) == 1:
             return has_repeats and cells[0] > min(self.used, default=0)
         is_pair = cells == [0, 1] and not has_repeats
-        return not is_pair and "number" not in (self.kind(self.rows[at][c]) for c in cells)
+        return not is_pair and "number" not in (kind_of(self.rows[at][c]) for c in cells)

@@ -8,10 +8,10 @@ from itertools import groupby, pairwise
 from .cells import Row, counted, filled, line_of
 from .grids import Grid
 from .header import SAMPLE_ROWS, Sample
+from .kinds import VALUES, kind_of
 
 _ROW_KINDS = {"header", "data", "total", "subtotal", "notes"}
 _PAGE = re.compile(r"(?i)\b(page|seite|página) \d+|\bcont(inued|'?d)\b")
-_VALUES = ("number", "year", "date")
 
 
 def regions(grid: Grid) -> list[Grid]:
@@ -109,7 +109,7 @@ def _heads_another_table(row: Row, below: Row, header: Row, above: Row, *, is_ti
     """Unlike a record that has words such as "pending" where its values belong."""
     names = [row[at].strip() for at in filled(row)]
     values, earlier = _values_in(below), _values_in(above)
-    is_words = all(Sample.kind(name) == "text" for name in names) and len(set(names)) == len(names)
+    is_words = all(kind_of(name) == "text" for name in names) and len(set(names)) == len(names)
     if not (is_words and values and earlier and set(filled(below)) <= set(filled(row))):
         return False
     shared = set(names) & {cell.strip() for cell in header}
@@ -123,8 +123,8 @@ def _heads_another_table(row: Row, below: Row, header: Row, above: Row, *, is_ti
 
 
 def _values_in(row: Row) -> dict[int, str]:
-    kinds = {at: Sample.kind(row[at]) for at in filled(row)}
-    return {at: kind.replace("year", "number") for at, kind in kinds.items() if kind in _VALUES}
+    kinds = {at: kind_of(row[at]) for at in filled(row)}
+    return {at: kind.replace("year", "number") for at, kind in kinds.items() if kind in VALUES}
 
 
 def _sides(grid: Grid) -> list[Grid]:

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from .cells import Row, filled, line_of
-from .header import SAMPLE_ROWS, Sample
+from .header import SAMPLE_ROWS
+from .kinds import kind_of
 from .regions import is_page_title
 from .summary_rows import role_of
 
@@ -51,7 +52,7 @@ def fill_outline(rows: list[Row]) -> set[int]:
 
 def _date_columns(rows: list[Row]) -> set[int]:
     records = [row for row in rows[:SAMPLE_ROWS] if len(filled(row)) > 1]
-    dates = Counter(at for row in records for at in filled(row) if Sample.kind(row[at]) == "date")
+    dates = Counter(at for row in records for at in filled(row) if kind_of(row[at]) == "date")
     return {at for at, count in dates.items() if 2 * count > len(records) - count}
 
 
@@ -64,8 +65,8 @@ def _headings(rows: list[Row], lone: set[int], header: Row, dates: set[int]) -> 
             continue
         if at not in lone:
             below = rows[at]
-        elif below and Sample.kind(text := rows[at][cells[0]]) == "text":
-            is_dated = cells[0] in dates and Sample.kind(below[cells[0]]) == "date"
+        elif below and kind_of(text := rows[at][cells[0]]) == "text":
+            is_dated = cells[0] in dates and kind_of(below[cells[0]]) == "date"
             if below == header or (is_dated and not role_of(text)):
                 headings.add(at)
     return headings

@@ -5,23 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from .cells import Row, bytes_of, filled, row_of, unguarded
-from .header import Sample
+from .cells import Row, filled
+from .kinds import kind_of
 
 Role: TypeAlias = Literal["total", "opening", "closing"]
-
-LABEL_COLUMNS = 3
-BALANCE_LABEL_COLUMNS = 6
-# In these last rows, a label may stand in any column.
-LAST_ROWS = 10
 
 _TOTAL = (
     "(grand |sub-? ?|sous-)?totals?|sum|summe|(gesamt|end|zwischen)summe|gesamt(betrag)?|insgesamt|"
     "total (general|général|geral)|totale|(sub|eind)?totaal|suma|summa|razem|итого|всего|合計|"
-    "合计|总计|小計|小计|総計|합계"
+    "合计|总计|小計|小计|総計|합계|totaux|totales|totali|totais|totalt|summen|soma|i alt|yhteensä|"
+    "celkem|összesen|toplam|jumlah"
 )
 _BALANCE = r"bal(ance|\.)?"
 _OPENING = (
@@ -50,6 +43,9 @@ _PATTERNS: dict[Role, str] = {
     "closing": rf"{_START}({_CLOSING}){_ENDING}|{_ANY_BALANCE}",
     "total": rf"""{_START}({_ANY_TOTAL})([\s:("].*)?$|\s(sub)?totals?:?\s*$""",
 }
+TOTAL_LABEL = _PATTERNS["total"]
+BALANCE_LABEL = f"{_PATTERNS['opening']}|{_PATTERNS['closing']}"
+PLAIN_TOTAL = rf"{_START}({_TOTAL})\W*$"
 
 
 @dataclass(frozen=True)
@@ -68,6 +64,16 @@ class Suspect:
     def role(self) -> Role:
         is_first_balance = not self.number and re.search(_ANY_BALANCE, self.label, re.IGNORECASE)
         return "opening" if is_first_balance else role_of(self.label) or "total"
+
+    @cached_property
+    def is_known(self) -> bool:
+        """Whether it was its label that made it a suspect, and not what it lacks."""
+        return role_of(self.label) is not None
+
+    @property
+    def family(self) -> str | bool:
+        """Rows that are totals or data together: those of one label, or of no known label."""
+        return self.label if self.is_known else bool(self.label)
 
     @property
     def is_vague(self) -> bool:
@@ -94,13 +100,12 @@ class Suspect:
     @property
     def is_called_total(self) -> bool:
         label = self.label.lower().rstrip(":")
-        return (
-            label.endswith(("total", "totals")) or self.is_plain or (self.is_last and bool(label))
-        )
+        is_final = self.is_last and self.is_known
+        return label.endswith(("total", "totals")) or self.is_plain or is_final
 
-    @property
+    @cached_property
     def kinds(self) -> list[str]:
-        return [Sample.kind(self.cells[at]) for at in filled(self.cells)]
+        return [kind_of(self.cells[at]) for at in filled(self.cells)]
 
     @property
     def line(self) -> str:
@@ -109,47 +114,3 @@ class Suspect:
 
 def role_of(label: str) -> Role | None:
     return next((role for role, p in _PATTERNS.items() if re.search(p, label, re.IGNORECASE)), None)
-
-
-def labelled_rows(batch: pa.Table, is_last: bool) -> dict[int, str]:
-    labels = _matches(_label_columns(batch, LABEL_COLUMNS), _PATTERNS["total"])
-    balances = f"{_PATTERNS['opening']}|{_PATTERNS['closing']}"
-    labels |= _matches(_label_columns(batch, BALANCE_LABEL_COLUMNS), balances)
-    if is_last:
-        start = max(len(batch) - LAST_ROWS, 0)
-        others = batch.slice(start).columns[LABEL_COLUMNS:-1]
-        for at, label in _matches(others, rf"{_START}({_TOTAL})\W*$").items():
-            labels.setdefault(start + at, label)
-    return labels
-
-
-def may_have_labels(batch: pa.Table) -> bool:
-    chunks = (chunk for column in _label_columns(batch, LABEL_COLUMNS) for chunk in column.chunks)
-    texts = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
-    return any(word in text for text in texts for word in (b"otal", b"OTAL", b"alance", b"ALANCE"))
-
-
-def lacks_label(batch: pa.Table) -> bool:
-    """Whether the last row has only numbers, where the row before it has a name."""
-    if len(batch) < 2:
-        return False
-    before, last = (row_of(batch, len(batch) - back) for back in (2, 1))
-    is_numbers = all(Sample.kind(cell) in ("number", "year") for cell in last if cell)
-    return is_numbers and bool(before[0]) and not last[0]
-
-
-def _label_columns(batch: pa.Table, count: int) -> list[pa.ChunkedArray]:
-    return [*batch.columns[:count], *batch.columns[count:][-1:]]
-
-
-def _has_words(column: pa.ChunkedArray) -> bool:
-    return any(bytes_of(chunk)[0].max(initial=0) >= ord("A") for chunk in column.chunks)
-
-
-def _matches(columns: list[pa.ChunkedArray], pattern: str) -> dict[int, str]:
-    labels: dict[int, str] = {}
-    for column in filter(_has_words, columns):
-        found = pc.indices_nonzero(pc.match_substring_regex(column, pattern, ignore_case=True))
-        for at, label in zip(found.to_pylist(), column.take(found).to_pylist(), strict=True):
-            labels.setdefault(at, unguarded(label.strip()))
-    return labels

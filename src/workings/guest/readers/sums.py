@@ -14,6 +14,8 @@ from .summary_rows import Suspect
 from .views import Cells
 
 SUMMED = ("integer", "number", "duration")
+# Fewer rows than this add up to another by chance.
+MIN_SUMMED = 3
 
 
 def amounts(rows: Sequence[Row], column: int, reading: Reading, options: Options) -> np.ndarray:
@@ -22,6 +24,16 @@ def amounts(rows: Sequence[Row], column: int, reading: Reading, options: Options
     if reading.kind == "integer":
         reading = replace(reading, kind="number")
     return _floats(reading.convert(cells))
+
+
+def sums_the_others(row: int, columns: Sequence[pa.ChunkedArray]) -> bool:
+    """Whether a row does so beyond chance: in two columns, or in one to three digits."""
+    digits = []
+    for values in (_floats(one_array(column)) for column in columns):
+        claim, others = float(values[row]), np.nan_to_num(np.delete(values, row))
+        if claim and np.count_nonzero(others) >= MIN_SUMMED and math.isclose(claim, others.sum()):
+            digits.append(len(f"{abs(claim):.12g}".replace(".", "").strip("0")))
+    return len(digits) > 1 or sum(digits) >= 3
 
 
 def _floats(values: pa.Array) -> np.ndarray:
@@ -53,6 +65,10 @@ class Sums:
     def between(self, start: int, end: int) -> float:
         return float(self._sums[end + 1] - self._sums[start + 1])
 
+    def is_balanced(self, index: int) -> bool:
+        """Whether a claim of nothing is that of rows which cancel out."""
+        return self.claims[index] == self.between(-1, index) == 0
+
     def is_near(self, index: int, start: int = -1) -> bool:
         """Whether a claim is of the size of the sum above it."""
         claim, total = self.claims[index], self.between(start, index)
@@ -74,7 +90,7 @@ class Sums:
         slack = slack if self._is_whole else min(last_place * count**0.5, abs(claim) / 1000)
         if count and math.isclose(claim, total, abs_tol=max(slack, 1e-7)):
             return "sum" if count > 1 else "copy"
-        if count and math.isclose(claim, total / count, abs_tol=last_place / 2):
+        if count and math.isclose(claim, total / count, abs_tol=last_place * 0.501):
             return "mean"
         # A rate or a price in a total row is a blend of its column, and tells nothing.
         return "other" if self.is_beyond(index) or count <= 1 else None

@@ -52,7 +52,8 @@ def write_text(table: TextTable, output: Output, options: Options) -> None:
         if chosen == plan and totals.confirm(output.path, plan):
             break
         plan = chosen
-    for note in [*table.notes, *name_notes, *body.notes, *totals.notes]:
+    end_doubts = totals.end_doubts(output.path, plan)
+    for note in [*table.notes, *name_notes, *body.notes, *totals.notes, *end_doubts]:
         columns = sorted(note.columns) if isinstance(note, Doubt) else []
         output.note(note, [names[at] for at in columns if at in chosen])
     _share_notes([(names[at], reading.notes) for at, reading in chosen.items()], output)
