@@ -8,7 +8,9 @@ from typing import Any
 from ..trees import children, is_part, placed, walk
 
 ROUNDING_NAMES = frozenset({"round", "around", "format", "format_map"})
-SETTLING_NAMES = frozenset({"sum", "nansum", "fsum", "cumsum", "diff", "mean", "average", "dot"})
+SETTLING_NAMES = frozenset(
+    {"sum", "nansum", "fsum", "cumsum", "diff", "mean", "average", "dot", "prod", "cumprod"}
+)
 OPERATORS: dict[type[ast.operator], str] = {
     ast.Add: "add",
     ast.Sub: "sub",
