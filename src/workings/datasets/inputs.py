@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from workings.core.dataset import DataFile, Source
+from workings.core.dataset import DataFile, Source, UploadedFile
 from workings.core.errors import InputError
 from workings.core.settings import ReadOptions
 from workings.datasets.addresses import TableCopy
@@ -38,6 +38,8 @@ class InputFile:
     inferred: ReadOptions = field(default_factory=ReadOptions)
     address: str | None = None
     """That of the database's table of which it is a copy."""
+    upload: str | None = None
+    """The name that it came with, if it was uploaded."""
     notes: tuple[str, ...] = ()
     """The decisions that were made in copying it."""
 
@@ -48,8 +50,8 @@ class InputFile:
     def source(self) -> Source:
         with self.path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        path = None if self.is_frame else self.address or str(self.path)
-        return Source(name=self.name, path=path, sha256=digest)
+        path = None if self.is_frame or self.upload else self.address or str(self.path)
+        return Source(name=self.name, path=path, upload=self.upload, sha256=digest)
 
 
 def input_files(inputs: DataInputs, folder: Path) -> list[InputFile]:
@@ -69,6 +71,8 @@ def _input_file(key: str, data: DataFile, frame_path: Path) -> InputFile:
         file = InputFile(
             name, copy.path, "parquet", address=str(copy.address), notes=(*copy.notes,)
         )
+    elif isinstance(copy, UploadedFile):
+        file = replace(_checked_file(name or copy.name, copy.path), upload=copy.name)
     elif isinstance(data.given, str | os.PathLike):
         file = _checked_file(name, Path(data.given).expanduser())
     else:

@@ -13,7 +13,7 @@ def standalone_loader(sources: Sequence[Source], options: ReadOptions, *, sql: b
     """Python that defines `tables` and `df`, or with `sql` a DuckDB `connection` over them."""
     if frames := [source.name for source in sources if source.path is None]:
         raise InputError(
-            f"The data {frames[0]!r} was a frame in memory, so a script has no file to read. "
+            f"The data {frames[0]!r} was a frame or an upload, so a script has no file to read. "
             "Save it as a file and ask again."
         )
     if copies := [source.name for source in sources if table_of(source.path)]:

@@ -93,6 +93,8 @@ def _heading(recording: Recording) -> list[str]:
     lines = [f"Workings run {run.id}.", _WARNING, *(run.question or "").splitlines()]
     if run.answer:
         lines += f"Answer: {run.answer.text}".splitlines()
+    if run.answer and (full := run.answer.rounded_from):
+        lines.append(f"The code prints {full}, which the run then rounded as asked.")
     if run.question is not None and run.language != "expression":
         lines += textwrap.wrap(_MAY_DIFFER, 96)
     lines += [finding.message for finding in run.findings]
