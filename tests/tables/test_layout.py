@@ -139,6 +139,32 @@ def test_a_row_with_an_extra_cell_is_named(read):
     assert "Row 3 has more cells" in read("item,n\npipe,1\nnuts, salted,2\nvalve,3\n").notes
 
 
+def test_an_unquoted_thousand_beside_a_blank_last_column_is_named(read):
+    text = "item,debit,credit\npipe,10.00,\n{}\nvalve,,3.00\n"
+    assert "Row 3 has more cells" in read(text.format("pump,1,234.50,")).notes
+    assert not read(text.format("pump,234.50,,")).notes
+
+
+def test_rows_between_two_ditto_marks_are_not_lost_in_silence(read):
+    text = 'day,payee,n\n2025-05-02,Ann,1\n2025-05-03,",2\n2025-05-04,",3\n2025-05-05,Bo,4\n'
+    assert read(text).doubted == {"*"}
+    assert read(text, quote="none").columns["n"] == [1, 2, 3, 4]
+    assert not read('who,where,n\nAl,"4 Mill Lane, Flat 2\nLeeds, UK",1\nBo,York,2\n').doubted
+
+
+@pytest.mark.parametrize(
+    ("rows", "says"),
+    [
+        (['"12 pipe,3,', "tap,4,", '"Smith",5,'], "quotes do not pair up"),
+        (["pump,1,234.50,"], "has 4 cells"),
+    ],
+)
+def test_a_broken_row_late_in_a_large_file_is_refused(read, rows, says):
+    usual = [f"{'remark ' * 30},7,"] * 5_000
+    with pytest.raises(ReadError, match=says):
+        read("\n".join(["item,debit,credit", *usual, *rows, *usual]))
+
+
 class TestAFileThatIsStreamed:
     ROWS = 250_000
     TEXT = "Report\n\nday,code,n\n" + "01/02/2025,1234,2\n" * ROWS

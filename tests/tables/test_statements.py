@@ -109,7 +109,7 @@ def test_an_unlabelled_subtotal_that_is_stale_is_doubted(read):
     ],
 )
 def test_lines_that_only_lack_a_date_stay(read, rows):
-    table = read(HEADER + rows)
+    table = read(HEADER + rows, merged="leave")
     assert (len(table.columns["Amount"]), table.doubted) == (rows.count("\n"), set())
 
 
@@ -152,6 +152,24 @@ def test_thousands_of_subtotals(read):
 def test_subtotals_in_the_middle_of_a_long_file(read):
     group = f"2025-05-02,{'words ' * 40},3\n" * 1_000 + ",Razem,3000\n"
     assert read(HEADER + group * 20).columns["Amount"] == [3] * 20_000
+
+
+def test_labels_on_only_the_first_of_their_rows(read):
+    text = "Date,Entry,Account,Debit,Credit\n" + "".join(
+        f"2025-05-0{n},J{n},Rent,{n}0,\n,,Bank,,{n}0\n" for n in (1, 2)
+    )
+    assert read(text).doubted == {"Date", "Entry"}
+    for merged, entries in [
+        ("fill", ["J1", "J1", "J2", "J2"]),
+        ("leave", ["J1", None, "J2", None]),
+    ]:
+        table = read(text, merged=merged)
+        assert (table.columns["Entry"], table.doubted) == (entries, set())
+        assert table.columns["Debit"] == [10, None, 20, None]
+
+
+def test_an_optional_first_column_is_no_label(read):
+    assert not read("Flag,Text,n\n" + "late,a,1\n,b,2\n,c,5\n" * 2).doubted
 
 
 def test_a_stale_total_of_one_group(read):

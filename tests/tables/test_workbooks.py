@@ -15,6 +15,7 @@ from workings.core.errors import InputError
 from workings.guest.readers.rules import ReadError
 
 FORMATS = {"USD": '"$"#,##0.00', "EUR": "#,##0.00\\ [$€-407]", "hours": "[h]:mm"}
+FORMATS |= {side: f'""0.00" {side}"' for side in ("Dr", "Cr")}
 ERROR = "#DIV/0!"
 
 
@@ -138,6 +139,29 @@ def test_a_currency_may_be_only_in_the_format(read, book):
     table = read(book(["k", "n"], ["a", Styled(5, "EUR")], ["b", Styled(6, "USD")]))
     assert (table.columns["n"], table.units["n"], table.doubted) == ([5, 6], None, {"n"})
     assert table.columns["n currency"] in (["€", "$"], ["EUR", "USD"])
+
+
+@pytest.mark.parametrize("form", ["xlsx", "xls"])
+@pytest.mark.parametrize(("side", "values"), [("Cr", [-500, 30.5]), ("Dr", [500, 30.5])])
+def test_debits_and_credits_may_be_only_in_the_format(read, tmp_path, form, side, values):
+    path = saver(tmp_path, form)(["k", "n"], ["a", Styled(500, "Dr")], ["b", Styled(30.5, side)])
+    assert read(path).columns["n"] == values
+
+
+@pytest.mark.parametrize(("day", "doubted"), [(3, {"Date"}), (23, set())])
+def test_dates_that_a_spreadsheet_half_converted(read, xlsx, day, doubted):
+    path = xlsx(["Date", "n"], [date(2025, 1, 3), 1], [date(2025, 5, day), 2], ["13/03/2025", 4])
+    assert read(path).doubted == doubted
+
+
+def test_a_merged_account_number_is_a_label(read, xlsx):
+    path = xlsx(["Text", "Account", "Fee"], ["a", 4000, 5], ["b"], ["c", 4100, 7])
+    book = openpyxl.load_workbook(path)
+    for cells in ("B2:B3", "C2:C3"):
+        book.active.merge_cells(cells)
+    book.save(path)
+    columns = read(path).columns
+    assert (columns["Account"], columns["Fee"]) == ([4000, 4000, 4100], [5, None, 7])
 
 
 def test_a_column_of_currencies_needs_no_second(read, xlsx):

@@ -40,7 +40,7 @@ def as_date(column: Evidence, setting: Setting, is_asked: bool) -> Reading:
     order, order_notes = _choose_order(dates, orders, setting)
     earliest, year_notes = _choose_century(column, dates.years.get(order, ()), setting)
     notes = missing_notes(column, "date", "month", misfit=dates.misfits.get(order))
-    notes += [*order_notes, *year_notes, *_as_of_notes(dates, order)]
+    notes += [*order_notes, *year_notes, *_as_of_notes(dates, order), *_swap_notes(dates)]
     in_utc = setting.options.times == "utc"
     is_local = bool(dates.offsets) and not in_utc and any(setting.offsets)
     has_utc_copy = is_local and len(setting.offsets) > 1
@@ -188,6 +188,16 @@ def _as_of_notes(dates: DateEvidence, order: str) -> list[Note]:
     if any("as_of" in parts for parts in dates.spellings):
         return ['Took the first date where a cell of {} has a second, after "as of".']
     return []
+
+
+def _swap_notes(dates: DateEvidence) -> list[Note]:
+    if not (dates.is_numeric and dates.may_be_swapped and dates.swappable):
+        return []
+    message = (
+        f"Dates such as {cited(dates.swappable)} in {{}} may have had their day and month swapped "
+        "by a spreadsheet, which left as text just those past the 12th; use the original export."
+    )
+    return [Doubt(message)]
 
 
 def _local_time_note(offsets: Collection[timedelta]) -> Note:

@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 from .dates import AS_OF, ORDERS, ZONE, DateStyle, date_parts, month_parts, offset_of, to_datetime
 from .views import Cells, first, matching
 
+# A converted date that is past the 12th, or an unconverted one that either order could have read.
+_UNSWAPPED = r"^\d{4}-\d\d-(1[3-9]|[23]\d)|^(0?\d|1[0-2])[-/.](0?\d|1[0-2])[-/.]\d\d"
+
 
 @dataclass
 class DateEvidence:
@@ -28,6 +31,10 @@ class DateEvidence:
     months: dict[str, dict[str, str]] = field(default_factory=dict)
     """Each label such as Jan-25, with its parts."""
     has_time: bool = False
+    may_be_swapped: bool = True
+    """A spreadsheet set to the other order converts, wrongly, just the dates that it can."""
+    swappable: str | None = None
+    """A converted date that would be another if its day and month had changed places."""
 
     @property
     def spellings(self) -> list[dict[str, str]]:
@@ -70,6 +77,8 @@ class DateEvidence:
                 self.order_matters.setdefault(order, cell)
             if any(len(parts["year"]) == 2 for parts in self.spellings):
                 self._observe_years(order, moments.drop_null())
+        if self.may_be_swapped:
+            self._observe_swaps(cells.text)
         if any("zone" in parts for parts in self.spellings):
             ending = rf"(?i):\d\d(?:[.,]\d+)?\s?(?:[ap]\.?m\.?)? ?(?P<zone>{ZONE})$"
             zones = pc.struct_field(pc.extract_regex(cells.text, ending), "zone")
@@ -86,6 +95,15 @@ class DateEvidence:
         if not self.has_time:
             days = moments.cast(pa.date32(), safe=False).cast(moments.type)
             self.has_time = pc.not_equal(moments, days).true_count > 0
+
+    def _observe_swaps(self, text: pa.Array) -> None:
+        # The first few cells settle it for nearly every column.
+        self.may_be_swapped = not any(
+            len(matching(part, _UNSWAPPED)) for part in (text[:500], text)
+        )
+        if self.may_be_swapped and not self.swappable:
+            converted = matching(text, r"^\d{4}-\d\d-\d\d").unique().to_pylist()
+            self.swappable = next((cell for cell in converted if cell[5:7] != cell[8:10]), None)
 
     def _observe_years(self, order: str, moments: pa.Array) -> None:
         if len(moments):

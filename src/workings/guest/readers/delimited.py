@@ -5,21 +5,22 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import chardet
-import clevercsv
 import pyarrow as pa
 import pyarrow.csv
 
-from .cells import Row, in_batches, quoted
+from .broken_rows import holds_rows, splits_a_number
+from .cells import Row, bytes_of, in_batches, quoted
+from .dialects import Dialect, detect_dialect, keeping_backslashes, without_equals
 from .grids import Grid
-from .notes import Note
+from .notes import Doubt, Note
 from .numerals import is_numeral
-from .rules import DELIMITERS, Options, ReadError, check_width
+from .rules import Options, ReadError, check_width
+from .views import matching
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -33,18 +34,6 @@ BLOCK_BYTES = 4_000_000
 MAX_CELL = 2_000_000
 
 
-@dataclass(frozen=True)
-class Dialect:
-    encoding: str
-    delimiter: str
-    quote: str | None
-    escape: str | None
-    padded: bool
-    """A space follows each delimiter, even before a quote."""
-    guarded: bool = False
-    """Some cell such as ="1,200.50" holds the delimiter."""
-
-
 def read_delimited(path: Path, options: Options) -> list[Grid]:
     encoding = options.encoding or detect_encoding(path)
     with path.open(encoding=_without_mark(encoding), errors="replace", newline="") as file:
@@ -52,7 +41,7 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
         sample += file.readline(MAX_CELL)
     if sample.count("\0") > len(sample) / 10:
         raise ReadError("it is not text; check its extension, or name its --encoding")
-    dialect = _detect_dialect(sample, encoding, options)
+    dialect = detect_dialect(sample, encoding, options)
     is_small = path.stat().st_size <= WHOLE_FILE_BYTES
     with _records(path, dialect) as records:
         rows = list(islice(records, None if is_small else HEAD_ROWS + (options.skip_rows or 0)))
@@ -71,6 +60,8 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
         notes.append("Read single quotes as enclosing a cell (--quote).")
     if dialect.escape:
         notes.append('Read \\" as a quote inside a cell, and \\\\ as one backslash.')
+    if head_lines > len(rows) and not options.quote:
+        notes += _stray_quote_doubts(rows, dialect)[:1]
     return [Grid("", rows, None if is_small else rest, notes=notes, delimiter=dialect.delimiter)]
 
 
@@ -103,46 +94,21 @@ def _encoding_notes(path: Path, encoding: str) -> list[Note]:
     return [f"Read the text as {encoding}{gives} (--encoding)."]
 
 
-def _detect_dialect(sample: str, encoding: str, options: Options) -> Dialect:
-    named = re.match(r"sep=(.)[\r\n]", sample)
-    given = options.delimiter or (named[1] if named else None)
-    found = clevercsv.Detector().detect(
-        sample.replace("\0", ""), delimiters=list(given or DELIMITERS)
-    )
-    if found is None and not given:
-        raise ReadError("its separator is unclear; name it with --delimiter")
-    delimiter = given or (found and found.delimiter) or ","
-    is_single = found and found.quotechar == "'" and _closes_single_quotes(sample, delimiter)
-    quote = options.quote or ("'" if is_single else '"')
-    escape = "\\" if found and found.escapechar == "\\" else None
-    dialect = Dialect(encoding, delimiter, quote, escape, f"{delimiter} {quote}" in sample)
-    dialect = replace(dialect, guarded=_without_equals(sample, delimiter) != sample)
-    if not given and _is_one_column_of_numbers(sample):
-        return replace(dialect, delimiter=";")
-    return replace(dialect, quote=None, escape=None) if quote == "none" else dialect
-
-
-def _closes_single_quotes(sample: str, delimiter: str) -> bool:
-    """The apostrophe of '-20.50 opens no quote, since none ever closes."""
-    edge = re.escape(delimiter)
-    closing = re.findall(rf"[^{edge}\r\n]'(?=[{edge}\r\n]|$)", sample)
-    return 2 * len(closing) > len(re.findall(rf"(?:^|[{edge}\r\n]) ?'(?!')", sample))
-
-
-def _is_one_column_of_numbers(sample: str) -> bool:
-    """A lone heading over 1,5 and 2,25, whose commas are not separators."""
-    heading, *lines = sample.strip().splitlines() or [""]
-    has_commas = "," not in heading and any("," in line for line in lines)
-    return has_commas and all(is_numeral(line) for line in lines if line)
+def _stray_quote_doubts(rows: list[Row], dialect: Dialect) -> list[Note]:
+    return [
+        Doubt(f"A cell of row {number} seems to hold whole rows, between stray quotes (--quote).")
+        for number, row in enumerate(rows, 1)
+        if any(holds_rows(cell, dialect.delimiter, len(row)) for cell in row if "\n" in cell)
+    ]
 
 
 @contextmanager
 def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
     csv.field_size_limit(MAX_CELL)
     with path.open(encoding=_without_mark(dialect.encoding), newline="") as file:
-        lines = (_keeping_backslashes(line, dialect) for line in file) if dialect.escape else file
+        lines = (keeping_backslashes(line, dialect) for line in file) if dialect.escape else file
         records = csv.reader(
-            (_without_equals(line, dialect.delimiter) for line in lines)
+            (without_equals(line, dialect.delimiter) for line in lines)
             if dialect.guarded
             else lines,
             delimiter=dialect.delimiter,
@@ -162,18 +128,6 @@ def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
             ) from error
 
 
-def _without_equals(text: str, delimiter: str) -> str:
-    """After an equals sign, quotes would not keep a cell together."""
-    edge = re.escape(delimiter)
-    return re.sub(rf'(?m)(^|{edge})=(?="[^"\n{edge}]*{edge}[^"\n]*"({edge}|\r?$))', r"\1", text)
-
-
-def _keeping_backslashes(line: str, dialect: Dialect) -> str:
-    r"""`\"` is an escape, but the backslashes of `C:\new` are text."""
-    escapable = ("\\", dialect.quote, dialect.delimiter, "\r")
-    return re.sub(r"\\(.)", lambda pair: pair[0] if pair[1] in escapable else f"\\{pair[0]}", line)
-
-
 def _stream(
     path: Path, dialect: Dialect, head_lines: int, head_rows: int, fields: int, width: int
 ) -> Iterator[pa.Table]:
@@ -182,11 +136,8 @@ def _stream(
     if fields >= width > 1 and not (dialect.padded or dialect.escape or dialect.guarded):
         try:
             for batch in _regular_rows(path, dialect, head_lines, fields):
-                # Arrow takes a quote that is never closed for one last cell of many lines.
-                may_be_unclosed = len(batch) and re.search("[\r\n]", batch.columns[-1][-1].as_py())
-                if may_be_unclosed or any(
-                    any(extra.to_pylist()) for extra in batch.columns[width:]
-                ):
+                has_extras = any(any(extra.to_pylist()) for extra in batch.columns[width:])
+                if has_extras or _may_have_stray_quote(batch, dialect):
                     break
                 done += len(batch)
                 yield pa.Table.from_batches([batch]).select(range(width))
@@ -196,7 +147,17 @@ def _stream(
             pass
     with _records(path, dialect) as records:
         rows = islice(filter(None, islice(records, head_rows, None)), done, None)
-        yield from in_batches((_within(width, row, records.line_num) for row in rows), width)
+        checked = (_within(width, fields, row, records.line_num) for row in rows)
+        yield from in_batches(checked, width)
+
+
+def _may_have_stray_quote(batch: pa.RecordBatch, dialect: Dialect) -> bool:
+    """Arrow reads on from a stray quote to the next quote or the end, as one cell of many lines."""
+    if len(batch) and re.search("[\r\n]", batch.columns[-1][-1].as_py()):
+        return True
+    columns = (column for column in batch.columns if (bytes_of(column)[0] == ord("\n")).any())
+    cells = (cell for column in columns for cell in matching(column, "\n").to_pylist())
+    return any(cell.count(dialect.delimiter) >= batch.num_columns - 1 for cell in cells)
 
 
 def _regular_rows(path: Path, dialect: Dialect, skip: int, fields: int) -> Iterator[pa.RecordBatch]:
@@ -220,8 +181,10 @@ def _regular_rows(path: Path, dialect: Dialect, skip: int, fields: int) -> Itera
     )
 
 
-def _within(width: int, row: Row, line: int) -> Row:
-    if any(cell.strip() for cell in row[width:]):
+def _within(width: int, fields: int, row: Row, line: int) -> Row:
+    if any(cell.strip() for cell in row[width:]) or (
+        len(row) > fields >= width and splits_a_number(row)
+    ):
         # Small print, which has a space after each comma and no figure of its own.
         if all(cell.startswith(" ") for cell in row[1:]) and not any(map(is_numeral, row[:width])):
             return [",".join(row)]

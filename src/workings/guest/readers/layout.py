@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
+from .broken_rows import splits_a_number
 from .cells import Row, counted, filled, in_batches, line_of, quoted, shown, unguarded
 from .grids import Grid, TextTable
 from .header import SAMPLE_ROWS, Sample
+from .implied_labels import fill_down, implied_columns
 from .marked_cells import MarkedCells, fill_merged, mixed_currencies
-from .notes import Note
+from .notes import Doubt, Note, listed
 from .regions import regions
 from .rules import Options, ReadError, unused_name
 from .sections import fill_outline, find_sections
@@ -107,6 +109,7 @@ def _dressed(
     elif headings:
         moved = f", and put them in {quoted(add('section', sections))}" if sections else ""
         table.notes.append(f"Took {counted(len(headings), 'heading')} out of the rows{moved}.")
+    table.notes += _implied_labels(table, rows, headings, options)
     dropped = headings | set(marked.hidden if options.hidden_rows == "drop" else ())
     if not (added or dropped):
         return rows
@@ -115,6 +118,22 @@ def _dressed(
         for at, row in enumerate(rows)
         if at not in dropped and row != header
     ]
+
+
+def _implied_labels(
+    table: TextTable, rows: list[Row], headings: set[int], options: Options
+) -> list[Note]:
+    """Merged cells that were saved as CSV look like this, and so the same flag settles them."""
+    records = [at for at in range(len(rows)) if at not in headings]
+    columns = implied_columns([rows[at] for at in records]) if options.merged != "leave" else []
+    if not columns:
+        return []
+    names = listed([table.columns[at] or f"column_{at + 1}" for at in columns])
+    if options.merged == "fill":
+        fill_down(rows, records, columns)
+        return [f"Repeated each label of {names} in the blanks under it."]
+    message = f"Blanks in {names} may stand for the label above them (--merged fill or leave)."
+    return [Doubt(message, tuple(columns))]
 
 
 def _tells_apart(name: str, cells: Sequence[str], currencies: Row) -> bool:
@@ -188,9 +207,13 @@ def _spread(groups: Row, names: Row) -> Row:
 def _overlong(rows: list[Row], first_number: int, names: list[str]) -> dict[int, Row]:
     """`rows` starts with the header's last row."""
     expected = max(len(rows[0]), len(filled(names)))
-    numbered = enumerate(rows, first_number)
+    usual = max(expected, Counter(map(len, rows[1:] or rows)).most_common(1)[0][0])
     return {
-        number: row for number, row in numbered if len(row) > expected and filled(row[expected:])
+        number: row
+        for number, row in enumerate(rows, first_number)
+        # Where the last column is blank, a row can gain a cell and show nothing past the header.
+        if len(row) > expected
+        and (filled(row[expected:]) or (len(row) > usual and splits_a_number(row)))
     }
 
 

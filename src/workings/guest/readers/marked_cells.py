@@ -6,6 +6,7 @@ from .cells import Row, counted, filled, quoted
 from .currencies import is_currency, same_units
 from .grids import Grid, Place, address
 from .header import Sample
+from .names import names_amount, names_code
 from .notes import Doubt, Note, listed, note
 from .rules import Options
 
@@ -20,11 +21,17 @@ def fill_merged(
         left, right = first[1] - grid.left, last[1] - grid.left
         if not (header.start <= top <= bottom and 0 <= left < len(rows[top])):
             continue
-        text = rows[top][left]
+        text, name = rows[top][left], rows[header[-1]][left] if header else ""
+        # An account or an entry may be known by its number.
+        is_code = (names_code(name) or (not left and text.isdigit())) and not names_amount(name)
         if top in header:
             _put(rows, top, left, [text] * len(rows[top][left : right + 1]))
         # A merged amount is one amount, and repeating it would count it twice.
-        elif bottom > top and options.merged != "leave" and not sample.is_amount(text, left):
+        elif (
+            bottom > top
+            and options.merged != "leave"
+            and (is_code or not sample.is_amount(text, left))
+        ):
             labels += bool(text)
             for at in range(top, bottom + 1):
                 _put(rows, at, left, [text])

@@ -27,6 +27,9 @@ _LITERALS = r'"[^"]*"|\\.|[_*].|\[(?![hms]+\])[^\]]*\]'
 
 @lru_cache(maxsize=1_000)
 def unit_of(code: str) -> str | None:
+    """A currency, a percent sign, or the DR or CR that some ledgers put only in the format."""
+    if ";" not in code and (side := re.search(r'(?i)" ?([DC]R)\.? ?"', code)):
+        return side[1].upper()
     code = code.partition(";")[0]
     if tagged := re.search(r"\[\$([^\]-]+)(?:-([0-9A-Fa-f]+)\])?", code):
         sign = tagged[1].strip()

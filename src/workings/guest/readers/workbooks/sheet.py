@@ -31,6 +31,8 @@ class Sheet:
     """Those of them that were saved as 0."""
     restated: set[Place] = field(default_factory=set)
     """Formulas that the engine must take from `formulas`, and not as it finds them in the file."""
+    sides: dict[int, dict[int, str]] = field(default_factory=dict)
+    """By column and row, the DR or CR that a number's format shows."""
     notes: list[Note] = field(default_factory=list)
 
     def is_wanted(self, options: Options) -> bool:
@@ -73,7 +75,9 @@ class Sheet:
         cells[column] = value
 
     def mark_unit(self, place: Place, unit: str | None) -> None:
-        if unit:
+        if unit in ("DR", "CR"):
+            self.sides.setdefault(place[1], {})[place[0]] = unit
+        elif unit:
             self.markup.units.setdefault(place[1], {})[place[0]] = unit
 
     def give_up_pending(self) -> None:
@@ -84,6 +88,11 @@ class Sheet:
 
     def grid(self) -> Grid:
         rows = [[_text(value) for value in row] if row else row for row in self.rows]
+        for column, sides in self.sides.items():
+            # A column of only debits has no signs to tell apart.
+            for at, side in sides.items() if len(set(sides.values())) > 1 else ():
+                if at < len(rows) and "".join(rows[at][column : column + 1]):
+                    rows[at][column] += f" {side}"
         return Grid(self.name, rows, markup=self.markup, notes=self.notes)
 
 
