@@ -13,6 +13,11 @@ salaries = pd.DataFrame({"private": [1]})
 model = ScriptedModel.writing("result = df['units'].sum()")
 workings_solver = workings.Solver(model, strategy="program", samples=1)
 """
+OTHER_DFS = """
+total = lambda df=df: df["units"].sum()
+freedom = dict(df=len(df) - 1)
+result = f"the df has {total(df=df)}, with df {freedom['df']}"
+"""
 
 
 @pytest.fixture
@@ -47,6 +52,13 @@ def test_a_notebook_asks_about_its_frames(run_cell):
     assert inserted["source"] == "set_next_input"
     assert "12" in run_cell(inserted["text"])["text/plain"]
     assert "own" in run_cell("df")["text/plain"]
+
+    run_cell(f"workings_solver = workings.Solver(ScriptedModel.writing({OTHER_DFS!r}), samples=1)")
+    (inserted,) = run_cell("%%workings sales --insert --strategy program\nHow many?")["payload"]
+    assert run_cell(inserted["text"])["text/plain"] == "'the df has 12, with df 1'"
+    assert "not closed" in run_cell("%%workings what's this\nHow many?")["evalue"]
+    assert r"C:\packs" in run_cell("%%workings --pack C:\\packs\nHow many?")["evalue"]
+    run_cell('workings_solver = workings.Solver(model, strategy="program", samples=1)')
 
     run_cell("price = 'expanded'")
     for typed in ("Which region in sales sold most?", "What's $1.50 or $price, #1 of {1, 2}?"):

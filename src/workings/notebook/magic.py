@@ -9,15 +9,17 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
-from workings.analysis.names import free_names
 from workings.core.errors import WorkingsError
 from workings.core.run import Run
 from workings.core.settings import Settings
+from workings.notebook.cells import as_cell
 from workings.solver import Solver
-from workings.solver.script_cells import answer_expression, calculation, set_up
 
 SOLVER_VARIABLE = "workings_solver"
 _LINE_MAGIC = re.compile(r"(?P<before>\s*(?:[\w.]+\s*=\s*)?)%workings[ \t]+(?P<question>\S.*?)\s*")
+_SWITCHES = {"insert"} | {
+    name for name, field in Settings.model_fields.items() if field.annotation is bool
+}
 
 
 @magics_class
@@ -54,7 +56,7 @@ class WorkingsMagics(Magics):
             raise UsageError(str(error)) from None
         if insert and run.answer and run.program:
             today = solver.settings.updated({"today": settings.get("today")}).today or date.today()
-            shell.set_next_input(_as_cell(run, frames, today))
+            shell.set_next_input(as_cell(run, frames, today))
         return run
 
 
@@ -78,7 +80,7 @@ def _ends_in_text(code: str) -> bool:
 
 def _arguments(line: str) -> tuple[list[str], dict[str, Any]]:
     names, settings = list[str](), dict[str, Any]()
-    words = shlex.split(line)
+    words = _words(line)
     while words:
         flag, _, value = (word := words.pop(0)).partition("=")
         name = flag.removeprefix("--").replace("-", "_")
@@ -95,6 +97,16 @@ def _arguments(line: str) -> tuple[list[str], dict[str, Any]]:
     return names, settings
 
 
+def _words(line: str) -> list[str]:
+    lexer = shlex.shlex(line, posix=True)
+    # A backslash is part of a Windows path.
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    try:
+        return list(lexer)
+    except ValueError:
+        raise UsageError("A quote is not closed. The question goes on the lines below.") from None
+
+
 def _frames(names: list[str], question: str, variables: dict[str, Any]) -> dict[str, Any]:
     frames = {
         name: value for name, value in variables.items() if type(value).__name__ == "DataFrame"
@@ -103,42 +115,3 @@ def _frames(names: list[str], question: str, variables: dict[str, Any]) -> dict[
         raise UsageError(f"There is no data frame named {missing[0]}.")
     mentioned = [word for word in re.findall(r"\w+", question) if word in frames]
     return {name: frames[name] for name in names or mentioned}
-
-
-def _as_cell(run: Run, frames: dict[str, Any], today: date) -> str:
-    """The program, with the names that it had in the sandbox bound to copies of the frames."""
-    program = run.program or ""
-    if run.language == "expression":
-        return "\n".join(calculation(program))
-    if run.language == "formula":
-        data = f", data={{{', '.join(f'{name!r}: {name}' for name in frames)}}}" * bool(frames)
-        return (
-            "import workings\nwith workings.Solver() as solver:\n"
-            f"    run = solver.execute({program!r}, language='formula'{data})\nrun.answer.value"
-        )
-    lines = ["# A model wrote this, and here it runs outside the sandbox. Read it first."]
-    if run.language == "sql":
-        views = {"df": next(iter(frames))} | {name: name for name in frames}
-        lines += ["import duckdb", "workings_views = duckdb.connect()"]
-        lines += [f"workings_views.register({view!r}, {name})" for view, name in views.items()]
-        return "\n".join([*lines, f"workings_views.sql({program!r}).df()"])
-    copies = {
-        name: f"{name}.to_pandas()" if hasattr(type(frame), "to_pandas") else f"{name}.copy()"
-        for name, frame in frames.items()
-    }
-    needs = free_names(program)
-    if "tables" in needs:
-        entries = ", ".join(f"{name!r}: {copy}" for name, copy in copies.items())
-        lines.append(f"tables = {{{entries}}}")
-    if "df" in needs and copies:
-        # Most notebooks have a `df` of their own, which must be left as it is.
-        name, copy = next(iter(copies.items()))
-        lines.append(f"{name}_copy = {copy}")
-        program = re.sub(r"(?<![\w.'\"])df\b", f"{name}_copy", program)
-    lines += set_up([program], today, run.seed)
-    return "\n".join(filter(None, [*lines, program, answer_expression(program)]))
-
-
-_SWITCHES = {"insert"} | {
-    name for name, field in Settings.model_fields.items() if field.annotation is bool
-}
