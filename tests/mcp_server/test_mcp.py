@@ -36,6 +36,7 @@ async def test_an_agent_calculates_runs_and_solves(tmp_path):
     assert {tool.name for tool in tools if tool.output_schema} == {
         "calculate",
         "run_python",
+        "run_sql",
         "solve",
     }
     assert third.structured_content["answer"]["exact"] == "4/3"
@@ -47,7 +48,8 @@ async def test_an_agent_calculates_runs_and_solves(tmp_path):
     assert solved.structured_content["confidence"] > 0.5
     assert solved.structured_content["assumptions"] == ["A dozen is 12."]
     assert [call["result"] for call in solved.structured_content["effects"]] == ["kept"]
-    assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["calculate"]
+    only_read = [tool.name for tool in tools if tool.annotations.read_only_hint]
+    assert only_read == ["calculate", "run_sql"]
     assert "Asking the model" in progress
     assert empty.is_error and "empty" in empty.content[0].text
 
@@ -71,6 +73,19 @@ async def test_files_come_only_from_shared_folders(tmp_path):
         for name in (private / "pay.csv", "../shared-not/pay.csv", "link.csv", "a\0b", "."):
             refused = await total(name)
             assert refused.is_error and "shared folder" in refused.content[0].text
+
+
+async def test_where_python_cannot_read_tables_sql_can(tmp_path):
+    (shared := tmp_path / "shared").mkdir()
+    for folder in (shared, tmp_path):
+        (folder / "pay.csv").write_text("pay\n3\n4\n")
+    async with client("--folder", str(shared), "--sandbox", "monty") as agent:
+        total, refused = [
+            await agent.call_tool("run_sql", {"query": "SELECT sum(pay) FROM pay", "files": [name]})
+            for name in ("pay.csv", "../pay.csv")
+        ]
+    assert total.structured_content["answer"]["value"] == 7
+    assert refused.is_error and "shared folder" in refused.content[0].text
 
 
 async def test_a_long_table_inside_another_value_is_not_sent():

@@ -1,4 +1,4 @@
-"""The tools: solve a question, calculate an expression, run Python."""
+"""The tools: solve a question, calculate an expression, run Python or SQL."""
 
 import asyncio
 from collections.abc import Coroutine, Sequence
@@ -63,9 +63,21 @@ def create_server(solver: Solver, folders: Sequence[Path] = ()) -> MCPServer:
 
         Put the answer in `result`. The files are data frames in `tables[name]`, and `df` is the
         first. Charts come back as images. There is no network, and no state between calls.
+        On Windows and macOS there may be only part of the standard library, and no files: use
+        run_sql for tables there.
         """
         data = [_shared_file(name, shared) for name in files]
         return await _respond(solver.execute_async(code, data=data))
+
+    @server.tool(annotations=_READ_ONLY)
+    async def run_sql(query: str, files: Files) -> Result:
+        """Run one DuckDB query over files, on any system. It reads nothing else.
+
+        Each table has its file's or sheet's name, and `df` is the first. A last line of
+        `-- chart: bar`, `line` or `scatter` draws the result.
+        """
+        data = [_shared_file(name, shared) for name in files]
+        return await _respond(solver.execute_async(query, language="sql", data=data))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=only_reads))
     async def solve(question: str, context: Context, files: Files = ()) -> Result:
