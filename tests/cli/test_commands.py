@@ -110,6 +110,12 @@ def test_chat_carries_variables_from_line_to_line(workings):
     assert (ended.code, ended.out) == (0, "34\n120\n")
 
 
+def test_a_chat_in_json_has_an_object_for_a_question_that_met_an_outage(workings):
+    replies = [Fails(401), PROGRAM]
+    ended = workings.asking("chat", "--json", replies=replies, stdin=f"{QUESTION}\n" * 2)
+    assert [json.loads(line)["status"] for line in ended.out.splitlines()] == ["failed", "answered"]
+
+
 def test_runs_are_listed_shown_and_deleted(workings, stored):
     assert QUESTION in workings("runs", "list").out
     assert "price = 40" in workings("runs", "show", stored["id"][:5]).out

@@ -65,8 +65,13 @@ def test_a_table_question_with_a_follow_up_and_a_chart(workings, as_installed):
     assert chart.read_bytes().startswith(b"\x89PNG")
 
 
-def test_inspect_reads_a_workbook(workings):
-    book = Path(__file__).parents[2] / "examples" / "sales.xlsx"
+def test_a_sum_is_not_taken_for_a_pattern_of_names(workings, as_installed):
+    (as_installed / "2023").mkdir()
+    assert workings("calc", "2*3").strip() == "6"
+
+
+def test_inspect_reads_a_workbook_that_a_pattern_names(workings):
+    book = Path(__file__).parents[2] / "examples" / "sale?.xlsx"
     assert json.loads(workings("inspect", book, "--json"))["tables"][0]["rows"] > 0
 
 

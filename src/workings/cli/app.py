@@ -1,6 +1,10 @@
 """Registers the commands, and turns errors into messages and exit codes."""
 
+import os
+import re
 import sys
+from collections.abc import Iterator
+from glob import glob
 from io import TextIOWrapper
 from typing import Annotated, NoReturn
 
@@ -10,6 +14,7 @@ from workings.cli import ask, batch, doctor, evaluate, inspect, mcp, recipe, run
 from workings.core.errors import InputError, WorkingsError
 
 WRONG_CALL, INTERRUPTED = 2, 130
+_FILE_NAME = re.compile(r"~[/\\].*|.*\.[A-Za-z]\w*")
 
 app = typer.Typer(
     help="Exact answers from language models: the model writes a program, and a sandbox runs it.",
@@ -56,13 +61,26 @@ def _root(
 def main() -> NoReturn:
     _set_encodings()
     try:
-        sys.exit(app(prog_name="workings", standalone_mode=False))
+        sys.exit(app(list(_arguments()), prog_name="workings", standalone_mode=False))
     except WorkingsError as error:
         _fail(error, WRONG_CALL if isinstance(error, InputError) else 1)
     except typer.TyperException as error:
         _fail(InputError(_with_remedy(error.format_message())), WRONG_CALL)
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
+
+
+def _arguments() -> Iterator[str]:
+    """Windows' shells leave `~` and `*` to the program, so files' names are expanded here.
+
+    Typer would expand every argument, and turn `2*3` into the name of a folder such as `2023`.
+    """
+    for argument in sys.argv[1:]:
+        if sys.platform == "win32" and _FILE_NAME.fullmatch(argument):
+            pattern = os.path.expanduser(argument)  # noqa: PTH111 (a Path would rewrite a URL)
+            yield from sorted(glob(pattern, recursive=True)) or [pattern]  # noqa: PTH207
+        else:
+            yield argument
 
 
 def _set_encodings() -> None:
@@ -82,10 +100,7 @@ def _with_remedy(message: str) -> str:
 
 
 def _fail(error: WorkingsError, exit_code: int) -> NoReturn:
-    from workings.cli.terminal import print_json, printable
-    from workings.core.run import Run
+    from workings.cli.terminal import report
 
-    if "--json" in sys.argv:
-        print_json((error.run or Run.failed(error.kind, str(error))).to_json())
-    print(f"workings: {printable(str(error))}", file=sys.stderr)
+    report(error, as_json="--json" in sys.argv)
     sys.exit(exit_code)

@@ -54,7 +54,7 @@ def ask(
 def chat(confirm: Confirm = False, as_json: Json = False, **options: Any) -> None:
     """Ask follow-up questions over live variables, one a line."""
     from workings.cli.display import show
-    from workings.cli.terminal import say
+    from workings.cli.terminal import report, say
 
     if sys.stdin.isatty():
         say("Ask a question. Later ones can build on it. Ctrl-D ends the chat.")
@@ -67,7 +67,7 @@ def chat(confirm: Confirm = False, as_json: Json = False, **options: Any) -> Non
                     if question:
                         show(_watched(session.ask, question, confirm=confirm), as_json=as_json)
                 except WorkingsError as error:
-                    say(f"workings: {error}")
+                    report(error, as_json=as_json)
                 except KeyboardInterrupt:
                     say("Stopped. The variables are as they were.")
 

@@ -81,9 +81,8 @@ def review_queue(store: Store, limit: int, *, as_json: bool) -> None:
         return
     for summary in queue:
         show_stored(store, summary.id, as_json=False)
-        match err.input("\n[a]pprove, [c]orrect, [r]eject, [s]kip or [q]uit? ", markup=False)[
-            :1
-        ].lower():
+        typed = err.input("\n[a]pprove, [c]orrect, [r]eject, [s]kip or [q]uit? ", markup=False)
+        match typed[:1].lower():
             case "a" if store.get(summary.id).leading_answer:
                 store.add_review(summary.id, Review(decision="approve"))
             case "c" if answer := err.input("The right answer: ").strip():

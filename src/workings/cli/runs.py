@@ -153,6 +153,7 @@ def delete(
         ids = [store.resolve(run_id) for run_id in run_ids or ()]
         ids = ids or [summary.id for summary in store.summaries(limit=-1)]
         store.delete(*ids)
-    print_json({"deleted": ids}) if as_json else say(
-        f"Deleted {len(ids)} run{'s' * (len(ids) != 1)}."
-    )
+    if as_json:
+        print_json({"deleted": ids})
+    else:
+        say(f"Deleted {len(ids)} run{'s' * (len(ids) != 1)}.")

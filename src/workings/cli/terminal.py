@@ -8,6 +8,8 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from workings.core.errors import WorkingsError
+
 # Control characters, and the marks that reorder text so that code reads other than it runs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -31,6 +33,14 @@ def one_line(text: str, width: int) -> str:
 def say(text: str) -> None:
     """One plain line for the user, on standard error."""
     print(printable(text), file=sys.stderr)
+
+
+def report(error: WorkingsError, *, as_json: bool) -> None:
+    if as_json:
+        from workings.core.run import Run
+
+        print_json((error.run or Run.failed(error.kind, str(error))).to_json())
+    say(f"workings: {error}")
 
 
 def print_json(content: Any) -> None:

@@ -130,14 +130,10 @@ def summarise(results: Sequence[Result]) -> Summary:
     return Summary(
         setup=results[0].setup,
         models=tuple(sorted({run.model for run in runs if run.model})),
-        n=len(results),
-        correct=grades["correct"],
+        **dict(Tagged.of(results)),
         wrong=grades["wrong"],
         abstained=grades["abstained"],
         failed=grades["failed"],
-        errors=grades["error"],
-        accuracy=grades["correct"] / len(graded) if graded else None,
-        interval=wilson_interval(grades["correct"], len(graded)) if graded else None,
         executed=sum(result.executed for result in results),
         executed_correct=sum(
             one.executed and one.grade == "correct" and not one.should_abstain for one in results
