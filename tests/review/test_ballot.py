@@ -5,7 +5,7 @@ import pytest
 from tests.review.candidates import answering
 from workings.core.execution import Failure
 from workings.core.run import Candidate
-from workings.core.values import Symbolic
+from workings.core.values import Symbolic, Table
 from workings.review import DEFAULT_CALIBRATION, Agreement, Calibration, Subject
 from workings.solver.ballot import Ballot, Policy
 
@@ -180,6 +180,11 @@ async def test_a_tie_is_answered_with_a_note_and_low_confidence(vote):
     assert (verdict.status, verdict.winner.answer.value) == ("answered", 16)
     assert verdict.confidence <= 1 / 3
     assert verdict.notes == ("The vote was a tie between 16 (1 vote), 48 (1 vote) and 8 (1 vote).",)
+
+
+async def test_rival_tables_are_named_and_not_spelled_out(vote):
+    verdict, _ = await vote(*(Table(("net",), ((1,),) * rows) for rows in (2, 3)))
+    assert "a table of 2 rows (1 vote) and a table of 3 rows" in verdict.notes[0]
 
 
 async def test_below_the_threshold_it_abstains_and_shows_the_rivals(vote):

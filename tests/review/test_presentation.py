@@ -79,3 +79,41 @@ def test_an_answer_has_a_form_for_people(answer, question, value, text, display)
 )
 def test_a_value_becomes_a_letter_only_where_a_choice_is_offered(answer, question, text):
     assert answer(question, "50 - 25").text == text
+
+
+SALES = """\
+Year,Region,Revenue,Cost,Fee,Margin,Budget ($000)
+2030,West,"$1,200.10",$200,€5,10%,$7
+2031,West,$300.30,$100,€6,20%,$8
+2031,East,$50.00,$20,€7,30%,$9
+"""
+COLUMN_UNITS = {
+    "df[df['Region'] == 'West']['Revenue'].sum()": "$1,500.40",
+    "west = df.loc[df.Region == 'West', 'Cost']\nresult = round(west.mean(), 2)": "$150",
+    "df.groupby('Year').Revenue.sum().max() - df['Cost'].min()": "$1,180.10",
+    "SELECT round(sum(revenue), 2) AS revenue FROM df WHERE Year = 2031": "$350.30",
+    "df.groupby('Year')['Revenue'].sum().idxmax()": "2030",
+    "df[df.Revenue == df.Revenue.max()]['Year'].min()": "2030",
+    "(df['Revenue'] > 100).sum()": "2",
+    "df.groupby('Region').count()['Revenue'].max()": "2",
+    "df['Cost'] = df['Cost'] > 50\nresult = df['Cost'].sum()": "2",
+    "df['Cost'].sum() / 1000": "0.32",
+    "df['Cost'].sum() + df['Fee'].sum()": "338",
+    "df['Margin'].max()": "0.3",
+    "df['Budget ($000)'].sum()": "24",
+    "SELECT count(Revenue) FROM df": "3",
+    "SELECT max(Cost) FROM (SELECT count(*) AS Cost FROM df GROUP BY Year)": "2",
+}
+
+
+def test_a_total_of_a_column_has_its_unit(solver, tmp_path):
+    (path := tmp_path / "sales.csv").write_text(SALES, encoding="utf-8")
+    data, shown = solver.load(path), {}
+    for program in COLUMN_UNITS:
+        language = "sql" if program.startswith("SELECT") else "python"
+        model = ScriptedModel(f"```{language}\n{program}\n```")
+        strategy = "sql" if language == "sql" else "program"
+        run = solver.ask("Compute it.", model=model, data=data, strategy=strategy, repairs=0)
+        shown[program] = run.answer.display
+    data.close()
+    assert shown == COLUMN_UNITS

@@ -89,6 +89,7 @@ def test_a_nan_in_both_runs_is_no_float_error(solver):
 @pytest.mark.parametrize(
     "expression",
     [
+        "np.prod(np.arange(1, 26))",
         "np.int64(2) ** 64",
         "np.int64(2**40) * 2**40",
         "(np.array([50_000, 3], 'int32') * 50_000).sum()",

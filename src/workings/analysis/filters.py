@@ -54,7 +54,7 @@ def _number(text: str) -> int | float:
 
 def python_filters(tree: ast.Module) -> Iterator[Filter]:
     """Filters on columns that the program has not remade, whose values are therefore known."""
-    constants, remade = _constants(tree), _remade_columns(tree)
+    constants, remade = _constants(tree), remade_columns(tree)
     for node in ast.walk(tree):
         for test in _filters_at(node, constants):
             # A total by group keeps its column's name and leaves its range.
@@ -130,7 +130,7 @@ def _constants(tree: ast.Module) -> dict[str, ast.expr]:
     }
 
 
-def _remade_columns(tree: ast.Module) -> set[str]:
+def remade_columns(tree: ast.Module) -> set[str]:
     """Names that the program assigns or renames to, and `*` if it aggregates by group."""
     remade = set()
     for node in ast.walk(tree):

@@ -9,6 +9,7 @@ from workings.core.values import is_number
 from workings.core.working import Finding, Working
 from workings.review.checks import CHECKS
 from workings.review.choices import as_choice
+from workings.review.column_units import column_unit
 from workings.review.presentation import answer_unit
 from workings.review.subject import Subject
 from workings.review.work import Work
@@ -64,7 +65,8 @@ def _presented(reviewer: Reviewer, working: Reviewed) -> Reviewed:
     working = reviewer.reviewed(reviewer.rounded(working))
     if not (working.answer and is_number(working.answer.value)):
         return working
-    unit = answer_unit(reviewer.stem, reviewer.asked, working)
+    from_columns = column_unit(Work(reviewer, working))
+    unit = from_columns or answer_unit(reviewer.stem, reviewer.asked, working)
     return working.but(answer=working.answer.but(unit=unit))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from workings.analysis.flow import Flow
 from workings.analysis.formulas import Formula
+from workings.analysis.queries import Query
 from workings.core.bulk import cached_property
 from workings.core.run import Candidate
 from workings.core.working import Answer, Working
@@ -36,6 +37,10 @@ class Work:
         return self._listing.formula
 
     @property
+    def query(self) -> Query | None:
+        return self._listing.query
+
+    @property
     def flow(self) -> Flow | None:
         return self._listing.flow
 
@@ -53,8 +58,7 @@ class Work:
         text, tables = self.question.stem, self.question.tables
         if not tables:
             return Account("", (), (), None, None)
-        query = self._listing.query or self.formula
-        return Account(text, tables, self.working.row_steps, self.flow, query)
+        return Account(text, tables, self.working.row_steps, self.flow, self.query or self.formula)
 
     @property
     def is_plain_arithmetic(self) -> bool:

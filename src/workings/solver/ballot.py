@@ -8,6 +8,7 @@ from typing import TypeVar
 from workings.core.bulk import in_thread, is_bulky
 from workings.core.execution import ErrorKind
 from workings.core.run import Candidate, Status, Vote
+from workings.core.values import Table
 from workings.core.working import Answer
 from workings.review import DEFAULT_CALIBRATION, Agreement, Calibration
 from workings.review.evidence import gather_evidence
@@ -190,7 +191,11 @@ def _short(text: str) -> str:
 
 
 def _text(candidate: Candidate) -> str:
-    return _short(candidate.answer.text) if candidate.answer else "a fact is missing"
+    if (answer := candidate.answer) is None:
+        return "a fact is missing"
+    if isinstance(answer.value, Table) and len(answer.value.rows) > 1:
+        return f"a table of {len(answer.value.rows):,} rows"
+    return _short(answer.text)
 
 
 def _label(side: Side) -> str:
