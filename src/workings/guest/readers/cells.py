@@ -116,7 +116,7 @@ def bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def trimmed(cells: pa.Array) -> pa.Array:
     """The cells without spaces around them. Most have none, which their end bytes show quickly."""
     text, starts = bytes_of(cells)
-    if not len(text):
+    if text.min(initial=127) > ord(" ") and text.max(initial=0) < 128:
         return cells
     ends = np.concatenate([text.take(starts, mode="clip"), text.take(starts - 1, mode="clip")])
     if ends.min() > ord(" ") and ends.max() < 128:
@@ -125,6 +125,8 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 
 def rows_at(places: Sequence[int], batch: pa.Table) -> list[Row]:
+    if not places:
+        return []
     columns = batch.take(pa.array(places, pa.int64())).to_pydict().values()
     return [list(row) for row in zip(*columns, strict=True)]
 

@@ -24,11 +24,12 @@ class Dialect:
 def detect_dialect(sample: str, encoding: str, options: Options) -> Dialect:
     named = re.match(r"sep=(.)[\r\n]", sample)
     given = options.delimiter or (named[1] if named else None)
-    found = clevercsv.Detector().detect(
-        sample.replace("\0", ""), delimiters=list(given or DELIMITERS)
-    )
-    if found is None and not given:
-        raise ReadError("its separator is unclear; name it with --delimiter")
+    found = None
+    # Detection is slow, and has nothing to decide where there are only commas and double quotes.
+    if given or set(sample) & set(DELIMITERS + "'\\") - {","}:
+        text, delimiters = sample.replace("\0", ""), list(given or DELIMITERS)
+        if not (found := clevercsv.Detector().detect(text, delimiters=delimiters)) and not given:
+            raise ReadError("its separator is unclear; name it with --delimiter")
     delimiter = given or (found and found.delimiter) or ","
     is_single = found and found.quotechar == "'" and _closes_single_quotes(sample, delimiter)
     quote = options.quote or ("'" if is_single else '"')

@@ -53,7 +53,8 @@ class SuspectSearch:
             keys += np.diff(bytes_of(trimmed(one_array(batch[at])))[1]) > 0
         # In a row that lacks much of what a record has, a label may stand in any column.
         sparse = np.flatnonzero(keys <= (len(self._keys) // 2 if self._keys else -1))
-        found = _matches(batch.take(sparse).columns, f"{TOTAL_LABEL}|{BALANCE_LABEL}")
+        columns = batch.take(sparse).columns if len(sparse) else []
+        found = _matches(columns, f"{TOTAL_LABEL}|{BALANCE_LABEL}")
         labels = {int(sparse[at]): label for at, label in found.items()}
         # Matching every cell of a long file is slow, so it gets a quicker look first.
         if not self._seen or self._has_labels or _may_have_labels(batch):

@@ -37,7 +37,7 @@ class Cells:
 
     @cached_property
     def shapes(self) -> pa.DictionaryArray:
-        return shapes_of(self.text).dictionary_encode()
+        return _encoded(shapes_of(self.text))
 
     @cached_property
     def distinct(self) -> pa.DictionaryArray:
@@ -90,9 +90,21 @@ def first(cells: pa.Array) -> str | None:
     return str(cells[0].as_py()) if len(cells) else None
 
 
+def _encoded(shapes: pa.Array) -> pa.DictionaryArray:
+    """Dates and ids are mostly of one shape, which is far quicker to see than to hash."""
+    text, starts = bytes_of(shapes)
+    width = len(text) // max(len(shapes), 1)
+    if width and np.array_equal(text[width:], text[:-width]) and (np.diff(starts) == width).all():
+        return pa.DictionaryArray.from_arrays(np.zeros(len(shapes), np.int32), shapes[:1])
+    return shapes.dictionary_encode()
+
+
 def _unguarded(cells: pa.Array) -> pa.Array:
     text, starts = bytes_of(cells)
-    heads = text.take(starts, mode="clip").tobytes() if len(text) else b""
+    # No guard lies between these, as figures and dates do.
+    if text.min(initial=255) > ord("'") and text.max(initial=0) < ord("="):
+        return cells
+    heads = text.take(starts, mode="clip").tobytes()
     if not any(guard in heads for guard in b"='`"):
         return cells
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, GUARD, r"\1\2"))
