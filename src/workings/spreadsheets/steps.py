@@ -96,10 +96,9 @@ class _Layout:
         return None
 
     def _rounding(self) -> int | None:
-        """The places to which the question may have had the answer rounded, to the nearest."""
-        question, answer = self.run.question or "", self.run.answer
-        is_asked = re.search(r"(?i)\b(round|nearest|decimal|places?\b)", question)
-        if not (answer and is_asked) or re.search(r"(?i)\b(up|down|sig\w*)\b", question):
+        """The places to which the run rounded the program's value, if to the nearest."""
+        answer, question = self.run.answer, self.run.question or ""
+        if not (answer and answer.rounded_from) or re.search(r"(?i)\b(up|down|sig\w*)\b", question):
             return None
         return len(answer.text.partition(".")[2])
 
