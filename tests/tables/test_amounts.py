@@ -126,3 +126,8 @@ def test_the_nuls_that_pad_a_cell_are_no_utf_16(read):
 def test_a_unit_comes_from_the_cells_or_the_heading(read):
     table = read("a,b,Net (EUR),Sales ($000),c\n£5,3%,1,2,4\n£6,4%,2,3,5\n")
     assert table.units == {"a": "£", "b": "%", "Net (EUR)": "EUR", "Sales ($000)": None, "c": None}
+
+
+def test_a_padded_point_beside_a_bare_number_may_group_thousands(read):
+    assert read("k\tBetrag\na\t12.500\nb\t45\n").doubted == {"Betrag"}
+    assert not read("k\tBetrag\na\t12.500\nb\t45.000\nc\t0\n").doubted

@@ -7,6 +7,7 @@ import sys
 from datetime import date
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from workings.core.execution import Failure, Job, Limits
@@ -268,3 +269,15 @@ def test_the_host_does_not_import_pandas():
     example = Path(__file__).parents[2] / "examples" / "sales.xlsx"
     printed = subprocess.check_output([sys.executable, "-c", script, example], text=True)
     assert printed == "360 set()\n"
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "-05:00", "+05:30"])
+def test_sql_takes_a_time_s_month_in_its_own_zone(load, run, zone):
+    times = pd.to_datetime(["2025-01-31 23:30", "2025-02-01 00:30"]).tz_localize(zone)
+    outcome = run(load(pd.DataFrame({"t": times})), "SELECT month(t), t FROM df", sql=True)
+    assert outcome.value.rows == ((1, times[0]), (2, times[1]))
+
+
+def test_narrow_floats_keep_their_digits(load, run):
+    dataset = load(pd.DataFrame({"price": pd.Series([19.99, None], dtype="float32")}))
+    assert run(dataset, "result = int((df.price == 19.99).sum())").value == 1

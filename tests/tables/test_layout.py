@@ -215,3 +215,9 @@ def test_a_last_record_with_no_amount_is_not_a_footnote(read, body):
 
 def test_a_header_that_may_be_a_record_is_noted(read):
     assert "--header-rows 0" in read("Ann,2000\nBob,3500\nCy,4100\nDi,900\n").notes
+
+
+def test_tables_that_disagree_on_the_date_order_settle_no_other(read_all):
+    days = {"uk": "25/03/2025", "us": "03/25/2025", "open": "03/04/2025"}
+    tables = read_all("\n".join(f"{name},n\n{day},1\n{day},2\n" for name, day in days.items()))
+    assert [table.doubted for table in tables] == [set(), set(), {"open"}]

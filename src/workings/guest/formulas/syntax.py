@@ -152,7 +152,7 @@ class _Parser:
             fault = f"There is no sheet {named[:60]!r}" if named else f"{text} names no sheet"
             raise FormulaError(f"{fault}. {self._hint()}")
         ends = found["left"] or found["first"], found["right"] or found["last"] or found["left"]
-        left, right = sorted(map(_number, ends))
+        left, right = sorted(map(column_number, ends))
         top, bottom = sorted([int(found["top"] or 1), int(found["end"] or found["top"] or 1)])
         if top < 1 or bottom > MAX_ROW or right > MAX_COLUMN:
             raise FormulaError(f"{text} is off the edge of a sheet.")
@@ -286,5 +286,5 @@ def letters(column: int) -> str:
     return (letters(rest) if rest else "") + chr(ord("A") + last)
 
 
-def _number(column: str) -> int:
+def column_number(column: str) -> int:
     return reduce(lambda total, letter: 26 * total + ord(letter) - ord("A") + 1, column.upper(), 0)

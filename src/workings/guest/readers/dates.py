@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
 
+from ..formulas.serials import EPOCH
+
 ORDERS = ("mdy", "dmy", "ymd")
-SERIAL_EPOCH = datetime(1899, 12, 30)
 # As spreadsheets have it: 29 is 2029 and 30 is 1930.
 EARLIEST_YEAR = 1930
 
@@ -134,7 +135,7 @@ def from_digits(text: str) -> datetime | None:
     if re.fullmatch(r"(19|20)\d{6}", text):
         return to_datetime(f"{text[:4]}-{text[4:6]}-{text[6:]}", DateStyle("ymd"))
     if re.fullmatch(r"[2-6]\d{4}(\.\d+)?", text):
-        return SERIAL_EPOCH + timedelta(seconds=round(float(text) * 86_400))
+        return EPOCH + timedelta(seconds=round(float(text) * 86_400))
     return None
 
 

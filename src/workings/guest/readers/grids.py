@@ -6,6 +6,7 @@ from typing import Self, TypeAlias
 
 import pyarrow as pa
 
+from ..formulas.syntax import letters
 from .cells import Batches, Row
 from .notes import Note
 
@@ -83,8 +84,4 @@ class TypedTable:
 
 def address(place: Place) -> str:
     row, column = place
-    letters = ""
-    while column >= 0:
-        column, letter = divmod(column, 26)
-        letters, column = chr(ord("A") + letter) + letters, column - 1
-    return f"{letters}{row + 1}"
+    return f"{letters(column + 1)}{row + 1}"

@@ -96,7 +96,10 @@ def _choose_mark(column: Evidence, marks: list[str], setting: Setting) -> tuple[
         is_english = setting.delimiter == "," or {"$", "£"} & set(_units(column))
         is_doubt = mark == "," or not (is_english or _has_small_amounts(column))
     else:
-        is_doubt = mark == "," or _is_money(column)
+        # Whatever wrote 12.500 for twelve and a half would have written 45 as 45.000.
+        has_bare = any(form.digits.strip("0").isdigit() for form in column.numerals)
+        is_uneven = bool(column.padded) and has_bare and not _units(column)
+        is_doubt = mark == "," or _is_money(column) or is_uneven
     if not is_doubt and mark == separator == ".":
         return mark, []
     role = "a decimal mark" if mark == separator else "a thousands separator"

@@ -57,9 +57,11 @@ def convert(path: Path, form: str, stem: Path, options: Options) -> list[dict[st
         raise ReadError(f"it has more than {MAX_TABLES} tables; choose some with --sheet")
     paths = [stem.with_name(f"{stem.name}-{number}.parquet") for number in range(len(tables))]
     reports = [_written(table, path, options) for table, path in zip(tables, paths, strict=True)]
-    # What one table shows of how the file is written settles the doubts of the others.
-    found = (pair for report in reversed(reports) for pair in report["inferred"].items())
-    shown = {name: value for name, value in found if value and name in _SHARED}
+    # What some tables show of how the file is written, if they agree, settles the others' doubts.
+    found = {
+        name: {report["inferred"].get(name) for report in reports} - {None} for name in _SHARED
+    }
+    shown = {name: values.pop() for name, values in found.items() if len(values) == 1}
     for at, report in enumerate(reports):
         if report["doubts"] and any(not report["inferred"].get(name) for name in shown):
             inferred = {**(options.inferred or {}), **shown}

@@ -69,7 +69,7 @@ def write_typed(table: TypedTable, output: Output) -> None:
     names, notes = _distinct(table.schema.names)
     kinds = [_ordinary(kind) for kind in table.schema.types]
     schema = pa.schema(list(zip(names, kinds, strict=True)))
-    batches = (batch.rename_columns(names).cast(schema) for batch in table.batches())
+    batches = (_widened(batch.rename_columns(names)).cast(schema) for batch in table.batches())
     output.write(chain([schema.empty_table()], batches))
     for note in notes:
         output.note(note)
@@ -113,6 +113,12 @@ def _ordinary(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_floating(kind):
         return pa.float64()
     return pa.string() if pa.types.is_string_view(kind) or pa.types.is_null(kind) else kind
+
+
+def _widened(batch: pa.Table) -> pa.Table:
+    """By way of its digits, a narrow 19.99 stays that, and does not become 19.989999771."""
+    fields = [f.with_type(pa.string()) if f.type == pa.float32() else f for f in batch.schema]
+    return batch.cast(pa.schema(fields))
 
 
 def _distinct(written: Sequence[str]) -> tuple[list[str], list[str]]:

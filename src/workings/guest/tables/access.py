@@ -1,6 +1,6 @@
 """Converted tables, as programs and queries see them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_RESULT_CELLS = 1_000_000
 _MICROSECONDS = {"s": 10**6, "ms": 1000, "us": 1, "ns": 0.001}
+_HALF_HOURS = {"+05:30": "Asia/Kolkata", "+05:45": "Asia/Kathmandu", "+09:30": "Australia/Darwin"}
 
 
 def load_frames(files: Mapping[str, str]) -> dict[str, "DataFrame"]:
@@ -35,6 +36,8 @@ def connect(
         paths["df"] = next(iter(paths.values()))
     for name, path in paths.items():
         connection.execute(f"CREATE VIEW {identifier(name)} AS {_selection(path)}")
+    if zone := _zone_of(paths.values()):
+        connection.execute(f"SET TimeZone = {_literal(zone)}")
     connection.execute(f"SET allowed_paths = [{', '.join(map(_literal, paths.values()))}]")
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")
     return connection
@@ -87,6 +90,16 @@ def _only_reads(query: str) -> bool:
     from .queries.syntax import only_reads
 
     return only_reads(query)
+
+
+def _zone_of(paths: Iterable[str]) -> str | None:
+    """That of the first column to have one. It decides which day a time is in, as in pandas."""
+    kinds = (kind for path in paths for kind in pyarrow.parquet.read_schema(path).types)
+    zone: str = next((kind.tz for kind in kinds if pa.types.is_timestamp(kind) and kind.tz), "")
+    if not zone.startswith(("+", "-")):
+        return zone
+    # DuckDB takes no offset, and these names have the opposite sign.
+    return f"Etc/GMT{-int(zone[:3]):+}" if zone.endswith(":00") else _HALF_HOURS.get(zone)
 
 
 def _selection(path: str) -> str:

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
+from ...formulas.serials import EPOCH
 from ..currencies import is_currency
-from ..dates import SERIAL_EPOCH
 
 BUILT_IN = {
     **dict.fromkeys((5, 6, 7, 8, 42, 44), "$0"),
@@ -52,5 +52,5 @@ def formatted(number: float, code: str, *, is_1904: bool) -> Any:
         return length
     if number < 0:
         return number
-    moment = (datetime(1904, 1, 1) if is_1904 else SERIAL_EPOCH) + length
+    moment = (datetime(1904, 1, 1) if is_1904 else EPOCH) + length
     return moment.time() if number < 1 else moment.date() if number % 1 == 0 else moment

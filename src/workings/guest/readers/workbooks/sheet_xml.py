@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from ...formulas.syntax import column_number
 from ..grids import Place, address
 from ..rules import MAX_COLUMNS
 from .number_formats import unit_of
@@ -99,7 +100,7 @@ def _attribute(attributes: bytes, name: bytes) -> bytes:
 
 @cache
 def _column(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+    return column_number(letters.decode()) - 1
 
 
 def _place(cell: re.Match[bytes]) -> Place:
