@@ -37,3 +37,10 @@ frame = pandas.DataFrame({"n": range(500)})
 print(frame.head())
 print("Doubled:\\n", frame["n"] * 2)"""
     assert run(native, code).value == Table(("n",), tuple((n * 2,) for n in range(500)))
+
+
+@pytest.mark.parametrize("stream", ["buffer", "detach()"])
+def test_a_program_may_wrap_its_output_anew(session, stream):
+    wraps = f"import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.{stream}, encoding='utf-8')"
+    outcomes = [run(session, code) for code in (f"{wraps}\nprint(6 * 7)", "print(43)")]
+    assert [(one.value, one.stdout) for one in outcomes] == [(42, "42\n"), (43, "43\n")]

@@ -1,55 +1,95 @@
-"""Walks of a program's syntax tree. Those of `ast` would take most of a short program's time.
+"""Walking and rewriting a program's tree. `ast`'s own ways would take most of a short one's time.
 
-They pass over operators and contexts, which hold nothing, and over statements of our own.
+These pass over operators and contexts, which hold nothing, and over statements of our own.
 """
 
 import ast
-from typing import TypeVar
+from typing import Any, ClassVar
 
-Node = TypeVar("Node", bound=ast.AST)
+LOAD, STORE = ast.Load(), ast.Store()
 
 _EMPTY = (ast.expr_context, ast.operator, ast.cmpop, ast.unaryop, ast.boolop)
-_PARTS = frozenset(
-    kind
+_PLAIN_FIELDS = frozenset({"id", "attr", "ctx", "op", "ops", "type_comment", "type_ignores"})
+# Each kind of node that is walked, with those of its fields that may hold others.
+_FIELDS: dict[type, tuple[str, ...]] = {
+    kind: tuple(name for name in kind._fields if name not in _PLAIN_FIELDS)
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST) and not issubclass(kind, _EMPTY)
-)
-_START = {"lineno": 1, "col_offset": 0, "end_lineno": 1, "end_col_offset": 0}
+} | {ast.Constant: ()}
 
 
 class Finished(ast.Assign):
-    """A statement that we added, whose nodes have their places and need no rewriting."""
+    """A statement that we added, which needs no rewriting."""
 
 
-def is_part(thing: object) -> bool:
-    return type(thing) in _PARTS
+class Rewriter:
+    """Replaces each node by what `visit_KIND` gives for it, from the leaves up.
+
+    Unlike `ast.NodeTransformer` it does not recurse, since a sum of 500 terms is 500 levels deep.
+    """
+
+    _visits: ClassVar[dict[type, Any]]
+
+    def __init__(self, tree: ast.AST) -> None:
+        self.has_changed = False
+
+    def __init_subclass__(cls) -> None:
+        visits = {kind: getattr(cls, f"visit_{kind.__name__}", None) for kind in _FIELDS}
+        cls._visits = {kind: visit for kind, visit in visits.items() if visit}
+
+    def rewrite(self, root: ast.AST) -> Any:
+        nodes = [root]
+        for node in nodes:
+            # A `case` pattern can hold no call.
+            if _FIELDS[type(node)] and not isinstance(node, ast.pattern):
+                nodes += children(node)
+        for parent in reversed(nodes):
+            for name in () if isinstance(parent, ast.pattern) else _FIELDS[type(parent)]:
+                if type(child := getattr(parent, name, None)) is list:
+                    child[:] = map(self._replacement, child)
+                elif visit := self._visits.get(type(child)):
+                    setattr(parent, name, visit(self, child))
+        return self._replacement(root)
+
+    def call(self, function: str, *arguments: ast.expr, at: ast.AST) -> ast.expr:
+        """Every change is made with one of these."""
+        self.has_changed = True
+        return call(function, *arguments, at=at)
+
+    def _replacement(self, node: Any) -> Any:
+        visit = self._visits.get(type(node))
+        return visit(self, node) if visit else node
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    found = []
-    for name in node._fields:
-        if type(value := getattr(node, name, None)) in _PARTS:
+    found: list[Any] = []
+    for name in _FIELDS.get(type(node), ()):
+        if type(value := getattr(node, name, None)) in _FIELDS:
             found.append(value)
         elif type(value) is list:
-            found += [item for item in value if type(item) in _PARTS]
-    return found  # type: ignore[return-value]
+            found += [item for item in value if type(item) in _FIELDS]
+    return found
 
 
 def walk(root: ast.AST) -> list[ast.AST]:
     """Parents before their children."""
     nodes = [root]
     for node in nodes:
-        nodes += children(node)
+        if _FIELDS.get(type(node)):
+            nodes += children(node)
     return nodes
 
 
-def placed(root: Node) -> Node:
-    """Gives each new node its parent's place in the source, as `compile` requires."""
-    pending: list[tuple[ast.AST, dict[str, int]]] = [(root, _START)]
-    for node, place in pending:
-        if "lineno" in node._attributes:
-            if "lineno" not in vars(node):
-                vars(node).update({name: place.get(name) for name in _START})
-            place = vars(node)
-        pending += [(child, place) for child in children(node)]
-    return root
+def place_of(node: Any) -> dict[str, Any]:
+    """Where a node is in the source, which `compile` requires of each new one too."""
+    return {
+        "lineno": node.lineno,
+        "col_offset": node.col_offset,
+        "end_lineno": node.end_lineno,
+        "end_col_offset": node.end_col_offset,
+    }
+
+
+def call(function: str, *arguments: ast.expr, at: ast.AST) -> ast.expr:
+    place = place_of(at)
+    return ast.Call(ast.Name(function, LOAD, **place), list(arguments), [], **place)

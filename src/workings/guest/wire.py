@@ -25,6 +25,7 @@ CHUNK_BYTES = 1 << 20
 REPORT_MARGIN_BYTES = 1 << 20
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+_DECODER = json.JSONDecoder()
 
 
 def frame(kind: bytes, payload: bytes = b"") -> bytes:
@@ -33,3 +34,8 @@ def frame(kind: bytes, payload: bytes = b"") -> bytes:
 
 def dump(message: Any) -> bytes:
     return _ENCODER.encode(message).encode(errors="replace")
+
+
+def load(payload: bytes) -> Any:
+    """What `dump` wrote. `json.loads` would first look for an encoding and for white space."""
+    return _DECODER.raw_decode(payload.decode())[0]

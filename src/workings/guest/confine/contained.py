@@ -8,10 +8,10 @@ from typing import NoReturn
 from ..limits import MAX_THREADS, TOO_MANY_THREADS_STATUS
 from ..runner import libraries
 from ..runner.channel import Channel
-from ..runner.worker import serve
+from ..runner.serving import serve
 from . import landlock
 from .libc import call, drop_privileges
-from .quotas import Quotas
+from .quotas import Quotas, apply_fixed_quotas
 from .seccomp import compiled_filter, restrict_calls
 
 _PR_SET_DUMPABLE = 4
@@ -47,6 +47,7 @@ def _become_guest(preload: list[str]) -> NoReturn:
     libraries.preload(preload)
     # gVisor ignores RLIMIT_DATA, and has no Landlock.
     quotas = Quotas(data_limit_works=False)
+    apply_fixed_quotas()
     drop_privileges()
     if landlock.version():
         landlock.restrict_paths(["/"], [".", os.devnull])

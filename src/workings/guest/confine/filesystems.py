@@ -1,9 +1,7 @@
 """The file system that a program sees: an empty root where namespaces work, else a folder."""
 
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -79,10 +77,15 @@ class Folders:
     """The host's own root, behind Landlock alone, and for each program a temporary folder."""
 
     def __init__(self) -> None:
+        # Only here, since they load three compression libraries that each fork has to map.
+        from shutil import rmtree
+        from tempfile import mkdtemp
+
+        self._make_folder, self._remove_folder = mkdtemp, rmtree
         self._readable = [*library_paths(), *filter(os.path.exists, _HARDWARE_PATHS)]
 
     def prepare(self) -> str | None:
-        return tempfile.mkdtemp(prefix="workings-program-")
+        return self._make_folder(prefix="workings-program-")
 
     def enter(self, folder: str | None, files: Mapping[str, str], disk_mb: int) -> None:
         assert folder is not None
@@ -95,7 +98,7 @@ class Folders:
     def clear(self, folder: str | None) -> None:
         assert folder is not None
         try:
-            shutil.rmtree(folder)
+            self._remove_folder(folder)
         except (OSError, RecursionError):
             # A program can nest folders past Python's recursion limit, or make them unreadable.
             for command in (["chmod", "-R", "u+rwx", folder], ["rm", "-rf", folder]):

@@ -1,5 +1,6 @@
 """Landlock: which paths a process may read and write."""
 
+import functools
 import os
 import stat
 import struct
@@ -20,6 +21,7 @@ _OF_A_FILE = _READ_FILE | _WRITE_FILE | _TRUNCATE
 _RIGHTS_KNOWN = (0, 13, 14, 15, 15, 16)
 
 
+@functools.cache
 def version() -> int:
     """The kernel's Landlock version, or 0 where it has none."""
     try:

@@ -16,14 +16,12 @@ _SPARE_ADDRESS_SPACE = 4096 * _MB
 
 
 class Quotas:
-    """Made before confinement, while /proc can be read, and applied when the first job comes."""
+    """Made once the libraries are loaded, while /proc can be read, and applied at the first job."""
 
     def __init__(self, *, data_limit_works: bool = True) -> None:
         pages = Path("/proc/self/statm").read_bytes().split()
         self._address_space, self._data = (int(pages[n]) * resource.getpagesize() for n in (0, 5))
         self._data_limit_works = data_limit_works
-        _lower(resource.RLIMIT_CORE, 0)
-        _lower(resource.RLIMIT_NOFILE, MAX_DESCRIPTORS)
 
     def apply(self, limits: Mapping[str, Any], *, input_bytes: int, session: bool) -> None:
         budget = limits["memory_mb"] * _MB + RESERVE_BYTES
@@ -38,7 +36,12 @@ class Quotas:
             used = time.process_time()
             _lower(resource.RLIMIT_CPU, math.ceil(used + limits["timeout"] + EXACT_SECONDS) + 2, 1)
         # duckdb sizes itself to the machine, unless a cluster's scheduler tells it otherwise.
-        os.environ["SLURM_MEM_PER_NODE"] = str(limits["memory_mb"] * 3 // 4 or 1)
+        os.putenv("SLURM_MEM_PER_NODE", str(limits["memory_mb"] * 3 // 4 or 1))
+
+
+def apply_fixed_quotas() -> None:
+    _lower(resource.RLIMIT_CORE, 0)
+    _lower(resource.RLIMIT_NOFILE, MAX_DESCRIPTORS)
 
 
 def _lower(which: int, limit: int, warning_before: int = 0) -> None:

@@ -4,7 +4,6 @@ It never sees a program, data or a result. Those go over each child's own socket
 """
 
 import gc
-import json
 import os
 import select
 import signal
@@ -17,10 +16,10 @@ from typing import Any, NoReturn
 from .. import wire
 from ..runner import libraries
 from ..runner.channel import Channel
-from ..runner.worker import rehearse, serve
+from ..runner.serving import rehearse, serve
 from .filesystems import best_filesystem
 from .libc import close_from, drop_privileges, open_process, signal_process
-from .quotas import Quotas
+from .quotas import Quotas, apply_fixed_quotas
 from .seccomp import compiled_filter, restrict_calls
 
 _CHANNEL = 3
@@ -35,9 +34,11 @@ class Server:
         self._filesystem = best_filesystem(namespaces=namespaces)
         self._children: dict[int, tuple[int, str | None]] = {}
         self._events = select.poll()
+        self._libraries: set[str] = set()
 
     def run(self) -> None:
         """Serve until the host closes its socket or dies."""
+        self._load([])
         host = open_process(os.getppid())
         self._events.register(host, select.POLLIN)
         self._events.register(self._control, select.POLLIN)
@@ -58,12 +59,9 @@ class Server:
         message, descriptors, _, _ = socket.recv_fds(self._control, _MAX_REQUEST_BYTES, 1)
         if not message:
             return False
-        request = json.loads(message)
-        # Imports take seconds, so the host may cut them short. Nothing else is left half done.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        if libraries.preload(request["libraries"]):
-            _settle()
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        request = wire.load(message)
+        if new := [name for name in request["libraries"] if name not in self._libraries]:
+            self._load(new)
         folder = self._filesystem.prepare()
         if (pid := os.fork()) == 0:
             self._become_child(descriptors[0], folder, request)
@@ -73,6 +71,15 @@ class Server:
         self._events.register(child, select.POLLIN)
         socket.send_fds(self._control, [wire.dump({"pid": pid, "folder": folder})], [child])
         return True
+
+    def _load(self, names: list[str]) -> None:
+        # Imports take seconds, so the host may cut them short. Nothing else is left half done.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        libraries.preload(names)
+        self._libraries.update(names)
+        _settle()
+        self._quotas = Quotas()
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
     def _reap(self, child: int) -> dict[str, int]:
         pid, folder = self._children.pop(child)
@@ -90,14 +97,14 @@ class Server:
             close_from(_CHANNEL + 1)
             channel = Channel(_CHANNEL, _CHANNEL)
             try:
-                quotas = Quotas()
+                apply_fixed_quotas()
                 self._filesystem.enter(folder, request["files"], request["disk_mb"])
                 drop_privileges()
                 restrict_calls(self._filter)
             except OSError as error:
                 channel.send(wire.REFUSAL, str(error).encode(errors="replace"))
             else:
-                serve(channel, quotas.apply)
+                serve(channel, self._quotas.apply)
         finally:
             os._exit(1)
 
@@ -117,7 +124,6 @@ def main(control: int, namespaces: bool) -> None:
     # Python tunes code in place as it runs. Tuned here, its pages need no copy in each child.
     for _ in range(_REHEARSALS):
         rehearse()
-    _settle()
     with suppress(ConnectionError):
         server.run()
     os._exit(0)

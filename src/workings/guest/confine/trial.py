@@ -5,7 +5,7 @@ import sys
 
 from .filesystems import best_filesystem
 from .libc import close_from, drop_privileges, open_process, signal_process
-from .quotas import Quotas
+from .quotas import Quotas, apply_fixed_quotas
 from .seccomp import compiled_filter, restrict_calls
 
 
@@ -16,6 +16,7 @@ def main() -> None:
     if (child := os.fork()) == 0:
         close_from(3)
         Quotas()
+        apply_fixed_quotas()
         filesystem.enter(folder, {}, 1)
         drop_privileges()
         restrict_calls(calls)

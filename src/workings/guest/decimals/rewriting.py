@@ -2,10 +2,8 @@
 
 import ast
 import copy
-from collections.abc import Iterator
-from typing import Any
 
-from ..trees import children, is_part, placed, walk
+from ..trees import LOAD, STORE, Rewriter, place_of, walk
 
 ROUNDING_NAMES = frozenset({"round", "around", "format", "format_map"})
 SETTLING_NAMES = frozenset(
@@ -22,10 +20,11 @@ OPERATORS: dict[type[ast.operator], str] = {
 }
 
 
-class Rounding:
+class Rounding(Rewriter):
     """Halves go away from zero. It adds nothing to a loop that does not round."""
 
     def __init__(self, tree: ast.AST) -> None:
+        super().__init__(tree)
         self._templates = {
             target.id
             for node in walk(tree)
@@ -33,20 +32,6 @@ class Rounding:
             for target in node.targets
             if isinstance(target, ast.Name)
         }
-
-    def rewrite(self, node: ast.AST) -> Any:
-        # From the leaves up with no recursion, since a sum of 500 terms is 500 levels deep.
-        for parent in reversed(list(_walk(node))):
-            for field in parent._fields:
-                if type(child := getattr(parent, field, None)) is list:
-                    child[:] = map(self._replacement, child)
-                elif is_part(child):
-                    setattr(parent, field, self._replacement(child))
-        return placed(self._replacement(node))
-
-    def _replacement(self, node: Any) -> Any:
-        visit = getattr(self, f"visit_{type(node).__name__}", None)
-        return visit(node) if visit else node
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return self._counterpart(node, node.id)
@@ -56,19 +41,23 @@ class Rounding:
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
         if node.format_spec and node.conversion == -1:
-            node.value, node.format_spec = _call("format", node.value, node.format_spec), None
+            node.value = self._helper("format", node.value, node.format_spec, at=node.value)
+            node.format_spec = None
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         is_template = _is_text(node.left) or getattr(node.left, "id", "") in self._templates
         if is_template and isinstance(node.op, ast.Mod):
-            return ast.copy_location(_call("interpolate", node.left, node.right), node)
+            return self._helper("interpolate", node.left, node.right, at=node)
         return node
 
     def _counterpart(self, node: ast.Name | ast.Attribute, name: str) -> ast.expr:
         """Only the run can tell whether `round` is still the builtin, or `x.sum` is numpy's."""
-        is_read = isinstance(node.ctx, ast.Load)
-        return _call("counterpart", node) if is_read and name in ROUNDING_NAMES else node
+        is_ours = name in ROUNDING_NAMES and isinstance(node.ctx, ast.Load)
+        return self._helper("counterpart", node, at=node) if is_ours else node
+
+    def _helper(self, operation: str, *arguments: ast.expr, at: ast.AST) -> ast.expr:
+        return self.call(helper_name(operation), *arguments, at=at)
 
 
 class Settling(Rounding):
@@ -77,34 +66,27 @@ class Settling(Rounding):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         # Only where it is called: pandas knows the `sum` in `agg(sum)` by its identity.
         if getattr(node.func, "id", getattr(node.func, "attr", "")) in SETTLING_NAMES:
-            node.func = _call("counterpart", node.func)
+            node.func = self._helper("counterpart", node.func, at=node.func)
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         if name := OPERATORS.get(type(node.op)):
-            return ast.copy_location(_call(name, node.left, node.right), node)
+            return self._helper(name, node.left, node.right, at=node)
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
         if not (name := OPERATORS.get(type(node.op))):
             return node
-        before, target = copy.copy(node.target), node.target
-        before.ctx = ast.Load()
+        before, target, place = copy.copy(node.target), node.target, place_of(node.target)
+        before.ctx = LOAD
         # The target's parts are worked out once, as the value is read.
         for part in ("value", "slice"):
             if (piece := getattr(target, part, None)) and not _is_repeatable(piece):
                 held = f"__held_{part}__"
-                setattr(before, part, ast.NamedExpr(ast.Name(held, ast.Store()), piece))
-                setattr(target, part, ast.Name(held, ast.Load()))
-        return ast.copy_location(ast.Assign([target], _call(f"i{name}", before, node.value)), node)
-
-
-def _walk(root: ast.AST) -> Iterator[ast.AST]:
-    """Parents before children, but not inside a `case` pattern, which can hold no call."""
-    pending = [root]
-    while pending:
-        yield (node := pending.pop())
-        pending += [n for n in children(node) if not isinstance(n, ast.pattern)]
+                setattr(before, part, ast.NamedExpr(ast.Name(held, STORE, **place), piece, **place))
+                setattr(target, part, ast.Name(held, LOAD, **place))
+        value = self._helper(f"i{name}", before, node.value, at=before)
+        return ast.Assign([target], value, **place_of(node))
 
 
 def _is_text(node: ast.expr) -> bool:
@@ -118,8 +100,3 @@ def _is_repeatable(node: ast.expr) -> bool:
 
 def helper_name(operation: str) -> str:
     return f"__decimal_{operation}__"
-
-
-def _call(operation: str, *arguments: ast.expr) -> ast.expr:
-    call = ast.Call(ast.Name(helper_name(operation), ast.Load()), list(arguments), [])
-    return ast.copy_location(call, arguments[0])

@@ -5,18 +5,18 @@ import builtins
 import sys
 from collections.abc import Mapping
 from datetime import date, time, timedelta
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
+from functools import cache
 from io import StringIO
 from types import ModuleType
 from typing import Any
 
-from ..decimals.mode import decimal_arithmetic
+from ..decimals import operations  # noqa: F401 (it adds to the builtins that are copied here)
 from ..decimals.rewriting import Rounding
-from ..trees import placed, walk
-from .program import run_program
+from ..trees import Rewriter, call, place_of, walk
+from .program import Program
 from .rationals import EXACT_FUNCTIONS, Float, as_written, divide, power, rounded
-from .tracing import Tracer
 
 PLAIN_MODULES = frozenset(
     [
@@ -47,6 +47,7 @@ _IMPURE_BUILTINS = frozenset(
 _IMPURE_ATTRIBUTES = frozenset({"now", "utcnow"})
 _PLAIN_DATA = (type(None), int, float, str, Decimal, Fraction, date, time, timedelta)
 _MAX_ITEMS = 10_000
+_INEXACT_OPERATORS: dict[type, str] = {ast.Div: "__divide__", ast.Pow: "__power__"}
 
 _raised: set[tuple[int, object]] = set()
 vars(builtins)["__raised__"] = lambda line: _raised.add((line, type(sys.exception()).__name__))
@@ -63,54 +64,60 @@ class Diverged(Exception):
 class ExactRerun:
     """Made before the plain run, which may change the variables that the program starts from."""
 
-    def __init__(self, code: str, namespace: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+    def __init__(
+        self, tree: ast.Module, namespace: Mapping[str, Any], known: Mapping[str, Any]
+    ) -> None:
         """`known` has the exact values of those variables whose history is known."""
-        self._tree = ast.parse(code)
-        self._output = StringIO()
-        names = _check_plain(self._tree) & namespace.keys() - {"__name__"}
+        nodes = walk(tree)
+        names = _check_plain(nodes) & namespace.keys() - {"__name__"}
         self.variables = {
             name: known[name] if name in known else _copy_plain(namespace[name]) for name in names
         }
-
-    def watch(self, tree: ast.Module) -> None:
-        """Have the plain run's tree note each exception that reaches a `try`."""
         _raised.clear()
-        _note_exceptions(tree)
+        _note_exceptions(nodes)
 
-    def run(self, tracer: Tracer) -> Any:
-        replacements = {
-            "float": Float,
-            "pow": power,
-            "round": rounded,
-            "print": self._print,
-            "__import__": _import,
-            "__literal__": as_written,
-            "__divide__": divide,
-            "__power__": power,
-            "__operand__": _Operand,
-        }
-        self.variables.update(__name__="__main__", __builtins__=vars(builtins) | replacements)
-        raised_in_plain_run = set(_raised)
-        self.watch(self._tree)
-        with decimal_arithmetic(self._tree, has_exact_run=True):
-            answer = run_program(
-                self._tree, "<exact>", self.variables, tracer, self._output.getvalue, _OverFractions
-            )
+    def run(self, program: Program, *, rounds_halves_up: bool) -> Any:
+        """`program` is the one that has just run, and may have been rewritten to round already."""
+        raised_in_plain_run, output = set(_raised), StringIO()
+
+        def print_aside(*parts: Any, file: Any = None, **options: Any) -> None:
+            print(*parts, file=output, **options)
+
+        _builtins()["print"] = print_aside
+        self.variables.update(__name__="__main__", __builtins__=_builtins())
+        if not rounds_halves_up:
+            program.rewrite(Rounding)
+        program.rewrite(_OverFractions)
+        with localcontext(rounding=ROUND_HALF_UP):
+            answer = program.run(self.variables, output.getvalue)
         if _raised - raised_in_plain_run:
             raise Diverged
         return answer
 
-    def _print(self, *parts: Any, file: Any = None, **options: Any) -> None:
-        print(*parts, file=self._output, **options)
+
+@cache
+def _builtins() -> dict[str, Any]:
+    """Copied once, in the fork server. In a child, the copying would write to fifty pages."""
+    return vars(builtins) | {
+        "float": Float,
+        "pow": power,
+        "round": rounded,
+        "__import__": _import,
+        "__literal__": as_written,
+        "__divide__": divide,
+        "__power__": power,
+        "__operand__": _Operand,
+    }
 
 
-def _note_exceptions(tree: ast.Module) -> None:
-    for node in walk(tree):
-        if isinstance(node, ast.Try | ast.TryStar):
-            note = ast.Expr(_call("__raised__", ast.copy_location(ast.Constant(node.lineno), node)))
-            handler = ast.ExceptHandler(None, None, [note, ast.Raise()])
-            node.body = [ast.copy_location(ast.Try(node.body, [handler], [], []), node)]
-            placed(node)
+def _note_exceptions(nodes: list[ast.AST]) -> None:
+    """Have the program note each exception that reaches a `try`."""
+    for node in nodes:
+        if isinstance(node, (ast.Try, ast.TryStar)):
+            at = place_of(node)
+            note = ast.Expr(call("__raised__", ast.Constant(node.lineno, **at), at=node), **at)
+            handler = ast.ExceptHandler(None, None, [note, ast.Raise(**at)], **at)
+            node.body = [ast.Try(node.body, [handler], [], [], **at)]
 
 
 def _copy_plain(value: Any) -> Any:
@@ -127,10 +134,10 @@ def _copy_plain(value: Any) -> Any:
     return kind(_copy_plain(item) for item in (value.items() if kind is dict else value))
 
 
-def _check_plain(tree: ast.Module) -> set[str]:
+def _check_plain(nodes: list[ast.AST]) -> set[str]:
     """The names that a program uses."""
     read, bound, modules = set[str](), set[str](), set[str]()
-    for node in walk(tree):
+    for node in nodes:
         match node:
             case ast.Name(id=name, ctx=context):
                 (read if isinstance(context, ast.Load) else bound).add(name)
@@ -171,24 +178,17 @@ class _Operand:
         return power(left, self._value)
 
 
-class _OverFractions(Rounding):
+class _OverFractions(Rewriter):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        return _call("__literal__", node) if isinstance(node.value, float) else node
+        return self.call("__literal__", node, at=node) if isinstance(node.value, float) else node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        function = {ast.Div: "__divide__", ast.Pow: "__power__"}.get(type(node.op))
-        if function is None:
-            return super().visit_BinOp(node)
-        return _call(function, node.left, node.right)
+        function = _INEXACT_OPERATORS.get(type(node.op))
+        return self.call(function, node.left, node.right, at=node) if function else node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
-        if isinstance(node.op, ast.Div | ast.Pow):
-            node.value = _call("__operand__", node.value)
+        if type(node.op) in _INEXACT_OPERATORS:
+            node.value = self.call("__operand__", node.value, at=node.value)
             # No number shifts by an unknown object, while a fraction would try to raise itself.
             node.op = ast.LShift() if isinstance(node.op, ast.Pow) else node.op
         return node
-
-
-def _call(function: str, *arguments: ast.expr) -> ast.expr:
-    call = ast.Call(ast.Name(function, ast.Load()), list(arguments), [])
-    return ast.copy_location(call, arguments[0])

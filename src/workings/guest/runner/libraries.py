@@ -39,7 +39,6 @@ PIL.Image.preinit()
 """,
 }
 
-_preloaded: set[str] = set()
 _seed = 0
 
 
@@ -49,15 +48,11 @@ def prepare() -> None:
     sys.meta_path.insert(0, _AfterImport())
 
 
-def preload(names: Iterable[str]) -> bool:
-    """Import those that are new, and say whether any was."""
-    new = [name for name in names if name not in _preloaded]
-    for name in new:
+def preload(names: Iterable[str]) -> None:
+    for name in names:
         # A program that needs a missing library gets the error from its own import.
         with suppress(ImportError):
             exec(WARM_UPS[name], {})
-        _preloaded.add(name)
-    return bool(new)
 
 
 def reseed(seed: int) -> None:

@@ -84,7 +84,7 @@ def known(number: float, ratio: Fraction | int | None) -> float:
     if ratio is None or not math.isfinite(number) or bits(ratio) > MAX_BITS:
         return number
     exact = float.__new__(Exact, number)
-    exact.ratio = Fraction(ratio)
+    exact.ratio = ratio if type(ratio) is Fraction else Fraction(ratio)
     return exact
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from .. import wire
-from ..codec import encode
+from ..codec import encode, is_plain_json
 from ..limits import MAX_STEP_ITEMS, MAX_STEP_TEXT
 from ..plain_values import typed
 from ..values import Opaque
@@ -63,6 +63,8 @@ def _snapshot_container(value: Any, depth: int) -> Any:
 
 
 def encode_small(value: Any) -> Any:
+    if type(value) in NUMBERS and is_plain_json(value):
+        return value
     if isinstance(value, _Summary):
         return encode(Opaque(value.kind.__name__, repr(value)))
     forms: list[Callable[[Any], Any]] = [lambda whole: typed(whole, MAX_STEP_BYTES)]

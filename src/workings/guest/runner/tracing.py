@@ -9,7 +9,7 @@ from typing import Any
 
 from ..answers import assigned_names
 from ..limits import MAX_STEPS
-from ..trees import Finished, children, placed, walk
+from ..trees import LOAD, STORE, Finished, call, children, place_of, walk
 from .snapshots import NUMBERS, encode_small, snapshot
 
 _LOOPS = (ast.For, ast.While)
@@ -29,15 +29,18 @@ class Tracer:
         self._top_level: set[str] = set()
         self._watched: Collection[str] = ()
         self._deferred: set[ast.Name] = set()
+        self._has_walrus = False
+        self.restart()
+
+    def restart(self) -> None:
         _records.clear()
         _before_loop.clear()
 
-    def instrument(self, tree: ast.Module, watched: Collection[str]) -> None:
+    def instrument(self, tree: ast.Module, code: str, watched: Collection[str]) -> None:
         """`watched` names are recorded even when tracing is off."""
-        self._watched = watched
+        self._watched, self._has_walrus = watched, ":=" in code
         if self._enabled or watched:
             self._visit(tree, top_level=True)
-            placed(tree)
 
     def assigned(self, name: str) -> bool:
         """Whether the program's top level assigned a watched name."""
@@ -62,21 +65,23 @@ class Tracer:
             if isinstance(child, _LOOPS) and has_blocks and not in_loop
         }
         for child in inner:
-            if not isinstance(child, (ast.Name, ast.Constant)):
+            if self._has_walrus or hasattr(child, "body") or isinstance(child, ast.Match):
                 self._visit(child, top_level=top_level, in_loop=in_loop)
         if isinstance(node, ast.NamedExpr) and (key := self._key(node.target, top_level)):
-            node.value = ast.Call(_load("__record__"), [ast.Constant(key), node.value], [])
+            node.value = call(
+                "__record__", ast.Constant(key, **place_of(node)), node.value, at=node
+            )
         for field in ("body", "orelse", "finalbody"):
             if has_blocks and isinstance(block := getattr(node, field, None), list):
                 parts = (
                     self._around(statement, loops[statement])
                     if loops.get(statement)
-                    else (statement, *self._recorders(statement, top_level))
+                    else (statement, *self._recorders(statement, top_level, in_loop))
                     for statement in block
                 )
                 block[:] = list(itertools.chain.from_iterable(parts))
         if isinstance(node, ast.For):
-            node.body[:0] = self._recorders(node.target, top_level)
+            node.body[:0] = self._recorders(node.target, top_level, in_loop)
 
     def _defer(self, loop: ast.stmt) -> list[ast.Name]:
         """A name that only one line of a loop assigns is read once, when the loop ends."""
@@ -101,16 +106,15 @@ class Tracer:
     def _around(self, loop: ast.stmt, names: list[ast.Name]) -> list[ast.stmt]:
         keys = {key: name.id for name in names if (key := self._key(name, top_level=False))}
         before, after = (
-            [_call_if_bound(helper, key, name) for key, name in keys.items()]
+            [_call_if_bound(helper, key, name, at=loop) for key, name in keys.items()]
             for helper in ("__enter_loop__", "__leave_loop__")
         )
-        parts = [*before, ast.Try([loop], [], [], after)] if keys else [loop]
-        return [ast.copy_location(part, loop) for part in parts]
+        return [*before, ast.Try([loop], [], [], after, **place_of(loop))] if keys else [loop]
 
-    def _recorders(self, node: ast.AST, top_level: bool) -> Iterator[ast.stmt]:
+    def _recorders(self, node: ast.AST, top_level: bool, in_loop: bool) -> Iterator[ast.stmt]:
         for name in assigned_names(node):
             if name not in self._deferred and (key := self._key(name, top_level)):
-                yield _recorder(key, name)
+                yield _recorder(key, name, may_repeat=in_loop or not top_level)
 
     def _key(self, name: ast.Name, top_level: bool) -> str | None:
         if name.id == "_" or not (self._enabled or name.id in self._watched):
@@ -122,30 +126,23 @@ class Tracer:
         return key
 
 
-def _load(name: str) -> ast.Name:
-    return ast.Name(name, ast.Load())
-
-
-def _recorder(key: str, target: ast.Name) -> ast.stmt:
-    """`__records__[key] = name if __type__(name) in __numbers__ else __snapshot__(name)`.
-
-    Numbers are stored with no call of a Python function, which keeps hot loops quick.
-    """
+def _recorder(key: str, target: ast.Name, *, may_repeat: bool) -> ast.stmt:
+    """`__records__[key] = __snapshot__(name)`."""
     at: dict[str, Any] = {"lineno": target.lineno, "col_offset": target.col_offset}
-    name, type_of, numbers, copied, records = (
-        ast.Name(word, ast.Load(), **at)
-        for word in (target.id, "__type__", "__numbers__", "__snapshot__", "__records__")
-    )
-    is_number = ast.Compare(ast.Call(type_of, [name], [], **at), [ast.In()], [numbers], **at)
-    value = ast.IfExp(is_number, name, ast.Call(copied, [name], [], **at), **at)
-    return Finished(
-        [ast.Subscript(records, ast.Constant(key, **at), ast.Store(), **at)], value, **at
-    )
+    name = ast.Name(target.id, LOAD, **at)
+    value: ast.expr = ast.Call(ast.Name("__snapshot__", LOAD, **at), [name], [], **at)
+    if may_repeat:
+        # Numbers are stored with no call of a Python function, which keeps hot loops quick.
+        kind, numbers = call("__type__", name, at=name), ast.Name("__numbers__", LOAD, **at)
+        value = ast.IfExp(ast.Compare(kind, [ast.In()], [numbers], **at), name, value, **at)
+    records = ast.Name("__records__", LOAD, **at)
+    return Finished([ast.Subscript(records, ast.Constant(key, **at), STORE, **at)], value, **at)
 
 
-def _call_if_bound(helper: str, key: str, name: str) -> ast.stmt:
-    call = ast.Expr(ast.Call(_load(helper), [ast.Constant(key), _load(name)], []))
-    return ast.Try([call], [ast.ExceptHandler(_load("NameError"), None, [ast.Pass()])], [], [])
+def _call_if_bound(helper: str, key: str, name: str, *, at: ast.stmt) -> ast.stmt:
+    noting = ast.Expr(call(helper, ast.Constant(key), ast.Name(name, LOAD), at=at))
+    unbound = ast.ExceptHandler(ast.Name("NameError", LOAD), None, [ast.Pass()])
+    return ast.fix_missing_locations(ast.Try([noting], [unbound], [], [], **place_of(at)))
 
 
 def _record(key: str, value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The confined process's main loop: report ready, then run each job that arrives."""
+"""Runs one job after another in a confined process, and reports on each."""
 
 import ast
 import mmap
@@ -7,36 +7,29 @@ import resource
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any, NoReturn
+from typing import Any
 
 from .. import wire
 from ..answers import NO_RESULT
 from ..codec import decode, encode
-from ..decimals.mode import Rewriter, decimal_arithmetic
+from ..decimals.mode import decimal_arithmetic
 from ..limits import EXACT_SECONDS, RESERVE_BYTES
 from ..plain_values import TooLarge, typed
 from ..tables.ledger import WATCHER, Ledger
+from ..trees import Rewriter
 from . import libraries
 from .alarm import Alarm, LimitReached
-from .channel import Channel, Output
+from .channel import Channel
 from .exact import ExactRerun, NotPlain
 from .figures import keep_open_figures
-from .program import run_program
+from .output import Output
+from .program import Program
 from .rationals import Exact
 from .tracebacks import describe
 from .tracing import Tracer
 from .workspace import Folder, borrowed, new_namespace
 
 Job = dict[str, Any]
-
-# Under load a job comes sooner than this, and a rehearsal would only slow the others.
-_IDLE_SECONDS = 0.05
-_REHEARSAL = "price = 80\nrate = 0.25\nparts = [price * rate, 2]\nresult = round(sum(parts) / 3, 2)"
-_PANDAS_REHEARSAL = """
-import pandas
-frame = pandas.DataFrame({"key": ["a", "b", "a"], "n": [1, 2, 3], "x": [0.5, 1.5, 2.5]})
-result = frame.groupby("key")["x"].sum()
-"""
 
 
 class ToolError(Exception):
@@ -61,7 +54,6 @@ class Worker:
         filename = f"<program {self._runs}>"
         limits, tracer, started = job["limits"], Tracer(enabled=job["trace"]), _usage()[0]
         self._output.begin(limits["output_bytes"])
-        sys.stdout, sys.stderr = self._output.stdout, self._output.stderr
         libraries.reseed(job["seed"])
         value, failure, rerun, ledger = b"null", None, None, Ledger()
         try:
@@ -70,16 +62,15 @@ class Worker:
             with lent, self._alarm.after(limits["timeout"]):
                 tree = ast.parse(job["code"], filename)
                 self._prepare(job)
-                rerun = self._plan_exact(job) if job["exact"] else None
-                if rerun:
-                    rerun.watch(tree)
+                rerun = self._plan_exact(tree) if job["exact"] else None
                 with (
                     _arithmetic(job, tree, rerun) as rewriter,
                     self._watching(ledger, tree, filename),
                 ):
-                    answer = run_program(
-                        tree, filename, self._namespace, tracer, self._printed, rewriter
-                    )
+                    program = Program(job["code"], tree, filename, self._namespace, tracer)
+                    if rewriter:
+                        program.rewrite(rewriter)
+                    answer = program.run(self._namespace, self._printed)
                 value = _serialised(answer, limits["value_bytes"])
                 keep_open_figures()
                 self._output.finish()
@@ -102,8 +93,13 @@ class Worker:
         }
         self._channel.send(wire.REPORT, _with_value(report, b"null" if failure else value))
         if rerun and report["exact_follows"]:
-            self._channel.send(wire.EXACT_REPORT, self._run_exact(rerun, job))
+            self._channel.send(wire.EXACT_REPORT, self._run_exact(rerun, program, tracer, job))
+
+    def resume(self) -> None:
+        """Take back the alarm and the folder, which a session's last program may have changed."""
         self._alarm.install()
+        if self._folder:
+            os.chdir(self._folder.path)
 
     def _prepare(self, job: Job) -> None:
         self._namespace.update({name: decode(data) for name, data in job["variables"].items()})
@@ -136,7 +132,7 @@ class Worker:
         return self._output.printed.decode(errors="replace")
 
     def _tidy_after_failure(self, job: Job) -> None:
-        with suppress(LimitReached, ValueError):
+        with suppress(LimitReached, OSError, ValueError):
             self._output.flush()
         if self._folder:
             with suppress(OSError, RecursionError):
@@ -144,22 +140,22 @@ class Worker:
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close("all")
 
-    def _plan_exact(self, job: Job) -> ExactRerun | None:
+    def _plan_exact(self, tree: ast.Module) -> ExactRerun | None:
         known: dict[str, Any] = {
             name: exact
             for name, (plain, exact) in self._exact_twins.items()
             if self._namespace.get(name) is plain
         }
         try:
-            return ExactRerun(job["code"], self._namespace, known)
+            return ExactRerun(tree, self._namespace, known)
         except (NotPlain, RecursionError):
             return None
 
-    def _run_exact(self, rerun: ExactRerun, job: Job) -> bytes:
-        tracer = Tracer(enabled=job["trace"])
+    def _run_exact(self, rerun: ExactRerun, program: Program, tracer: Tracer, job: Job) -> bytes:
         try:
             with self._alarm.after(EXACT_SECONDS):
-                value = _serialised(rerun.run(tracer), job["limits"]["value_bytes"])
+                answer = rerun.run(program, rounds_halves_up=job["decimal"])
+                value = _serialised(answer, job["limits"]["value_bytes"])
                 report = _with_value({"steps": tracer.steps()}, value)
         except BaseException:
             return b"null"
@@ -177,35 +173,8 @@ class Worker:
 
 def _arithmetic(
     job: Job, tree: ast.Module, rerun: ExactRerun | None
-) -> AbstractContextManager[Rewriter | None]:
+) -> AbstractContextManager[type[Rewriter] | None]:
     return decimal_arithmetic(tree, has_exact_run=bool(rerun)) if job["decimal"] else nullcontext()
-
-
-def serve(channel: Channel, apply_quotas: Callable[..., None]) -> NoReturn:
-    folder = Folder()
-    channel.send(wire.READY)
-    # A fork shares its pages until it writes to them. Given time, pay for that before the job.
-    if channel.stays_quiet(_IDLE_SECONDS):
-        rehearse(folder)
-    worker = Worker(channel, folder)
-    job = channel.receive()
-    apply_quotas(job["limits"], input_bytes=job["input_bytes"], session=job["session"])
-    while True:
-        worker.run(job)
-        job = channel.receive()
-        os.chdir(folder.path)
-
-
-def rehearse(folder: Folder | None = None) -> None:
-    """Run a program of our own, with nobody listening."""
-    limits = {"timeout": 60, "output_bytes": 1000, "value_bytes": 1000}
-    job = {"limits": limits, "variables": {}, "tools": [], "setup": "", "seed": 0, "keep": True}
-    code = _PANDAS_REHEARSAL if "pandas" in sys.modules else _REHEARSAL
-    streams = sys.stdout, sys.stderr
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    job |= {"code": code, "trace": True, "exact": True, "decimal": True}
-    Worker(Channel(nowhere, nowhere), folder).run(job)
-    sys.stdout, sys.stderr = streams
 
 
 def _usage() -> tuple[float, int]:

@@ -4,9 +4,8 @@ import copy
 import os
 import stat
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,23 +18,27 @@ _IMAGES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".gif")
 
 class Folder:
     def __init__(self) -> None:
-        self.path = Path.cwd()
+        # As text, since every process pays for these lines, and a `Path` costs more than the calls.
+        self.path = os.getcwd()  # noqa: PTH109
         self._sent: dict[Path, tuple[int, int]] = {}
-        private = self.path / ".tmp"
-        private.mkdir(exist_ok=True)
-        os.environ.update(HOME=str(private), TMPDIR=str(private), MPLCONFIGDIR=str(private))
-        tempfile.tempdir = None
+        private = f"{self.path}{os.sep}.tmp"
+        with suppress(FileExistsError):
+            os.mkdir(private)  # noqa: PTH102
+        for name in ("HOME", "TMPDIR", "MPLCONFIGDIR"):
+            os.environ[name] = private
+        if tempfile := sys.modules.get("tempfile"):
+            vars(tempfile)["tempdir"] = None
 
     def send_new_files(self, channel: Channel | None, *, keep: bool) -> bool:
         """Send the files made or changed since the last call, and say whether any is an image.
 
         With no channel they are passed over, so that a failed program's files reach no later run.
         """
-        if os.listdir(self.path) == [".tmp"]:  # noqa: PTH208 (quicker, and every run pays for it)
+        if os.listdir(self.path) == [".tmp"]:  # noqa: PTH208
             return False
         changed = [
             (version, path)
-            for path, version in self._regular_files(self.path)
+            for path, version in self._regular_files(Path(self.path))
             if self._sent.get(path) != version
         ]
         for version, path in sorted(changed):
