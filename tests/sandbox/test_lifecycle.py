@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from fractions import Fraction
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -15,8 +16,10 @@ import pytest
 import workings
 from workings.core.errors import InputError, SandboxError
 from workings.core.execution import Job, Limits
+from workings.core.loop import is_on_loop
+from workings.guest import codec
 from workings.guest.confine import landlock
-from workings.sandbox import container, open_sandbox
+from workings.sandbox import Toolbox, container, open_sandbox
 from workings.sandbox.native import NativeBackend
 from workings.testing.conformance.base import failure, run
 
@@ -144,6 +147,40 @@ def test_a_blocking_callers_own_thread_holds_a_program_to_every_limit(tmp_path):
         assert "exit status 7" in here("import os\nos._exit(7)").error.message
         assert "own channel" in here("import os\nos.write(3, b'?' + bytes(4))").error.message
         assert here("6 * 7").value == 42
+
+
+def test_files_of_one_name_are_numbered_in_linear_time(native, tmp_path, monkeypatch):
+    looks, exists = [], Path.exists
+    monkeypatch.setattr(Path, "exists", lambda path: looks.append(path) or exists(path))
+    code = "import os\nfor n in range(100):\n    os.mkdir(str(n)), open(f'{n}/a.txt', 'w')\n1"
+    for earlier in range(100):
+        (tmp_path / f"a-{earlier}.txt").touch()
+    assert len({made.name for made in run(native, code, save_to=tmp_path).artifacts}) == 100
+    assert len(looks) < 300
+
+
+def test_large_variables_and_tool_results_are_encoded_off_the_loop(native, monkeypatch):
+    places, encode = set(), codec.encode
+
+    def noting(value, depth=0):
+        if isinstance(value, list) and len(value) > 1000:
+            places.add(is_on_loop())
+        return encode(value, depth)
+
+    def doubled(numbers: list[int]) -> list[int]:
+        return numbers * 2
+
+    monkeypatch.setattr(codec, "encode", noting)
+    given = {"variables": {"numbers": [1] * 9000}, "tools": Toolbox([doubled])}
+    assert run(native, "sum(doubled(numbers))", **given).value == 18_000
+    assert places == {False}
+
+
+async def test_a_flood_of_empty_messages_does_not_hold_the_loop():
+    floods = "import os, signal\nsignal.signal(signal.SIGALRM, signal.SIG_IGN)\n"
+    floods += "while True: os.write(3, (b'O' + bytes(4)) * 9000)"
+    async with workings.Sandbox(timeout=0.1) as sandbox:
+        assert (await sandbox.run_async(floods)).error.kind == "timeout"
 
 
 def test_another_package_can_add_a_back_end(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import mimetypes
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -25,13 +26,14 @@ class Collector:
         self._name = ""
         self._file: BinaryIO | None = None
         self._done: dict[str, Artifact] = {}
+        self._names: dict[str, Iterator[str]] = {}
         self.count = self.size = 0
 
     def begin(self, claimed_name: str) -> None:
         self._end()
         self.count += 1
         with self._saving():
-            self._name = next(filter(self._is_free, numbered_names(_safe_name(claimed_name))))
+            self._name = self._free_name(_safe_name(claimed_name))
             if self._folder:
                 self._folder.mkdir(parents=True, exist_ok=True)
             self._file = (self._folder / self._name).open("xb") if self._folder else BytesIO()
@@ -54,6 +56,10 @@ class Collector:
         for artifact in self.finish():
             if artifact.path:
                 artifact.path.unlink(missing_ok=True)
+
+    def _free_name(self, wanted: str) -> str:
+        # Going on from the last number given, so that many files of one name take linear time.
+        return next(filter(self._is_free, self._names.setdefault(wanted, numbered_names(wanted))))
 
     def _is_free(self, name: str) -> bool:
         path = self._folder and self._folder / name
@@ -84,9 +90,12 @@ class Collector:
             ) from error
 
 
+_pythons_own_types = cache(mimetypes.MimeTypes)
+
+
 def _media_type(name: str) -> str:
     # Python's own table comes first, since any installer can change Windows' registry.
-    known = mimetypes.MimeTypes().guess_type(name)[0] or mimetypes.guess_type(name)[0]
+    known = _pythons_own_types().guess_type(name)[0] or mimetypes.guess_type(name)[0]
     return known or "application/octet-stream"
 
 

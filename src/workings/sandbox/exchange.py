@@ -6,9 +6,10 @@ import signal
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from functools import partial
+from typing import Any, Protocol, Self, TypeVar
 
-from workings.core.bulk import TO_COPY, in_thread
+from workings.core.bulk import TO_COPY, aside, in_thread
 from workings.core.errors import ToolError
 from workings.core.execution import ExactRun, Failure, Job, Limits, Outcome, Resources
 from workings.core.values import Value
@@ -22,17 +23,30 @@ T = TypeVar("T")
 WATCH_SECONDS = 0.05
 # The guest stops itself at the limit if it can. This is how long it has to say so.
 GRACE_SECONDS = 0.5
-EXACT_WAIT_SECONDS = EXACT_SECONDS + 3 * GRACE_SECONDS
+_EXACT_WAIT_SECONDS = EXACT_SECONDS + 3 * GRACE_SECONDS
 # Sending its files is not the program's time, but cannot take for ever.
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
 _SIGXCPU = 24
 
 
+class Reader(Protocol):
+    async def readexactly(self, count: int, /) -> bytes: ...
+
+
+class Writer(Protocol):
+    def write(self, data: bytes, /) -> None: ...
+
+    async def drain(self) -> None: ...
+
+
 class Guest(Protocol):
     """A confined process that speaks the wire format."""
 
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
+    @property
+    def reader(self) -> Reader: ...
+
+    @property
+    def writer(self) -> Writer: ...
 
     @property
     def is_alive(self) -> bool: ...
@@ -70,6 +84,12 @@ class Exchange:
         self._breach: Limit | None = None
         self.guest_survives = False
 
+    @classmethod
+    async def of(cls, job: Job, *, input_bytes: int, session: bool) -> Self:
+        """Made off the loop, if the job's variables are large."""
+        make = partial(cls, input_bytes=input_bytes, session=session)
+        return await aside(make, job, above=TO_COPY)
+
     async def run(self, guest: Guest) -> Outcome:
         """Afterwards the caller must kill the guest, unless `guest_survives`."""
         self._guest = guest
@@ -102,7 +122,8 @@ class Exchange:
     async def _report(self) -> dict[str, Any]:
         try:
             try:
-                await self._send_job()
+                self._guest.start_job()
+                self._guest.writer.write(self._request)
                 payload = await self._watched(self._converse())
             except (EOFError, ConnectionError):
                 return {"error": self._crash(await self._exit_status())}
@@ -140,29 +161,32 @@ class Exchange:
                 raise ValueError("an unknown kind of frame")
 
     async def _receive(self) -> tuple[bytes, bytes]:
-        kind, length = wire.HEADER.unpack(await self._read(wire.HEADER.size))
+        reader = self._guest.reader
+        kind, length = wire.HEADER.unpack(await reader.readexactly(wire.HEADER.size))
         if length > self._job.limits.value_bytes + wire.REPORT_MARGIN_BYTES:
             self._require(kind not in (wire.REPORT, wire.TOOL_CALL), "value")
             raise ValueError("an oversized frame")
-        return kind, await self._read(length)
+        return kind, await reader.readexactly(length)
 
     async def _call_tool(self, payload: bytes) -> None:
         name, args, kwargs = await self._decoded(messages.read_tool_call, payload)
         # The tool's time is not the program's.
         remaining, self._deadline = self._deadline - time.monotonic(), float("inf")
         try:
-            reply = {"result": codec.encode(await call_tool(self._job, name, args, kwargs))}
+            result = await call_tool(self._job, name, args, kwargs)
+            reply = await aside(messages.tool_result_frame, result, above=TO_COPY)
         except (ToolError, codec.CodecError) as error:
-            reply = {"error": str(error)}
+            reply = messages.tool_error_frame(error)
         self._deadline = time.monotonic() + remaining
-        self._guest.writer.write(wire.frame(wire.TOOL_REPLY, wire.dump(reply)))
+        self._guest.writer.write(reply)
         await self._guest.writer.drain()
 
     async def _exact(self) -> ExactRun | None:
         """Whatever goes wrong here, the plain result stands."""
         self.guest_survives = False
+        self._deadline = time.monotonic() + _EXACT_WAIT_SECONDS
         with suppress(TimeoutError, EOFError, ConnectionError, _Stopped, *messages.MALFORMED):
-            kind, payload = await self._exact_frame()
+            kind, payload = await self._watched(self._past_output())
             exact = await self._decoded(messages.read_exact_report, payload)
             self.guest_survives = kind == wire.EXACT_REPORT
             return exact
@@ -181,19 +205,8 @@ class Exchange:
 
     # From here to `_watch`: the ways of waiting, which `DirectExchange` replaces.
 
-    async def _send_job(self) -> None:
-        self._guest.start_job()
-        self._guest.writer.write(self._request)
-
-    async def _read(self, count: int) -> bytes:
-        return await self._guest.reader.readexactly(count)
-
     async def _exit_status(self) -> int:
         return await self._watched(self._guest.exit_status())
-
-    async def _exact_frame(self) -> tuple[bytes, bytes]:
-        async with asyncio.timeout(EXACT_WAIT_SECONDS):
-            return await self._past_output()
 
     async def _decoded(self, read: Callable[[bytes], T], payload: bytes) -> T:
         return read(payload) if len(payload) <= TO_COPY else await in_thread(read, payload)

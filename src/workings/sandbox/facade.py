@@ -75,7 +75,7 @@ class _Programs(Closing):
         program: str,
         *,
         variables: Mapping[str, Any] | None = None,
-        files: Mapping[str, StrPath] | Iterable[StrPath] = (),
+        files: Mapping[str, StrPath] | Iterable[StrPath] | None = None,
         artifacts_dir: StrPath | None = None,
         **switches: Any,
     ) -> Job:
@@ -86,7 +86,7 @@ class _Programs(Closing):
             self._limits,
             setup="".join(_as_frame(name, table) for name, table in tables.items()),
             variables=values,
-            files=_by_name(files),
+            files={} if files is None else _by_name(files),
             save_to=None if artifacts_dir is None else Path(artifacts_dir),
             tools=Toolbox(self._tools) if self._tools else None,
             **switches,

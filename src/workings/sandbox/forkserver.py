@@ -11,14 +11,14 @@ import tempfile
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 from workings.core.errors import SandboxError
 from workings.core.execution import Limits
 from workings.core.folders import cache_folder
-from workings.guest import boot
+from workings.guest import boot, wire
 from workings.guest.confine.libc import signal_process
 from workings.guest.limits import Limit
+from workings.sandbox.line import Line
 from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
 from workings.sandbox.usage import Meter
 
@@ -28,10 +28,8 @@ _SECONDS_TO_TIDY = 30
 class Child:
     """One confined process. A pidfd names it, so a signal can never reach a stranger."""
 
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
-
-    def __init__(self) -> None:
+    def __init__(self, line: Line) -> None:
+        self.line = self.reader = self.writer = line
         self._ended = asyncio.Event()
         self._status = -signal.SIGKILL
         self._pidfd: int | None = None
@@ -53,16 +51,7 @@ class Child:
         self._pidfd, self._meter, self._status = None, None, status
         self._ended.set()
 
-    def hold_line(self) -> None:
-        """The loop reads nothing until `start_job`, so that another thread may do so instead."""
-        self._transport.pause_reading()
-
-    def copy_line(self) -> int:
-        """A descriptor of its socket, which the caller closes."""
-        return os.dup(self._transport.get_extra_info("socket").fileno())
-
     def start_job(self) -> None:
-        self._transport.resume_reading()
         if self._paused and self._meter:
             self._meter.restart()
             self._signal(signal.SIGCONT)
@@ -78,15 +67,11 @@ class Child:
     def kill(self) -> None:
         self._killed = True
         self._signal(signal.SIGKILL)
-        self.writer.transport.abort()
+        self.line.close()
 
     async def exit_status(self) -> int:
         await self._ended.wait()
         return self._status
-
-    @property
-    def _transport(self) -> asyncio.Transport:
-        return cast(asyncio.Transport, self.writer.transport)
 
     def _signal(self, number: int) -> None:
         if self._pidfd is not None:
@@ -117,16 +102,15 @@ class ForkServer:
             )
         self._loop.add_reader(self._control, self._hear)
 
-    async def fork(self, needs: Needs) -> Child:
-        child = Child()
+    def fork(self, needs: Needs) -> Child:
         request = {
             "libraries": sorted(needs.libraries),
             "files": dict(needs.files),
             "disk_mb": needs.disk_mb,
         }
         ours, theirs = socket.socketpair()
+        child = Child(Line(ours))
         with theirs:
-            child.reader, child.writer = await asyncio.open_unix_connection(sock=ours)
             try:
                 socket.send_fds(self._control, [json.dumps(request).encode()], [theirs.fileno()])
             except OSError as error:
@@ -161,7 +145,7 @@ class ForkServer:
             data = b""
         if not data:
             self._hang_up()
-        elif "status" in (news := json.loads(data)):
+        elif "status" in (news := wire.load(data)):
             self._running.pop(news["pid"]).detach(news["status"])
         elif descriptors:
             os.set_inheritable(descriptors[0], False)

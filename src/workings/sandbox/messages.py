@@ -1,6 +1,5 @@
 """What the host says to a guest, and how it reads the replies, any of which may be forged."""
 
-import json
 import keyword
 import re
 from typing import Any
@@ -39,6 +38,14 @@ def job_frame(job: Job, *, seed: int, input_bytes: int, session: bool) -> bytes:
     return wire.frame(wire.JOB, wire.dump(message))
 
 
+def tool_result_frame(result: Value) -> bytes:
+    return wire.frame(wire.TOOL_REPLY, wire.dump({"result": codec.encode(result)}))
+
+
+def tool_error_frame(error: Exception) -> bytes:
+    return wire.frame(wire.TOOL_REPLY, wire.dump({"error": str(error)}))
+
+
 def encode_variables(job: Job) -> dict[str, Any]:
     encoded = {}
     for name, value in job.variables.items():
@@ -52,9 +59,10 @@ def encode_variables(job: Job) -> dict[str, Any]:
 
 
 def parse(payload: bytes) -> Any:
-    message = json.loads(payload.decode())
+    message = wire.load(payload)
     # Half of a surrogate pair could be neither printed nor stored.
-    return json.loads(wire.dump(message)) if _SURROGATE.search(payload) else message
+    has_halves = b"\\u" in payload and _SURROGATE.search(payload)
+    return wire.load(wire.dump(message)) if has_halves else message
 
 
 def read_tool_call(payload: bytes) -> tuple[str, tuple[Value, ...], dict[str, Value]]:
@@ -70,7 +78,7 @@ def read_report(payload: bytes) -> dict[str, Any]:
         "value": codec.decode(report["value"]),
         "error": _read_failure(report["error"]) if report["error"] else None,
         "steps": _read_steps(report["steps"]),
-        "row_steps": read_row_steps(report.get("row_steps", [])),
+        "row_steps": read_row_steps(entries) if (entries := report.get("row_steps")) else (),
         "cpu_seconds": _within(report["cpu_seconds"], 10**9),
         "peak_memory_bytes": int(_within(report["peak_memory_bytes"], 2**53)),
         "exact_follows": report["exact_follows"] is True,

@@ -36,7 +36,7 @@ class NativeBackend(ProcessBackend):
         """Run a job on this thread, if it has no tools and a process is waiting for it."""
         if job.tools or job.files or self._closed or is_on_loop():
             return None
-        needs, exchange = Needs.of(job), DirectExchange(job)
+        needs, exchange = Needs.of(job), DirectExchange(job, input_bytes=0, session=False)
         if not self._slots.take_now():
             return None
         pool = self._pool_for(needs)
@@ -45,7 +45,7 @@ class NativeBackend(ProcessBackend):
             return None
         self._leased[child] = pool
         try:
-            return self._exchange_here(exchange, child)
+            return exchange.run_here(child)
         finally:
             if exchange.guest_survives:
                 post(lambda: self._finish(child))
@@ -58,17 +58,6 @@ class NativeBackend(ProcessBackend):
     async def aclose(self) -> None:
         await super().aclose()
         await asyncio.gather(*(forker.aclose() for forker in self._forkers))
-
-    def _exchange_here(self, exchange: DirectExchange, child: Child) -> Outcome | None:
-        try:
-            line = child.copy_line()
-        except OSError:
-            return None
-        try:
-            # Had the loop killed it just now, the copy might be of another descriptor.
-            return exchange.run_here(child, line) if child.is_alive else None
-        finally:
-            os.close(line)
 
     def _finish(self, child: Child) -> None:
         self._release_soon(child)
@@ -92,14 +81,13 @@ class _Forker:
             await dead.aclose()
         try:
             server = self._server = self._server or ForkServer(namespaces=self._namespaces)
-            child = await server.fork(needs)
+            child = server.fork(needs)
         except OSError as error:
             raise SandboxError(
                 f"The native sandbox could not start: {error.strerror}. Run fewer programs at once."
             ) from error
         if problem := await wait_until_ready(child):
             raise server.failure(problem)
-        child.hold_line()
         return child
 
     async def aclose(self) -> None:

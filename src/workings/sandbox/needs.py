@@ -20,7 +20,7 @@ _SIGNS = {
     "matplotlib": ("matplotlib", "seaborn"),
 }
 _SCIPY_PARTS = ("optimize", "stats", "integrate")
-_IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+([\w, ]*)|\bimport\s+([\w., ]+)")
+_IMPORT = re.compile(r"\bfrom\s+([\w.]{1,200})\s+import\s+([\w, ]*)|\bimport\s+([\w., ]+)")
 
 # For a program that has not been written yet.
 USUAL_LIBRARIES = frozenset({"numpy", "pandas", "pyarrow"})

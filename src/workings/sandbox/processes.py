@@ -41,7 +41,7 @@ class ProcessBackend:
 
     async def run(self, job: Job) -> Outcome:
         needs = Needs.of(job)
-        exchange = Exchange(job, input_bytes=needs.input_bytes, session=False)
+        exchange = await Exchange.of(job, input_bytes=needs.input_bytes, session=False)
         async with self._slots:
             guest = await self._lease(needs)
             try:
@@ -96,7 +96,7 @@ class _Session:
             self._needs = first = self._needs or needs
             if not set(needs.files) <= set(first.files):
                 raise InputError("A session reads only its first job's files. Start another.")
-            exchange = Exchange(job, input_bytes=first.input_bytes, session=True)
+            exchange = await Exchange.of(job, input_bytes=first.input_bytes, session=True)
             guest = self._guest = self._guest or await self._backend._lease(first)
             try:
                 outcome = await exchange.run(guest)

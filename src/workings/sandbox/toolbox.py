@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from workings.core.bulk import TO_COPY, aside, in_thread
 from workings.core.errors import InputError, ToolError
 from workings.core.events import Emit, ToolCalled, ignore
 from workings.core.execution import ToolCall, Tools
@@ -72,7 +73,7 @@ class Toolbox:
         if (tool := self._tools.get(name)) is None:
             raise ToolError(f"There is no tool named {name!r}.")
         given = tool.name_arguments(args, kwargs)
-        if (key := _identity(name, given)) not in self._recorded:
+        if (key := await aside(_identity, name, given, above=TO_COPY)) not in self._recorded:
             if len(self._recorded) >= self._max_calls:
                 raise ToolError(f"The limit of {self._max_calls} tool calls has been reached.")
             recording = self._record(tool, given, placeholder * tool.has_effects)
@@ -90,7 +91,7 @@ class Toolbox:
     async def _record(self, tool: Tool, given: dict[str, Value], placeholder: str) -> ToolCall:
         """A replay has no signatures, so the record holds arguments as the program gave them."""
         try:
-            valid = tool.validate(given)
+            valid = await aside(tool.validate, given, above=TO_COPY)
         except ToolError as refusal:
             call = ToolCall(name=tool.name, arguments=given, error=str(refusal))
         else:
@@ -103,14 +104,14 @@ class Toolbox:
         return call
 
     async def _once(self, tool: Tool, valid: inspect.BoundArguments) -> ToolCall:
-        arguments = to_value(valid.arguments)
+        arguments = await aside(to_value, valid.arguments, above=TO_COPY)
 
         async def traced() -> ToolCall:
             with tool_span(tool.name, arguments) as conclude:
                 conclude(call := await self._make(tool, valid))
             return call
 
-        if (key := _identity(tool.name, arguments)) not in self._made:
+        if (key := await aside(_identity, tool.name, arguments, above=TO_COPY)) not in self._made:
             self._made[key] = asyncio.create_task(traced())
         return await self._made[key]
 
@@ -119,8 +120,9 @@ class Toolbox:
         clock = asyncio.timeout(self._timeout)
         try:
             async with clock:
-                result = to_value(await call_hook(tool.function, *valid.args, **valid.kwargs))
-            codec.encode(result)
+                returned = await call_hook(tool.function, *valid.args, **valid.kwargs)
+            # Whatever its size, since that of a frame or an array is not seen from here.
+            result = await in_thread(_sendable, returned)
         except Exception as error:
             late = f"no reply in {self._timeout:g} s"
             cause = late if clock.expired() else f"{type(error).__name__}: {error}"
@@ -186,6 +188,11 @@ def to_value(thing: Any) -> Value:
         return (list if isinstance(thing, list) else tuple)(map(to_value, thing))
     value = typed(thing)
     return plain_form(thing) if isinstance(value, Opaque) else value
+
+
+def _sendable(thing: Any) -> Value:
+    codec.encode(value := to_value(thing))
+    return value
 
 
 def _identity(name: str, arguments: Mapping[str, Value]) -> str:

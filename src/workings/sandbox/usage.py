@@ -1,6 +1,8 @@
 """Watches a native child from outside, for the limits that the kernel leaves loose."""
 
+import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +14,7 @@ from workings.guest.limits import MAX_FILES, MAX_THREADS, Limit
 _CPU_MARGIN_SECONDS = 0.5
 # A child's resident memory includes the libraries that it shares with its server.
 _MEMORY_MARGIN_MB = 400
+_COUNTS = re.compile(rb"\n(Threads|RssAnon|VmSwap|VmPTE):\s+(\d+)")
 
 
 class Meter:
@@ -43,14 +46,19 @@ class Meter:
         return "disk" if self._folder and self._overflows(limits.disk_mb << 20) else None
 
     def _cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+        fields = self._read("stat").rpartition(b")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def _status(self) -> dict[str, int]:
         # If the first thread has exited, only the others show the process's memory.
-        last = max(Path(f"/proc/{self._pid}/task").iterdir(), key=lambda task: int(task.name))
-        rows = map(bytes.split, (last / "status").read_bytes().split(b"\n")[1:])
-        return {row[0][:-1].decode(): int(row[1]) for row in rows if row[1:] and row[1].isdigit()}
+        last = max(map(int, os.listdir(f"/proc/{self._pid}/task")))  # noqa: PTH208
+        counts = _COUNTS.findall(self._read(f"task/{last}/status"))
+        return {name.decode(): int(count) for name, count in counts}
+
+    def _read(self, name: str) -> bytes:
+        # With `Path`, these looks would take a twentieth of a busy server's time.
+        with io.FileIO(f"/proc/{self._pid}/{name}") as file:
+            return file.read()
 
     def _overflows(self, allowance: int) -> bool:
         try:
