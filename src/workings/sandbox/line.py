@@ -92,5 +92,5 @@ class Line:
         try:
             await ready
         finally:
-            if self._waking:
+            if self._waking is wake:
                 wake()

@@ -85,7 +85,9 @@ class Program:
     def _compile(self) -> tuple[CodeType, CodeType | None]:
         name, ending = self._filename, self._ending
         body = compile(self._body, name, "exec", dont_inherit=True)
-        return body, ending and compile(ast.Expression(ending), name, "eval", dont_inherit=True)
+        if ending is None:
+            return body, None
+        return body, compile(ast.Expression(ending), name, "eval", dont_inherit=True)
 
 
 def _answers_in(namespace: dict[str, Any]) -> dict[str, Any]:
