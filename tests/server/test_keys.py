@@ -4,16 +4,21 @@ import pytest
 
 import workings
 from tests.server.serving import QUESTION, refusal, upload
+from workings.prompts.fences import fenced
 from workings.server import ServerOptions
 from workings.testing import ScriptedModel
 
 KEYS = {"ann": "key-of-ann", "bob": "key-of-bob"}
-TABLE_AND_FILE = "open('note.txt', 'w').write('private')\nresult = df"
+TABLE_AND_FILE = "df.plot()\nresult = df"
 
 
 @pytest.fixture
 def model():
-    return ScriptedModel.writing("result = 6 * 7")
+    def reply(request):
+        is_listing = "List it." in request.messages[-1].content
+        return fenced(TABLE_AND_FILE if is_listing else "result = 6 * 7", "python")
+
+    return ScriptedModel(reply)
 
 
 @pytest.fixture
@@ -54,7 +59,7 @@ def requests_for(client, ids):
             shape = document["components"]["schemas"].get(name, {})
             body = {field: needed[field] for field in shape.get("required", ())}
             body |= {field: naming[field] for field in naming.keys() & shape.get("properties", ())}
-            path = template.format(**ids, name="note.txt", model="workings")
+            path = template.format(**ids, name="figure-1.png", model="workings")
             requests.append((method, path, body if shape else None))
     return sorted(requests, key=lambda request: request[0] == "delete")
 
@@ -62,11 +67,13 @@ def requests_for(client, ids):
 def test_no_route_gives_one_key_what_another_made(using):
     ann = using("ann")
     file = upload(ann).json()["id"]
-    run = ann.post("/v1/exec", json={"program": TABLE_AND_FILE, "data": [file]}).json()["id"]
+    run = ann.post("/v1/ask", json={"question": "List it.", "data": [file]}).json()["id"]
     ids = {"file_id": file, "run_id": run, "session_id": ann.post("/v1/sessions").json()["id"]}
     requests = requests_for(ann, ids)
     private = [one for one in requests if any(key in str(one) for key in ids.values())]
-    assert len(private) >= 18
+    # A recipe's text names its runs, and an outline is of that text alone.
+    private = [one for one in private if one[1] != "/v1/recipes/outline"]
+    assert len(private) >= 25
 
     for method, path, body in requests:
         assert using("eve").request(method, path, json=body).status_code == 401 or "health" in path

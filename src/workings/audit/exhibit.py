@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import PurePath
 from typing import Self
 
 from workings.audit.html import Html, bullets, facts, grid, joined, section, tag, value_html
 from workings.core.dataset import Source, chosen_in
-from workings.core.events import DataRead
+from workings.core.events import DataRead, start_of
 from workings.core.execution import Artifact
 from workings.core.row_steps import rows
 from workings.core.run import Run
@@ -61,18 +60,20 @@ class Exhibit:
     inputs: Sequence[Reading]
     review: Review | None = None
     origin: Origin | None = None
+    context: Sequence[str] = ()
 
     @classmethod
-    def stored(cls, store: Store, run_id: str) -> Self:
-        run = store.get(run_id)
+    def stored(cls, store: Store, run: Run) -> Self:
+        events = store.events(run.id)
         inputs = [
-            Reading(source, [t for t in event.tables if t.source == number], _file_name(source))
-            for event in store.events(run.id)
+            Reading(source, [t for t in event.tables if t.source == number], _origin_of(source))
+            for event in events
             if isinstance(event, DataRead)
             for number, source in enumerate(event.sources)
         ]
         files = tuple(_with_content(store, run.id, artifact) for artifact in run.artifacts)
-        return cls(run.but(artifacts=files), inputs, store.review(run.id))
+        context = start_of(events).context
+        return cls(run.but(artifacts=files), inputs, store.review(run.id), None, context)
 
     def html(self, heading: str) -> Html:
         run = self.run
@@ -84,6 +85,7 @@ class Exhibit:
             tag(heading, run.question or "A program, run with no model"),
             *self._outcome(),
             facts(self._facts()),
+            section("Context", *(tag("pre", document) for document in self.context)),
             section("Assumptions", bullets(run.assumptions)),
             section("Inputs", *(read.html(run.notes) for read in self.inputs)),
             section("Program", _listing(run) if run.program else None),
@@ -191,10 +193,9 @@ def _with_content(store: Store, run_id: str, artifact: Artifact) -> Artifact:
     return artifact
 
 
-def _file_name(source: Source) -> str:
-    """Or a database's address, which has no password."""
-    path = source.path or ""
-    return path if "://" in path else PurePath(path).name
+def _origin_of(source: Source) -> str:
+    """A file's own name, or a database's address, which has no password."""
+    return source.path if source.path and "://" in source.path else source.own_name
 
 
 def _options(options: ReadOptions) -> str:

@@ -1,11 +1,12 @@
 """The whole page, for stored runs or for a recipe's run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 
 from workings.audit.exhibit import Exhibit, Reading, moment
 from workings.audit.html import Html, bullets, facts, grid, joined, section, tag
+from workings.core.run import Run
 from workings.recipes import RecipeAnswer, RecipeRun
 from workings.recipes.figures import figures_of, in_words
 from workings.store import Store
@@ -13,8 +14,11 @@ from workings.store import Store
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
-def runs_page(store: Store, run_ids: Sequence[str]) -> str:
-    exhibits = [Exhibit.stored(store, run_id) for run_id in run_ids]
+def runs_page(
+    store: Store, run_ids: Sequence[str], shown: Callable[[Run], Run] = lambda run: run
+) -> str:
+    """`shown` takes out of each run what its reader is not to see."""
+    exhibits = [Exhibit.stored(store, shown(store.get(run_id))) for run_id in run_ids]
     title = f"Record of {', '.join(exhibit.run.id for exhibit in exhibits)}"
     return _page(title, [exhibit.html("h1") for exhibit in exhibits])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Protocol
 
 from pydantic import Field, field_serializer
@@ -74,6 +74,17 @@ class Source(Record):
     """What the reader worked out from its cells. A guess is left out, and so stays a doubt."""
     units: dict[str, str] = Field(default_factory=dict)
     """The currency or unit of each column that has one, for formatting results."""
+
+    @property
+    def is_upload(self) -> bool:
+        # The first release recorded the path of the server's copy.
+        return bool(self.upload) or PurePath(self.path or "").parent.match("workings-upload-*")
+
+    @property
+    def own_name(self) -> str:
+        """What its owner calls it. A file that stands in for another has that one's `name`."""
+        is_file = self.path and not self.is_upload and "://" not in self.path
+        return PurePath(self.path or "").name if is_file else self.upload or self.name
 
     @field_serializer("options", "inferred")
     def _only_chosen(self, options: ReadOptions) -> dict[str, Any]:

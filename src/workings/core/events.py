@@ -1,6 +1,6 @@
 """The one stream that feeds the stored trail, the terminal, server-sent events and MCP."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, JsonValue
@@ -118,6 +118,14 @@ Event: TypeAlias = Annotated[
 
 Emit: TypeAlias = Callable[[Event], None]
 """Takes each event, on the event loop's thread. It must not block."""
+
+
+def start_of(events: Iterable[Event]) -> Started:
+    return next(event for event in events if isinstance(event, Started))
+
+
+def sources_in(events: Iterable[Event]) -> tuple[Source, ...]:
+    return tuple(one for event in events if isinstance(event, DataRead) for one in event.sources)
 
 
 def ignore(event: Event) -> None:

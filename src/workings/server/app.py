@@ -13,7 +13,7 @@ from workings.server.error_responses import DOCUMENTED, EXPECTED, handle_failure
 from workings.server.guard import Guard
 from workings.server.metrics import Meter
 from workings.server.options import ServerOptions
-from workings.server.routes import answers, chat, files, recipes, runs, status
+from workings.server.routes import ROUTERS
 from workings.server.service import Service
 from workings.solver import Solver
 
@@ -61,8 +61,8 @@ def create_app(solver: Solver, options: ServerOptions | None = None) -> FastAPI:
 
     # This only documents the token. `Guard` checks it, before any body is read.
     bearer = [Depends(HTTPBearer(auto_error=False))] if service.options.holders else []
-    for routes in (answers, chat, files, recipes, runs, status):
-        app.include_router(routes.router, dependencies=bearer)
+    for router in ROUTERS:
+        app.include_router(router, dependencies=bearer)
     app.add_api_route("/", _page, include_in_schema=False)
     app.mount("/page", _PageFiles(directory=PAGE))
     return app

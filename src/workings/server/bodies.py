@@ -1,5 +1,6 @@
 """All that a request may choose. No field here is a path, an address or an import."""
 
+from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,7 @@ from workings.core.working import Language
 from workings.datasets.inputs import MAX_INPUTS
 from workings.server.schemas import Schema
 from workings.solver.plan import sample_limit
-from workings.store.runs import Decision
+from workings.store.review import Decision
 from workings.strategies import all_strategies, traits_of
 from workings.strategies.question import MAX_QUESTION_CHARACTERS
 
@@ -59,6 +60,29 @@ def ceilings(settings: Settings) -> dict[str, float]:
     return {name: limit for name, limit in limits.items() if limit is not None}
 
 
+def within(server: Settings, recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's settings as far as a request could choose them, which a terminal's may exceed."""
+    chosen, most = {k: v for k, v in recorded.items() if k in _CHOSEN}, ceilings(server)
+    for name, value in chosen.items():
+        if name in most:
+            chosen[name] = value if value is None else min(value, most[name])
+        elif _CHOSEN[name].request == "at least":
+            chosen[name] = max(value, getattr(server, name))
+    if chosen["strategy"] not in strategies():
+        del chosen["strategy"]
+    # Every run records its day, and a prompt states one only where it was chosen.
+    if chosen["today"] == str(date.today()):
+        del chosen["today"]
+    return _with_samples(chosen, server)
+
+
+def _with_samples(chosen: dict[str, Any], server: Settings) -> dict[str, Any]:
+    # Another strategy may take more samples by default than the server's does.
+    strategy, most = chosen.get("strategy", server.strategy), sample_limit(server)
+    is_over = chosen.get("samples") is None and sample_limit(server.but(strategy=strategy)) > most
+    return chosen | {"samples": most} if is_over else chosen
+
+
 class Body(BaseModel):
     model_config = ConfigDict(
         extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
@@ -70,7 +94,12 @@ class WithData(Body):
     """The ids of uploads. Programs see them as `tables[name]`, and the first as `df`."""
 
 
-class WithStream(Body):
+class WithBackground(Body):
+    background: bool = False
+    """Reply with the run's id once it has begun, and let it go on if the client leaves."""
+
+
+class WithStream(WithBackground):
     stream: bool = False
     """Reply with server-sent events, as `Accept: text/event-stream` also does."""
 
@@ -85,11 +114,7 @@ class Choosing(Body):
                 raise InputError(f"This server allows {name} up to {most[name]:g}. Ask for less.")
             if _CHOSEN[name].request == "at least" and value < getattr(server, name):
                 raise InputError(f"This server sets {name} to {getattr(server, name)}. Keep to it.")
-        strategy = chosen.get("strategy", server.strategy)
-        # Another strategy may take more samples by default than the server's does.
-        if sample_limit(server.but(strategy=strategy)) > sample_limit(server):
-            chosen.setdefault("samples", sample_limit(server))
-        return chosen
+        return _with_samples(chosen, server)
 
 
 if TYPE_CHECKING:
@@ -113,7 +138,8 @@ class TurnBody(AskOptions, WithStream):
 
 
 class AskBody(TurnBody, WithData):
-    pass
+    follows: str | None = None
+    """A stored run to build on, with its variables, context and files, in place of `data`."""
 
 
 class ExecBody(ProgramOptions, WithData, WithStream):
@@ -121,13 +147,22 @@ class ExecBody(ProgramOptions, WithData, WithStream):
     language: Language = "python"
 
 
-class ReplayBody(WithData):
+class ReplayBody(WithData, WithBackground):
     program: Program | None = None
     """An edited program, in place of the run's own."""
+
+
+class RetryBody(WithBackground):
+    fact: str | None = Field(None, max_length=MAX_QUESTION_CHARACTERS)
+    """What the question lacked. It is added to its end."""
 
 
 class ReviewBody(Body):
     decision: Decision
     answer: str | None = Field(None, max_length=10_000)
     """The right answer, for a correction."""
+    candidate: int | None = None
+    """Or which of the run's candidates had it, counted from 0."""
     note: str | None = Field(None, max_length=10_000)
+    seen: str | None = Field(None, pattern=r"^[ -~]{0,64}$")
+    """The `created` of the review that this replaces, or "" for none. Any other gives 409."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -12,10 +12,11 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from workings.core.bulk import TO_COPY, aside
-from workings.core.errors import WorkingsError
 from workings.core.events import Emit, Event, Finished, ignore
+from workings.core.record import Record
 from workings.core.run import Run
 from workings.server.error_responses import EXPECTED, RETRY_LATER, failed_run
+from workings.server.jobs import Work
 from workings.server.metrics import CLIENT_LEFT
 from workings.server.public import PublicResponse, public_json
 from workings.server.service import Service
@@ -26,7 +27,6 @@ KEEP_ALIVE_SECONDS = 15
 STILL_WORKING = format_sse_event(comment="working")
 
 T = TypeVar("T")
-Work = Callable[[Emit], Awaitable[Run]]
 
 _log = logging.getLogger("workings.server")
 
@@ -35,7 +35,9 @@ class Dropped(HTTPException):
     """The work was cancelled, because its client left or the server is stopping."""
 
 
-async def while_wanted(work: Coroutine[Any, Any, T], receive: Receive, service: Service) -> T:
+async def while_wanted(
+    work: Coroutine[Any, Any, T], receive: Receive, service: Service, *, counted: bool = True
+) -> T:
     """The work's result, or `Dropped`. The request's body must have been read."""
     working = asyncio.create_task(work)
     leaving = asyncio.create_task(_disconnection(receive))
@@ -48,13 +50,15 @@ async def while_wanted(work: Coroutine[Any, Any, T], receive: Receive, service: 
     if not working.cancelled():
         return working.result()
     if has_left:
-        service.metrics.cancelled.inc()
+        service.metrics.cancelled.inc(counted)
         raise Dropped(CLIENT_LEFT, "The client left.")
     raise Dropped(503, "The server is stopping. Ask again once it is back.", RETRY_LATER)
 
 
 class Delivery(Response):
     """Waits its turn, does the work, and sends the result as JSON."""
+
+    _cancels_a_run = True
 
     def __init__(self, service: Service, work: Work) -> None:
         super().__init__()
@@ -64,7 +68,8 @@ class Delivery(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await while_wanted(self._respond(scope, receive, send), receive, self._service)
+            responding = self._respond(scope, receive, send)
+            await while_wanted(responding, receive, self._service, counted=self._cancels_a_run)
         except Dropped as cause:
             await self._cut_short(cause, send)
 
@@ -81,16 +86,26 @@ class Delivery(Response):
         return PublicResponse(run)
 
     async def _result(self, emit: Emit) -> Run:
-        metrics = self._service.metrics
-        try:
-            async with self._service.admission.turn():
-                result = await self._work(emit)
-        except WorkingsError as error:
-            if error.run:
-                metrics.count(error.run)
-            raise
-        metrics.count(result)
-        return result
+        return await self._service.answer(self._work, emit)
+
+
+class Begun(Record):
+    id: str
+    """That of the run, which `GET /v1/runs/ID/live` follows."""
+
+
+IN_BACKGROUND: dict[int | str, dict[str, Any]] = {
+    202: {"model": Begun, "description": "The run has begun, as `background` asked."}
+}
+
+
+class BackgroundDelivery(Delivery):
+    """Replies once the run has begun, and leaves it to go on."""
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        run_id = await self._service.jobs.start(self._result)
+        self._has_begun = True
+        await PublicResponse(Begun(id=run_id), 202)(scope, receive, send)
 
 
 class StreamedDelivery(Delivery):
@@ -138,6 +153,15 @@ class StreamedDelivery(Delivery):
 
     def _failure_frame(self, error: Exception) -> bytes:
         return self._frame(Finished(run=failed_run(error)))
+
+
+class Watching(StreamedDelivery):
+    """Sends the events of work that has its turn already, and that goes on if the client leaves."""
+
+    _cancels_a_run = False
+
+    async def _result(self, emit: Emit) -> Run:
+        return await self._work(emit)
 
 
 async def _next_event(events: asyncio.Queue[Event | None], send: Send) -> Event | None:

@@ -48,7 +48,9 @@ class ExpiringItems(Generic[T]):
         return self._places.total()
 
     def items(self) -> dict[str, T]:
-        return {key: entry.item for key, entry in self._entries.items() if self._shows(entry)}
+        # A copy, since routes in other threads ask too.
+        entries = self._entries.copy()
+        return {key: entry.item for key, entry in entries.items() if self._shows(entry)}
 
     async def add(self, make: Callable[[AsyncExitStack], Awaitable[T]]) -> tuple[str, T]:
         """Take a place, and then fill it. `make` puts whatever must be closed on the stack."""

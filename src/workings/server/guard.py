@@ -86,6 +86,7 @@ class Guard:
         if not self._holders:
             return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
+        token = token.strip()
         for key, holder in self._holders.items():
             if scheme.lower() == "bearer" and secrets.compare_digest(token.encode(), key.encode()):
                 return holder

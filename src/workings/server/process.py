@@ -32,6 +32,7 @@ def serve(
             uvicorn.Config(
                 create_app(solver, options),
                 log_level="warning",
+                access_log=False,
                 ws="none",
                 server_header=False,
                 limit_concurrency=MAX_CONNECTIONS,

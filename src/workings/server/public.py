@@ -1,5 +1,6 @@
 """Strips the server's own paths from the records that clients get."""
 
+import operator
 import os
 import re
 import tempfile
@@ -44,9 +45,15 @@ def public(item: Any, *, worded: bool = False) -> Any:
             shown = settings.keys() & AskOptions.model_fields
             return item.but(settings={name: settings[name] for name in sorted(shown)})
         case Record():
-            return item.but(**{name: public(part, worded=name in _WORDED) for name, part in item})
-        case tuple() if worded or (item and isinstance(item[0], Record)):
-            return tuple(public(part, worded=worded) for part in item)
+            changes = {
+                name: shown
+                for name, part in vars(item).items()
+                if (shown := public(part, worded=name in _WORDED)) is not part
+            }
+            return item.but(**changes) if changes else item
+        case tuple() if item and (worded or isinstance(item[0], Record)):
+            parts = tuple(public(part, worded=worded) for part in item)
+            return item if all(map(operator.is_, parts, item)) else parts
         case str() if worded:
             return without_paths(item)
     return item

@@ -1,20 +1,28 @@
-"""The state that routes share: the solver, the queue, uploads and sessions."""
+"""The state that routes share: the solver, the queue, uploads, sessions and jobs."""
 
 import asyncio
 import copy
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from typing import Annotated, Any, Self
 
 from fastapi import Depends, Request
+from starlette.exceptions import HTTPException
 
+from workings.core.dataset import DataFile, Dataset, Source
+from workings.core.errors import WorkingsError
+from workings.core.events import Emit
+from workings.core.run import Run
+from workings.core.settings import ReadOptions
 from workings.server.admission import Admission
 from workings.server.expiring import ExpiringItems
 from workings.server.guard import HOLDER
+from workings.server.jobs import Jobs, Work
 from workings.server.metrics import Metrics
 from workings.server.options import ServerOptions
 from workings.server.uploads import Upload
 from workings.solver import Session, Solver
+from workings.solver.replay import read_like
 
 
 class Service:
@@ -26,6 +34,7 @@ class Service:
         self.sessions = ExpiringItems[Session](
             "session", options.max_sessions, options.idle_seconds
         )
+        self.jobs = Jobs()
         self.metrics = Metrics()
         self._responding: set[asyncio.Task[Any]] = set()
         held = self.metrics.held
@@ -40,12 +49,60 @@ class Service:
         view.solver = self.solver.for_owner(owner)
         view.uploads = self.uploads.for_owner(owner)
         view.sessions = self.sessions.for_owner(owner)
+        view.jobs = self.jobs.for_owner(owner)
         return view
+
+    async def answer(self, work: Work, emit: Emit) -> Run:
+        """Wait for a turn, do the work and count its run."""
+        try:
+            async with self.admission.turn():
+                run = await work(emit)
+        except WorkingsError as error:
+            if error.run:
+                self.metrics.count(error.run)
+            raise
+        self.metrics.count(run)
+        return run
 
     @asynccontextmanager
     async def borrow_uploads(self, ids: Sequence[str]) -> AsyncIterator[list[Upload]]:
         async with AsyncExitStack() as stack:
             yield [await stack.enter_async_context(self.uploads.borrow(key)) for key in ids]
+
+    @asynccontextmanager
+    async def data(self, ids: Sequence[str]) -> AsyncIterator[Dataset | None]:
+        """The tables of these uploads. One has been read already, and several are read anew."""
+        async with self.borrow_uploads(ids) as uploads, AsyncExitStack() as stack:
+            files = [upload.file for upload in uploads]
+            yield uploads[0].dataset if len(ids) == 1 else await self._loaded(files, stack)
+
+    @asynccontextmanager
+    async def data_like(self, sources: Sequence[Source]) -> AsyncIterator[Dataset | None]:
+        """A run's own tables, from uploads with the same content, read as the run read them."""
+        ids = self.uploads_like(sources)
+        async with self.borrow_uploads(ids) as uploads, AsyncExitStack() as stack:
+            if len(ids) == 1 and uploads[0].source == sources[0]:
+                yield uploads[0].dataset
+            else:
+                pairs = zip(sources, uploads, strict=True)
+                files = [read_like(one, upload.copy, ReadOptions()) for one, upload in pairs]
+                yield await self._loaded(files, stack)
+
+    def upload_like(self, source: Source) -> str | None:
+        """Found by content. The paths in a trail are never opened for a client."""
+        uploads = self.uploads.items()
+        same = [key for key, upload in uploads.items() if upload.source.sha256 == source.sha256]
+        return min(same, key=lambda key: uploads[key].source != source, default=None)
+
+    def uploads_like(self, sources: Sequence[Source]) -> list[str]:
+        ids = [self.upload_like(source) for source in sources]
+        if None in ids:
+            missing = sources[ids.index(None)].own_name
+            raise HTTPException(409, f"The run read {missing}. Upload it again first.")
+        return list(filter(None, ids))
+
+    async def _loaded(self, files: list[DataFile], stack: AsyncExitStack) -> Dataset | None:
+        return stack.enter_context(closing(await self.solver.load_async(files))) if files else None
 
     def await_at_shutdown(self) -> None:
         """Give the current request a moment to say goodbye, if the server stops under it."""
@@ -61,6 +118,7 @@ class Service:
         finally:
             sweeping.cancel()
             await asyncio.wait([sweeping, *self._responding], timeout=1)
+            await self.jobs.clear()
             await self.sessions.clear()
             await self.uploads.clear()
 

@@ -3,14 +3,13 @@
 import asyncio
 import re
 import shutil
-from collections.abc import Sequence
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO, Self
 
-from workings.core.dataset import DataFile, Dataset, Source, chosen_in
+from workings.core.dataset import DataFile, Dataset, Source, UploadedFile, chosen_in
 from workings.core.errors import StoreError
 from workings.core.settings import ReadOptions
 from workings.guest.readers.rules import format_of
@@ -21,7 +20,7 @@ MAX_NAME_CHARACTERS = 120
 
 @dataclass(frozen=True)
 class Upload:
-    path: Path
+    copy: UploadedFile
     dataset: Dataset
 
     @classmethod
@@ -34,12 +33,13 @@ class Upload:
         ending = Path(name).suffix if format_of(name) else ".unknown" * bool(Path(name).suffix)
         try:
             folder = stack.enter_context(TemporaryDirectory(prefix="workings-upload-"))
-            with (path := Path(folder, f"upload{ending}")).open("wb") as copy:
-                await asyncio.to_thread(shutil.copyfileobj, file, copy)
+            with (path := Path(folder, f"upload{ending}")).open("wb") as kept:
+                await asyncio.to_thread(shutil.copyfileobj, file, kept)
         except OSError as error:
             raise StoreError(f"The server cannot keep the file: {error.strerror}.") from None
-        dataset = await solver.load_async({name: path}, **chosen_in(options))
-        return cls(path, stack.enter_context(closing(dataset)))
+        copy = UploadedFile(path, name)
+        dataset = await solver.load_async({name: copy}, **chosen_in(options))
+        return cls(copy, stack.enter_context(closing(dataset)))
 
     @property
     def source(self) -> Source:
@@ -47,11 +47,4 @@ class Upload:
 
     @property
     def file(self) -> DataFile:
-        return DataFile(self.path, name=self.source.name, **chosen_in(self.source.options))
-
-
-def data_options(uploads: Sequence[Upload]) -> dict[str, Any]:
-    """The solver's options for these uploads. One has been read already; several are read anew."""
-    if len(uploads) == 1:
-        return {"data": uploads[0].dataset}
-    return {"data": [upload.file for upload in uploads]} if uploads else {}
+        return DataFile(self.copy, name=self.source.name, **chosen_in(self.source.options))

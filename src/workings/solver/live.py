@@ -20,8 +20,8 @@ _keep_tables_whole(globals())"""
 
 
 def as_python(run: Run) -> Run:
-    """A turn as later programs see it. An expression's answer is left in `result`."""
-    if run.language != "expression" or run.answer is None:
+    """A turn as later programs see it. An expression or a formula leaves its `result`."""
+    if run.language not in ("expression", "formula") or run.answer is None:
         return run
     value = run.answer.value
     written = f"{value.numerator} / {value.denominator}" if isinstance(value, Fraction) else value
@@ -37,9 +37,9 @@ class LiveState:
     def __init__(self, parts: Parts, settings: Settings, data: Data) -> None:
         self.runs: tuple[Run, ...] = ()
         self._emit: Emit = ignore
-        self._parts = parts
-        self._settings = settings
-        self._given = data
+        self.parts = parts
+        self.settings = settings
+        self.given = data
         self._dataset: Dataset | None = None
         self._kept: list[Job] = []
         in_each_process(self._start_without_process)
@@ -53,16 +53,14 @@ class LiveState:
         return tuple(map(as_python, self.runs))
 
     async def dataset(self) -> Dataset | None:
-        if self._dataset is None and not is_empty(data := self._given):
-            self._dataset = (
-                data if is_loaded(data) else await self._parts.load(data, self._settings)
-            )
+        if self._dataset is None and not is_empty(data := self.given):
+            self._dataset = data if is_loaded(data) else await self.parts.load(data, self.settings)
         return self._dataset
 
     async def run(self, job: Job) -> Outcome:
         if job.task:
             # A query neither sees the variables nor leaves any.
-            return await self._parts.sandbox(self._settings).run(job)
+            return await self.parts.sandbox(self.settings).run(job)
         try:
             outcome = await (self._runner or await self._rebuild()).run(job)
         except BaseException:
@@ -96,7 +94,7 @@ class LiveState:
 
     async def _keep_tables_whole(self) -> None:
         """The next question is put with the whole tables' profile, so it must get those tables."""
-        self._kept.append(job := Job(KEEP_TABLES_WHOLE, self._settings.limits))
+        self._kept.append(job := Job(KEEP_TABLES_WHOLE, self.settings.limits))
         if (await self.run(job)).value:
             message = "This turn narrowed a table. The next question starts from all of it again."
             self._emit(Notice(message=message))
@@ -110,14 +108,18 @@ class LiveState:
     async def release(self) -> None:
         await self.aclose()
         dataset, self._dataset = self._dataset, None
-        if dataset and dataset is not self._given:
+        if dataset and dataset is not self.given:
             dataset.close()
 
+    async def start_over(self, data: Data, settings: Settings) -> None:
+        await self.release()
+        self.given, self.settings, self.runs, self._kept = data, settings, (), []
+
     async def _rebuild(self) -> Runner:
-        self._runner = runner = self._parts.sandbox(self._settings).session()
+        self._runner = runner = self.parts.sandbox(self.settings).session()
         jobs = list(self._kept)
         if dataset := await self.dataset():
-            opening = make_job(KEEP_TABLES_WHOLE, self._settings, None)
+            opening = make_job(KEEP_TABLES_WHOLE, self.settings, None)
             jobs.insert(0, dataset.attach(replace(opening, trace=False)))
         for job in jobs:
             if error := (await runner.run(job)).error:

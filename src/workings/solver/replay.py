@@ -1,6 +1,7 @@
 """Running a stored program again, with no model."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, Self
@@ -8,7 +9,17 @@ from typing import Any, Self
 from workings.core.bulk import aside, in_thread
 from workings.core.dataset import DataFile, Dataset, Source, chosen_in, overridden
 from workings.core.errors import InputError
-from workings.core.events import DataRead, Emit, Executed, Notice, Prompted, Started, ToolCalled
+from workings.core.events import (
+    DataRead,
+    Emit,
+    Executed,
+    Notice,
+    Prompted,
+    ToolCalled,
+    ignore,
+    sources_in,
+    start_of,
+)
 from workings.core.execution import Job, Outcome, SandboxBackend, Tools
 from workings.core.run import Candidate, Run
 from workings.core.settings import ReadOptions, Settings
@@ -16,22 +27,23 @@ from workings.core.table_shape import TableShape
 from workings.core.working import Answer, Working
 from workings.review import (
     Agreement,
-    Reviewer,
     appraise,
     build_report,
     match_choice,
     same_answer_in,
 )
-from workings.sandbox import Toolbox
+from workings.sandbox import Rehearsal, Toolbox
 from workings.solver.ballot import Ballot, Policy
 from workings.solver.call import Call
 from workings.solver.effects import filled
 from workings.solver.live import LiveState
 from workings.solver.parts import Data, Parts, is_empty, is_loaded
 from workings.store import Store, Trail
+from workings.store.summaries import Relation
 from workings.strategies.execution import execute, working_from
 from workings.strategies.executor import also_exactly, make_job
 from workings.strategies.printed_figures import with_each_figure_asked
+from workings.strategies.question import MAX_CONTEXT_CHARACTERS, Question
 
 # The run's labels, and what its result can depend on beyond the options for reading its files.
 _REPLAYED_SETTINGS = ("metadata", "today", "timeout", "memory")
@@ -60,33 +72,57 @@ class Recording:
     context: str = ""
     """The prompt, where it held more than the question: its numbers were the model's to use."""
     tables: tuple[TableShape, ...] = ()
+    documents: tuple[str, ...] = ()
+    schema_only: bool = False
+    relation: Relation | None = None
+    """What a new run of its program is to it. None where it is not a stored run."""
 
     @classmethod
     def read(cls, store: Store, run_id: str) -> Self:
-        run, events = store.get(run_id), store.events(run_id)
+        run, events = store.settled(run_id), store.events(run_id)
         if run.program is None:
             raise InputError(f"Run {run.id} has no program.")
-        settings = next(event.settings for event in events if isinstance(event, Started))
-        sources = tuple(s for event in events if isinstance(event, DataRead) for s in event.sources)
+        started, sources = start_of(events), sources_in(events)
         wanted = set(_REPLAYED_SETTINGS)
         # Early runs hold their reading options only among their settings.
         if not any(chosen_in(source.options) for source in sources):
             wanted |= ReadOptions.model_fields.keys()
         calls = tuple(event for event in events if isinstance(event, ToolCalled))
         requests = (event.request for event in events if isinstance(event, Prompted))
-        prompt = next((one.messages[one.prefix].content for one in requests), "")
-        before = cls.read(store, run.follows) if run.follows else None
+        documents = "\n\n".join([*started.context, *run.assumptions])
+        prompt = next((one.messages[one.prefix].content for one in requests), documents)
+        try:
+            before = cls.read(store, run.follows) if run.follows else None
+        except InputError:
+            raise InputError(f"Run {run.id} builds on a run that has been deleted.") from None
         return cls(
             run,
             run.program,
-            {name: value for name, value in settings.items() if name in wanted},
+            {name: value for name, value in started.settings.items() if name in wanted},
             sources,
             Toolbox.replaying([event.call for event in calls]) if calls else None,
             calls,
             (*before.earlier, before) if before else (),
             prompt if prompt != (run.question or "").strip() else "",
             tuple(t for event in events if isinstance(event, DataRead) for t in event.tables),
+            started.context,
+            bool(started.settings.get("schema_only")),
+            "edited" if store.summary(run.id).relation == "edited" else "replayed",
         )
+
+    def after(self, turns: tuple["Recording", ...]) -> Self:
+        run = self.run.but(follows=turns[-1].run.id if turns else None)
+        return replace(self, run=run, earlier=turns)
+
+    def changed_in(self, dataset: Dataset | None) -> list[str]:
+        """The names of the files that have other content than the run's, or are read otherwise."""
+        # Early runs' sources do not say how they were read.
+        known = {(s.sha256, s.options if self.tables else None) for s in self.sources}
+        return [
+            source.own_name
+            for source in (dataset.sources if dataset else ())
+            if (source.sha256, source.options if self.tables else None) not in known
+        ]
 
     def inputs(self, new: Data, given: ReadOptions, tables: Sequence[str] = ()) -> Data:
         """The run's files, or new data under their names, which is how the program knows them.
@@ -96,6 +132,11 @@ class Recording:
         from workings.datasets.addresses import table_of, with_tables
 
         if is_empty(new):
+            if uploads := [source.own_name for source in self.sources if source.is_upload]:
+                raise InputError(
+                    f"Run {self.run.id} read {uploads[0]}, an upload that was not kept. "
+                    "Pass its files with --data."
+                )
             if any(source.path is None for source in self.sources):
                 raise InputError(f"Run {self.run.id} read a frame in memory. Pass its data again.")
             new = [source.path for source in self.sources]
@@ -138,17 +179,36 @@ async def replay(
     chosen = {name: getattr(call.settings, name) for name in call.settings.model_fields_set}
     settings = Settings().updated(recording.settings).updated(chosen)
     data = recording.inputs(call.data, call.settings.read_options, call.settings.table)
-    if program is not None:
-        recording = replace(recording, program=program)
+    if program is not None and program.strip() != recording.program.strip():
+        recording = replace(recording, program=program, relation="edited")
     if seed is not None:
         recording = replace(recording, run=original.but(seed=settings.seed))
-    run, answer = await rerun(recording, data, settings, parts, call.on_event)
+    async with AsyncExitStack() as stack:
+        if recording.earlier:
+            data = await stack.enter_async_context(parts.loaded(data, settings, ignore))
+            if recording.changed_in(data):
+                recording = await _after_new_turns(recording, data, settings, parts)
+        run, answer = await rerun(recording, data, settings, parts, call.on_event)
     return Replay(
         **dict(run),
         original_id=original.id,
         original_answer=original.leading_answer,
         matches=await _matches(answer, original, parts, settings),
     )
+
+
+async def _after_new_turns(
+    last: Recording, data: Data, settings: Settings, parts: Parts
+) -> Recording:
+    """On other data the earlier turns have other answers too, so each becomes a new run."""
+    turns: tuple[Recording, ...] = ()
+    for turn in last.earlier:
+        run, _ = await rerun(turn.after(turns), data, settings, parts, ignore)
+        if run.answer is None:
+            cause = run.error.message if run.error else ""
+            raise InputError(f"An earlier turn, run {turn.run.id}, fails on this data. {cause}")
+        turns += (replace(turn, run=run, earlier=turns),)
+    return last.after(turns)
 
 
 async def rerun(
@@ -161,8 +221,15 @@ async def rerun(
 ) -> tuple[Run, Answer | None]:
     """A new run of the program, reviewed and stored, and its answer before any rounding."""
     original, program = recording.run, recording.program
+    settings = settings.but(schema_only=settings.schema_only or recording.schema_only)
     trail = Trail(parts.store, settings, listener)
-    async with trail.recording(original.question, summary=program):
+    async with trail.recording(
+        original.question, summary=program, context=recording.documents, follows=original.follows
+    ):
+        if recording.relation:
+            trail.link(original.id, recording.relation)
+        if recording.relation == "edited":
+            trail.emit(Notice(message=f"The program is edited, from run {original.id}."))
         for event in recording.calls:
             trail.emit(event)
         job = make_job(program, settings, recording.tools, seed=original.seed)
@@ -192,7 +259,7 @@ async def _execute(
         recorded = {source.sha256 for source in recording.sources}
         for source in dataset.sources:
             if source.sha256 not in recorded:
-                emit(Notice(message=f"{source.name} is not the data that the run read."))
+                emit(Notice(message=f"{source.own_name} is not the data that the run read."))
     if not recording.earlier or recording.run.language == "sql":
         return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
     live = LiveState(parts, settings, dataset)
@@ -211,11 +278,14 @@ async def _reviewed(
     """With the findings and the confidence of a lone program, if it answers a question."""
     if recording.run.question is None or working.answer is None:
         return Run.of(working)
-    has_inputs = bool(dataset or recording.tools or recording.earlier)
-    tables = dataset.profiles if dataset else ()
-    reviewer = Reviewer(
-        recording.run.question, recording.context, tables, has_inputs, bool(recording.earlier)
-    )
+    reviewer = Question(
+        recording.run.question,
+        {"The prompt": recording.context[-MAX_CONTEXT_CHARACTERS:]},
+        data=dataset,
+        # A review asks only whether there were any.
+        tools=Rehearsal(Toolbox(())) if recording.tools else None,
+        earlier=tuple(turn.run for turn in recording.earlier),
+    ).reviewer()
     made = await appraise(sandbox, reviewer, Candidate(**dict(working), strategy="replay"))
     ballot = Ballot(Agreement(reviewer, sandbox), Policy(samples=1))
     await ballot.add(made)

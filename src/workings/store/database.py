@@ -87,6 +87,7 @@ class Database:
             connection = sqlite3.connect(
                 self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
+            connection.create_function("casefolded", -1, _casefolded, deterministic=True)
             try:
                 self._migrate(connection)
             except BaseException:
@@ -109,6 +110,12 @@ class Database:
             with connection:
                 for statement in ("BEGIN IMMEDIATE", *statements, f"PRAGMA user_version={number}"):
                     connection.execute(statement)
+
+
+def _casefolded(*texts: str | bytes | None) -> str:
+    """SQLite's own functions know the cases only of ASCII."""
+    decoded = (one.decode(errors="replace") if isinstance(one, bytes) else one for one in texts)
+    return "\n".join(filter(None, decoded)).casefold()
 
 
 def _close_for_fork() -> None:

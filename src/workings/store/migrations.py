@@ -46,4 +46,18 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         )""",
         "CREATE INDEX metadata_by_value ON metadata (name, value)",
     ),
+    "list runs with their files and origins": (
+        "ALTER TABLE runs ADD COLUMN display TEXT",
+        "ALTER TABLE runs ADD COLUMN follows TEXT",
+        "ALTER TABLE runs ADD COLUMN original_id TEXT",
+        "ALTER TABLE runs ADD COLUMN relation TEXT",
+        "ALTER TABLE runs ADD COLUMN files TEXT",
+        "CREATE INDEX runs_by_relation ON runs (relation, original_id)",
+        "UPDATE runs SET follows = json_extract(record, '$.follows') WHERE json_valid(record)",
+        """UPDATE runs SET files = (
+            SELECT json_group_array(json_extract(value, '$.name'))
+            FROM events, json_each(event, '$.sources')
+            WHERE run_id = runs.id AND json_valid(event)
+        )""",
+    ),
 }

@@ -2,57 +2,36 @@
 
 import copy
 import json
-import re
 import shutil
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, Self
-
-from pydantic import Field, JsonValue
+from typing import Any, Self
 
 from workings.core.errors import InputError
-from workings.core.events import Event
+from workings.core.events import DataRead, Event
 from workings.core.execution import Artifact
 from workings.core.files import write_new
 from workings.core.folders import home_folder
 from workings.core.json_text import json_text
 from workings.core.metadata import checked
 from workings.core.record import Record
-from workings.core.run import Run, Status
+from workings.core.run import Run
 from workings.store.database import Database
+from workings.store.review import Review, StaleReviewError
+from workings.store.summaries import (
+    COLUMNS,
+    SUMMARY_CHARACTERS,
+    Relation,
+    RunSummary,
+    as_json,
+    condition,
+    in_a_line,
+    storable,
+)
 
-SUMMARY_CHARACTERS = 200
-_SUMMARY = """id, created, question, status, answer, confidence, owner,
-    (SELECT json_group_object(name, json(value)) FROM metadata WHERE run_id = id)"""
-_AWAITING = "status = 'abstained' AND id NOT IN (SELECT run_id FROM reviews)"
-_LABELLED = "id IN (SELECT run_id FROM metadata WHERE name = ? AND value IN (?, ?))"
-
-Decision = Literal["approve", "correct", "reject"]
-
-
-class RunSummary(Record):
-    id: str
-    created: datetime
-    question: str
-    status: Status | Literal["unfinished"]
-    answer: str | None
-    confidence: float | None
-    owner: str | None = None
-    """The name of the server's key that it was made with."""
-    metadata: dict[str, JsonValue] = Field(default_factory=dict)
-
-
-class Review(Record):
-    """A person's decision on a run."""
-
-    decision: Decision
-    answer: str | None = None
-    """The right answer: the one approved, or the correction."""
-    note: str | None = None
-    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    reviewer: str | None = None
-    """Whose decision it was. Through a server, the name of their key."""
+_REPLACE_REVIEW = """REPLACE INTO reviews SELECT ?1, ?2 WHERE ?3 IS NULL OR ?3 = coalesce(
+    (SELECT json_extract(review, '$.created') FROM reviews WHERE run_id = ?1), '')"""
 
 
 class _Entry(Record):
@@ -83,22 +62,28 @@ class Store:
         offset: int = 0,
         queued: bool = False,
         metadata: Mapping[str, Any] | None = None,
+        search: str = "",
     ) -> list[RunSummary]:
         """The newest runs, or with `queued` those that abstained and await a person.
 
-        With `metadata`, only those that have every entry. 42 and "42" count as the same.
+        With `metadata`, only those that have every entry. 42 and "42" count as the same. With
+        `search`, only those with each of its words in their question, answer, files or review.
         """
-        wanted = checked(metadata or {})
-        conditions = [_AWAITING if queued else "TRUE", *[_LABELLED] * len(wanted)]
-        rows = self._select(
-            _SUMMARY,
-            f"{' AND '.join(conditions)} ORDER BY rowid DESC LIMIT ? OFFSET ?",
-            *(part for name, value in wanted.items() for part in (name, *_spellings(value))),
-            limit,
-            offset,
-        )
-        read = ((*columns, json.loads(labels)) for *columns, labels in rows)
-        return [RunSummary(**dict(zip(RunSummary.model_fields, row, strict=True))) for row in read]
+        wanted, parameters = condition(queued, checked(metadata or {}), search)
+        newest = f"{wanted} ORDER BY rowid DESC LIMIT ? OFFSET ?"
+        rows = self._select(COLUMNS, newest, *parameters, limit, offset)
+        return list(map(RunSummary.from_row, rows))
+
+    def summary(self, run_id: str) -> RunSummary:
+        return RunSummary.from_row(self._select(COLUMNS, "id = ?", self.resolve(run_id))[0])
+
+    def turns_up_to(self, run_id: str | None) -> list[RunSummary]:
+        """A run after those that it follows, as far back as none has been deleted."""
+        turns = []
+        while rows := self._select(COLUMNS, "id = ?", run_id) if run_id else []:
+            turns.append(RunSummary.from_row(rows[0]))
+            run_id = turns[-1].follows
+        return turns[::-1]
 
     def get(self, run_id: str) -> Run:
         run_id = self.resolve(run_id)
@@ -109,6 +94,11 @@ class Store:
             )
         with self.database.explained():
             return Run.from_stored(json.loads(record))
+
+    def settled(self, run_id: str) -> Run:
+        """The run, with the answer that a reviewer approved or chose in place of its own."""
+        run, review = self.get(run_id), self.review(run_id)
+        return review.applied_to(run) if review else run
 
     def events(self, run_id: str) -> list[Event]:
         """The run's trail, in order: prompts as sent, replies, programs and their outcomes."""
@@ -138,21 +128,17 @@ class Store:
         rows = self._select("id, question, review", newest, limit, tables="reviews, runs")
         return [(run_id, text, Review.model_validate_json(one)) for run_id, text, one in rows]
 
-    def add_review(self, run_id: str, review: Review) -> Review:
-        """Record a decision, in place of any earlier one. The run itself never changes."""
+    def add_review(self, run_id: str, review: Review, *, seen: str | None = None) -> Review:
+        """Record a decision, in place of any earlier one. The run itself never changes.
+
+        `seen` is the earlier one's `created`, as its JSON has it, or "" for none. The decision is
+        then refused if another has been made since.
+        """
         run = self.get(run_id)
-        if re.search("[\ud800-\udfff]", f"{review.answer}{review.note}{review.reviewer}"):
-            raise InputError("The review is not valid Unicode. Check your terminal's encoding.")
-        if review.decision == "approve":
-            if run.leading_answer is None:
-                raise InputError(f"Run {run.id} has no answer to approve. Correct or reject it.")
-            review = review.but(answer=run.leading_answer.text)
-        elif review.decision == "correct" and not review.answer:
-            raise InputError("A correction needs the right answer.")
-        review = review.but(reviewer=self.owner or review.reviewer)
-        self.database.execute(
-            "REPLACE INTO reviews VALUES (?, ?)", run.id, review.model_dump_json()
-        )
+        review = review.checked_against(run).but(reviewer=self.owner or review.reviewer)
+        self.database.execute(_REPLACE_REVIEW, run.id, review.model_dump_json(), seen)
+        if seen is not None and self.review(run.id) != review:
+            raise StaleReviewError("This run got another verdict meanwhile. Look at it first.")
         return review
 
     def delete(self, *run_ids: str) -> None:
@@ -176,13 +162,18 @@ class Store:
             "VALUES (?, ?, ?, 'unfinished', ?)",
             run_id,
             datetime.now(UTC).isoformat(),
-            question[:SUMMARY_CHARACTERS].encode(errors="replace").decode(),
+            storable(question[:SUMMARY_CHARACTERS]),
             self.owner,
         )
         for name, value in (metadata or {}).items():
             self.database.execute(
-                "INSERT INTO metadata VALUES (?, ?, ?)", run_id, name, _as_json(value)
+                "INSERT INTO metadata VALUES (?, ?, ?)", run_id, name, as_json(value)
             )
+
+    def link(self, run_id: str, original_id: str, relation: Relation) -> None:
+        """Record that a run does an earlier one again."""
+        query = "UPDATE runs SET original_id = ?, relation = ? WHERE id = ?"
+        self.database.execute(query, original_id, relation, run_id)
 
     def append(self, run_id: str, event: Event) -> None:
         self.database.execute(
@@ -191,6 +182,9 @@ class Store:
             datetime.now(UTC).isoformat(),
             json_text(event.to_stored()),
         )
+        if isinstance(event, DataRead):
+            names = storable(as_json([source.own_name for source in event.sources]))
+            self.database.execute("UPDATE runs SET files = ? WHERE id = ?", names, run_id)
 
     def keep_artifact(self, run_id: str, artifact: Artifact) -> Artifact:
         with self.database.explained():
@@ -210,9 +204,12 @@ class Store:
 
     def finish(self, run: Run) -> None:
         self.database.execute(
-            "UPDATE runs SET status = ?, answer = ?, confidence = ?, record = ? WHERE id = ?",
+            "UPDATE runs SET status = ?, answer = ?, display = ?, follows = ?, confidence = ?, "
+            "record = ? WHERE id = ?",
             run.status,
             run.answer and run.answer.text[:SUMMARY_CHARACTERS],
+            run.leading_answer and in_a_line(run.leading_answer),
+            run.follows,
             run.confidence,
             json_text(run.to_stored()),
             run.id,
@@ -229,13 +226,3 @@ class Store:
 
     def _artifact_folder(self, run_id: str) -> Path:
         return self.folder / "artifacts" / run_id
-
-
-def _as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
-
-
-def _spellings(value: Any) -> tuple[str, str]:
-    """As it is stored if it was text, and if it was not. A flag cannot say which."""
-    text = value if isinstance(value, str) else _as_json(value)
-    return _as_json(text), text

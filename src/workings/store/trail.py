@@ -20,6 +20,7 @@ from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.core.tracing import run_span
 from workings.store.runs import Store
+from workings.store.summaries import Relation
 
 Write = Callable[[Store], None]
 
@@ -78,6 +79,11 @@ class Trail:
         if not isinstance(event, Token | Progress):
             self._write(event, lambda store: store.append(self.run_id, event))
         self._listener(event)
+
+    def link(self, original_id: str, relation: Relation) -> None:
+        if self.store:
+            with self._unless_store_fails():
+                self.store.link(self.run_id, original_id, relation)
 
     async def finish(self, run: Run) -> Run:
         """Complete the run's record with what the trail saw, and store it."""

@@ -29,8 +29,8 @@ export async function request(path, { json, ...options } = {}) {
 export const call = async (path, options) => (await request(path, options)).json();
 
 /** The events of one run, as they happen. */
-export async function* events(path, json, signal) {
-  const response = await request(path, { json: { ...json, stream: true }, signal });
+export async function* events(path, signal) {
+  const response = await request(path, { signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
   for (let chunk; !(chunk = await reader.read().catch(explain)).done; ) {
@@ -40,10 +40,11 @@ export async function* events(path, json, signal) {
   }
 }
 
-export async function download(path, name) {
+export const download = async (path, name) => save(await (await request(path)).arrayBuffer(), name);
+
+export function save(content, name) {
   // Typed as plain bytes, so that the browser can only save it and never show it as this page.
-  const bytes = await (await request(path)).arrayBuffer();
-  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }
@@ -63,7 +64,7 @@ function askForKey(wasWrong) {
     dialog.oncancel = () => setTimeout(() => dialog.open || dialog.showModal());
     form.onsubmit = (event) => {
       event.preventDefault();
-      sessionStorage.setItem(KEY, form.elements.key.value);
+      sessionStorage.setItem(KEY, form.elements.key.value.trim());
       dialog.close();
       resolve();
     };

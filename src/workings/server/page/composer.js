@@ -1,63 +1,111 @@
-// The question box and its options.
+// The question box: its options, and whether a question follows on from the run on the stage.
 
-import { byId, h, reporting, toggle } from "./dom.js";
+import { button, byId, clipped, count, fill, h, reporting, toggle } from "./dom.js";
+import { isReadBy, readyIds } from "./files.js";
+import { begin } from "./stage.js";
+import { keep, recall, state, watch } from "./state.js";
+import { strategyName } from "./wording.js";
 
 const form = byId("composer");
 const question = byId("question");
 const fields = form.elements;
+const choices = [...byId("options").querySelectorAll("[name]")];
+const valueKey = (field) => (field.type === "checkbox" ? "checked" : "value");
+let isStarting = false;
 
-export function setUpComposer(info, ask) {
-  fields.strategy.append(...info.strategies.map((name) => h("option", {}, name)));
-  fields.samples.max = fields.samples.placeholder = info.limits.samples;
-  fields.min_confidence.min = fields.min_confidence.placeholder = +(info.min_confidence * 100).toFixed(6);
+export function setUpComposer() {
+  const { strategies, limits, min_confidence: least } = state.info;
+  fields.strategy.append(...strategies.map((value) => h("option", { value }, strategyName(value))));
+  fields.samples.max = fields.samples.placeholder = limits.samples;
+  fields.min_confidence.min = fields.min_confidence.placeholder = +(least * 100).toFixed(6);
+  const typed = recall("question") ?? {};
+  for (const field of [question, ...choices]) field[valueKey(field)] ||= typed[field.name] ?? "";
 
-  const showOptions = (open) => (byId("options").hidden = !toggle(byId("show-options"), open));
   byId("show-options").onclick = () => showOptions();
   byId("options").addEventListener("invalid", () => showOptions(true), true);
-  byId("options").oninput = countOptions;
-  countOptions();
-
-  form.onsubmit = reporting(async (event) => {
-    event.preventDefault();
-    if (byId("ask").hidden || !question.value.trim()) return;
-    showOptions(false);
-    const body = chosen();
-    question.value = "";
-    try {
-      await ask(body);
-    } catch (error) {
-      question.value ||= body.question;
-      throw error;
-    }
-  });
+  form.oninput = edited;
+  form.onsubmit = reporting(submit);
   question.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     form.requestSubmit();
   };
   for (const example of byId("examples").querySelectorAll("button")) {
-    example.onclick = () => {
-      question.value = example.querySelector("span").textContent;
-      question.focus();
-    };
+    example.onclick = () => suggest(example.querySelector("span").textContent);
   }
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
     event.preventDefault();
     question.focus();
   });
+  watch(["sheet", "files"], offerFollowUp);
 }
 
-/** Offers Stop in place of Ask, until it is called with nothing. */
-export function offerStop(stop) {
-  byId("ask").hidden = Boolean(stop);
-  Object.assign(byId("stop"), { hidden: !stop, onclick: stop });
+/** Puts a question in the box, after anything that is being typed there. */
+export function suggest(text) {
+  if (!question.value.includes(text)) question.value = [question.value.trim(), text].filter(Boolean).join("\n");
+  question.focus();
+  edited();
 }
 
-/** Options last from one question to the next, so their number shows while they are folded away. */
-function countOptions() {
-  const isSet = (field) => (field.type === "checkbox" ? field.checked : field.value);
-  byId("options-set").textContent = [...byId("options").querySelectorAll("[name]")].filter(isSet).length || "";
+const showOptions = (open) => (byId("options").hidden = !toggle(byId("show-options"), open));
+
+/** The run on the stage, or the turn before it where that one has no answer to build on. */
+const lastTurn = ({ sheet } = state) => (sheet?.can_be_followed ? sheet : sheet?.earlier.at(-1));
+
+function offerFollowUp() {
+  const turn = lastTurn();
+  const files = turn ? state.sheet.files : [];
+  // A file that the run did not read is taken as the start of something new.
+  fields.follows.checked = Boolean(turn) && state.files.every((entry) => files.some((f) => isReadBy(f, entry)));
+  byId("following").hidden = !turn;
+  const names = files.map(({ name }) => name).join(", ");
+  fill(byId("followed"), turn && [h("q", {}, clipped(turn.question ?? "the program", 70)), names && `, with ${names}`]);
+  edited();
+}
+
+function edited() {
+  const { view } = state.address;
+  const isWaiting = view && (!state.sheet || state.sheet.status === "running");
+  const length = [...question.value.trim()].length;
+  const most = state.info.max_question_characters;
+  const verb = fields.follows.checked ? "Ask a follow-up" : "Ask a question";
+  question.placeholder = `${verb}, or drop in a table`;
+  byId("ask").disabled = isStarting || isWaiting || length > most;
+  fill(byId("too-long"), length > most && [
+    `This is ${count(length, "character")}, and a question can have ${most.toLocaleString("en")}. `,
+    button("quiet.link", "Move it to “Rules or a document”", moveToContext),
+  ]);
+  // Options last from one question to the next, so their number shows while they are folded away.
+  byId("options-set").textContent = choices.filter((field) => field[valueKey(field)]).length || "";
+  keep("question", Object.fromEntries([question, ...choices].map((field) => [field.name, field[valueKey(field)]])));
+}
+
+function moveToContext() {
+  fields.context.value = [fields.context.value, question.value].filter(Boolean).join("\n\n");
+  question.value = "";
+  showOptions(true);
+  suggest("");
+}
+
+async function submit(event) {
+  event.preventDefault();
+  const sent = question.value;
+  if (byId("ask").disabled || !sent.trim()) return;
+  const body = chosen();
+  const follows = fields.follows.checked && lastTurn().id;
+  const files = state.files.filter((entry) => !follows || state.sheet.files.some((f) => isReadBy(f, entry)));
+  isStarting = true;
+  edited();
+  try {
+    const data = await readyIds(files);
+    await begin("ask", follows ? { ...body, follows } : { ...body, data });
+    if (question.value.startsWith(sent)) question.value = question.value.slice(sent.length);
+    showOptions(false);
+  } finally {
+    isStarting = false;
+    edited();
+  }
 }
 
 /** Null leaves an option to the server. */

@@ -1,5 +1,7 @@
 // Building the page. Strings only ever become text nodes, so nothing is read as markup.
 
+import { plain } from "./wording.js";
+
 export const byId = (id) => document.getElementById(id);
 
 /** `h("p.faint", {title}, "text", node)`. Children may be nested lists; empty ones are skipped. */
@@ -11,7 +13,10 @@ export function h(selector, properties, ...children) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  const nodes = children.flat(Infinity).filter(Boolean);
+  // Putting a child back would take the focus from it, and lose a click that had begun on it.
+  const isSame = nodes.length === element.childNodes.length && nodes.every((node, at) => node === element.childNodes[at]);
+  if (!isSame) element.replaceChildren(...nodes);
   return element;
 }
 
@@ -27,6 +32,17 @@ export const notes = (lines) =>
 export const button = (classes, label, action) =>
   h(`button.${classes}`, { type: "button", onclick: reporting(action) }, label);
 
+/** A form that shows its action's failure, and cannot be sent twice. Its first button sends it. */
+export function form(action, content, buttons) {
+  const problem = h("p.problem", { role: "alert" });
+  const onsubmit = reporting(async (event) => {
+    event.preventDefault();
+    buttons[0].disabled = true;
+    await action().finally(() => (buttons[0].disabled = false));
+  }, problem);
+  return h("form.stack", { onsubmit }, content, problem, h("div.actions", {}, buttons));
+}
+
 /** The action, with its failure shown in `where`, or else under the question box. */
 export function reporting(action, where = byId("problem")) {
   return async (...args) => {
@@ -35,7 +51,7 @@ export function reporting(action, where = byId("problem")) {
       await action(...args);
     } catch (error) {
       if (error.name === "AbortError") return;
-      where.textContent = error.message;
+      where.textContent = plain(error.message);
       where.scrollIntoView({ block: "center" });
     }
   };

@@ -1,131 +1,92 @@
-// The files under the question box, and how each was read.
+// The user's files, each with its own reading options and its copy on the server.
+// An entry has a `name`, `options`, its `upload` once read, and the `file` itself until a reload.
 
 import { call, request } from "./api.js";
-import { button, byId, count, fill, h, notes } from "./dom.js";
+import { keep, recall, state, update } from "./state.js";
 
-const attached = new Set();
-
-export function setUpFiles(info) {
-  const picker = byId("picker");
-  const attachAll = (files) => [...files].forEach((file) => attach(file, info));
-  byId("attach").onclick = () => picker.click();
-  picker.onchange = () => {
-    attachAll(picker.files);
-    picker.value = "";
-  };
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    addEventListener(type, (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
-      event.preventDefault();
-      document.body.classList.toggle("dropping", type === "dragover");
-      if (type === "drop") attachAll(event.dataTransfer.files);
-    });
-  }
-  for (const field of document.querySelectorAll("[data-reading]")) field.onchange = uploadAgain;
-  addEventListener("pagehide", () => attached.forEach(release));
+export async function restoreFiles() {
+  const uploads = await Promise.all((recall("files") ?? []).map(held));
+  setFiles(uploads.filter(Boolean).map((upload) => ({ name: upload.name, options: upload.options, upload })));
 }
 
-/** Calls `action` with the uploads' ids. Files that the server has dropped are sent once more. */
-export async function withFiles(action) {
-  try {
-    return await action(await uploadIds());
-  } catch (error) {
-    if (![404, 409].includes(error.status) || !attached.size) throw error;
-    uploadAgain();
-    return action(await uploadIds());
-  }
+/** A file takes the place of one with its name, and none of that one's options. */
+export function addFile(file) {
+  const entry = { name: file.name, options: {}, file };
+  const at = state.files.findIndex(({ name }) => name === file.name);
+  entry.replaces = at >= 0;
+  setFiles(at < 0 ? [...state.files, entry] : state.files.with(at, entry));
+  readWith(entry, {});
 }
 
-export function foldFiles() {
-  for (const { details } of attached) details.open = false;
+export async function removeFile(entry) {
+  setFiles(state.files.filter((other) => other !== entry));
+  await entry.reading;
+  release(entry.upload);
 }
 
-/** `--skip-rows 2 --sheet "Q1 sales"` becomes `skip_rows=2&sheet=Q1+sales`. */
-function readingQuery() {
-  const { date_order, decimal, flags } = byId("composer").elements;
-  const chosen = [date_order, decimal].filter((field) => field.value).map((field) => [field.name, field.value]);
-  const rest = flags.value.replace(/--([a-z-]+)[ =]+(?:"([^"]+)"|(\S+))/g, (_, name, quoted, bare) => {
-    chosen.push([name.replaceAll("-", "_"), quoted ?? bare]);
-    return "";
+/** Their uploads stay for a while, for the sake of the runs that read them. */
+export const putAway = (entries) => setFiles(state.files.filter((entry) => !entries.includes(entry)));
+
+export function readWith(entry, options) {
+  const reading = Promise.resolve(entry.reading).then(async () => {
+    const result = await read(entry, options).then((upload) => ({ upload }), (error) => ({ problem: error.message }));
+    if (result.upload) release(entry.upload);
+    change(entry, { problem: null, ...result, isReading: entry.reading !== reading });
   });
-  if (rest.trim()) throw new Error(`Write each flag with its value, as in --skip-rows 2, not “${rest.trim()}”.`);
-  return new URLSearchParams(chosen);
+  change(entry, { options, reading, isReading: true });
+  return reading;
 }
 
-async function uploadIds() {
-  const entries = [...attached];
-  const ids = await Promise.all(entries.map((entry) => entry.uploaded));
-  const unread = entries.find((_, index) => !ids[index]);
-  if (unread) throw new Error(`${unread.file.name} could not be read. Remove it, or change the options.`);
-  return ids;
+/** The ids of these files, once each is on the server as the page shows it. */
+export function readyIds(entries) {
+  return Promise.all(entries.map(async (entry) => {
+    await entry.reading;
+    if (await hasChanged(entry)) throw changedOnDisk(entry);
+    if (!entry.problem && !(await held(entry.upload.id))) await readWith(entry, entry.options);
+    if (entry.problem) throw new Error(`${entry.name} is not read. ${entry.problem}`);
+    return entry.upload.id;
+  }));
 }
 
-function attach(file, info) {
-  const entry = { file, details: h("details", { open: true }), maxMb: info.max_upload_mb };
-  const remove = button("quiet.remove", "Remove", () => {
-    attached.delete(entry);
-    item.remove();
-    release(entry);
-    byId("question").focus();
-  });
-  remove.ariaLabel = `Remove ${file.name}`;
-  const item = byId("files").appendChild(h("li", {}, entry.details, remove));
-  attached.add(entry);
-  entry.uploaded = upload(entry);
-}
+export const hasContentOf = ({ source }, entry) => entry.upload?.sha256 === source.sha256;
 
-function uploadAgain() {
-  for (const entry of attached) entry.uploaded = release(entry).then(() => upload(entry));
-}
+/** Whether this is a run's own file, with no option that the run did not have. */
+export const isReadBy = (file, entry) =>
+  hasContentOf(file, entry) &&
+  Object.entries(entry.upload.options).every(([name, value]) => `${value}` === `${file.source.options[name]}`);
 
-/** Resolves to the upload's id, or to null once the entry shows why there is none. */
-async function upload({ file, details, maxMb }) {
-  const show = (state, ...content) =>
-    fill(details, h("summary", {}, h("b", {}, file.name), h("span.faint", {}, state)), content);
-  show("Reading…");
-  try {
-    if (file.size > maxMb * 1e6) throw new Error(`The file is over this server's limit of ${maxMb} MB.`);
-    const { id, tables } = await send(file, await queryFor(file));
-    const isOne = tables.length === 1;
-    show(isOne ? size(tables[0]) : count(tables.length, "table"), tables.map((t) => tableView(t, isOne)));
-    return id;
-  } catch (error) {
-    show("Not read", h("p.problem", { role: "alert" }, error.message)).open = true;
-    return null;
+async function read(entry, options) {
+  const pairs = Object.entries(options).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const query = new URLSearchParams(pairs);
+  if (entry.upload && (await held(entry.upload.id))) {
+    return call(`files/${entry.upload.id}/read?${query}`, { method: "POST" });
   }
-}
-
-function send(file, query) {
+  const most = state.info.max_upload_mb;
+  if (!entry.file) throw new Error("The server no longer has it. Add it again.");
+  if (entry.file.size > most * 1e6) throw new Error(`The file is over this server's limit of ${most} MB.`);
   const body = new FormData();
-  body.append("file", file);
+  body.append("file", new Blob([await entry.file.arrayBuffer().catch(() => Promise.reject(changedOnDisk(entry)))]), entry.name);
   return call(`files?${query}`, { method: "POST", body });
 }
 
-/** Among several files, each takes only the column types that name its own columns. */
-async function queryFor(file) {
-  const query = readingQuery();
-  const types = query.getAll("column_type");
-  if (attached.size < 2 || !types.length) return query;
-  query.delete("column_type");
-  const { id, tables } = await send(file, query);
-  await release({ uploaded: id });
-  const names = tables.flatMap(({ columns }) => columns.map(({ name }) => name));
-  for (const type of types) {
-    if (names.includes(type.slice(0, type.lastIndexOf("=")))) query.append("column_type", type);
-  }
-  return query;
+/** A browser refuses to read a file that has been saved since it was chosen. */
+const hasChanged = ({ file }) =>
+  file?.slice(0, 1).arrayBuffer().then(() => false, (error) => error.name !== "NotFoundError");
+
+const changedOnDisk = ({ name }) => new Error(`${name} has changed on disk since you added it. Add it again.`);
+
+/** The upload, or null if the server has dropped it. */
+const held = (id) => call(`files/${id}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
+// If this fails, the server drops the file in its own time.
+const release = (upload) => upload && request(`files/${upload.id}`, { method: "DELETE" }).catch(() => {});
+
+function change(entry, changes) {
+  Object.assign(entry, changes);
+  setFiles(state.files);
 }
 
-async function release(entry) {
-  const id = await entry.uploaded;
-  // If this fails, the server drops the file in its own time.
-  if (id) await request(`files/${id}`, { method: "DELETE", keepalive: true }).catch(() => {});
+function setFiles(files) {
+  keep("files", files.filter(({ upload, problem }) => upload && !problem).map(({ upload }) => upload.id));
+  update({ files });
 }
-
-const size = (table) => `${count(table.rows, "row")}, ${count(table.columns.length, "column")}`;
-
-const tableView = (table, isOnlyOne) => [
-  !isOnlyOne && h("p", {}, table.name, h("span.faint", {}, ` · ${size(table)}`)),
-  h("ul.columns", {}, table.columns.map(({ name, type }) => h("li", {}, name, h("span.faint", {}, ` ${type}`)))),
-  notes(table.notes),
-];

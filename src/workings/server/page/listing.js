@@ -1,7 +1,8 @@
-// A program, with each variable's value and each finding on its line.
+// A program, with each variable's value, each step on rows and each finding on its line.
 
 import { clipped, h } from "./dom.js";
 import { valueText } from "./values.js";
+import { plain } from "./wording.js";
 
 const VALUE_WIDTH = 44;
 // Control characters, and the marks that reorder text so that code reads other than it runs.
@@ -27,7 +28,7 @@ const SQL = tokens(
   "gi",
 );
 
-export function listing({ program, language, steps = [], findings = [], scores = [], error }) {
+export function listing({ program, language, steps = [], findings = [], scores = [], error }, layout) {
   const lines = program.trimEnd().split(/\r?\n/).map((text, index) => {
     const onLine = (item) => item?.line === index + 1;
     const values = steps.filter(onLine).map((step) => valueText(step.value)).join(", ");
@@ -39,7 +40,8 @@ export function listing({ program, language, steps = [], findings = [], scores =
       h("code", {}, highlighted(text, language === "sql" ? SQL : PYTHON)),
       values && h("span.value", { title: clipped(values, 1000) }, clipped(values, VALUE_WIDTH)),
       scores.filter(onLine).map(({ score }) => h("span.score", {}, `judge ${Math.round(score * 100)}%`)),
-      remarks.map((remark) => h("p.remark", {}, remark.message)),
+      layout?.rows[index + 1]?.map((text) => h("p.row-step", {}, text)),
+      remarks.map((remark) => h("p.remark", {}, plain(remark.message))),
     );
   });
   return h("ol.listing", { ariaLabel: "Program" }, lines);
@@ -50,7 +52,7 @@ export function looseFindings({ program, findings }) {
   const lines = program ? program.trimEnd().split("\n").length : 0;
   return findings
     .filter(({ line }) => !line || line > lines)
-    .map((finding) => h("p.remark", {}, finding.message));
+    .map((finding) => h("p.remark", {}, plain(finding.message)));
 }
 
 function highlighted(line, pattern) {

@@ -1,16 +1,20 @@
 // A run as it happens.
 
-import { fill, h, row } from "./dom.js";
+import { request } from "./api.js";
+import { button, fill, h, row } from "./dom.js";
 import { listing } from "./listing.js";
-import { votes } from "./sheet.js";
+import { openingRows } from "./opening.js";
+import { votes } from "./votes.js";
+import { plain } from "./wording.js";
 
-export function liveSheet(question) {
-  const doing = h("p.doing", { role: "status" }, "Waiting for a turn");
-  const bar = h("progress", { hidden: true });
+export function liveSheet(sheet) {
+  const doing = h("p.doing", { role: "status" }, "Starting");
+  const [bar, amount] = [h("progress", { hidden: true, ariaLabel: "Progress" }), h("span.faint")];
+  const stop = button("", "Stop", () => request(`runs/${sheet.id}/stop`, { method: "POST" }));
   const draft = h("div.program");
   const candidates = [];
-  const element = h("article.sheet", { ariaLabel: "Run in progress" });
-  const fixed = [row("Question", h("h2", {}, question)), row("Working", doing, bar, draft)];
+  const working = row("Working", h("div.status", {}, doing, amount, stop), bar, draft);
+  const element = h("article.sheet", { tabIndex: -1, ariaLabel: "Run in progress" }, openingRows(sheet), working);
   let reply = "";
 
   function say(text) {
@@ -27,9 +31,8 @@ export function liveSheet(question) {
 
   function update(event) {
     bar.hidden = !(event.type === "progress" && event.total);
+    amount.textContent = event.unit === "bytes" ? bytesText(event) : "";
     switch (event.type) {
-      case "started":
-        return say("Starting");
       case "progress":
         bar.value = event.total ? event.done / event.total : 0;
         return say(event.task);
@@ -41,15 +44,21 @@ export function liveSheet(question) {
         return write(reply + event.text);
       case "retrying":
         write("");
-        return say(`${event.cause} Trying again.`);
+        return say(`${plain(event.cause)} Trying again.`);
       case "replied":
         return say("Running");
       case "executed":
         return fill(draft, listing({ ...event, ...event.outcome }));
       case "proposed":
         candidates.push(event.candidate);
-        return fill(element, fixed, row("Votes", votes(candidates)));
+        working.nextSibling?.remove();
+        return working.after(row("Votes", votes(candidates)));
     }
   }
-  return { element: fill(element, fixed), update };
+  return { element, update };
+}
+
+function bytesText({ done, total }) {
+  const megabytes = (bytes) => (bytes / 1e6).toLocaleString("en", { maximumFractionDigits: total < 1e7 ? 1 : 0 });
+  return total ? `${megabytes(done)} of ${megabytes(total)} MB` : `${megabytes(done)} MB`;
 }

@@ -1,40 +1,97 @@
-// A person's decision on a run that abstained.
+// A person's verdict on a run: giving one, and changing it.
 
+import { href } from "./address.js";
 import { call } from "./api.js";
-import { clipped, h, reporting } from "./dom.js";
-import { answerText, isTable } from "./values.js";
+import { button, byId, clipped, fill, h, reporting } from "./dom.js";
+import { neededFact } from "./outcome.js";
+import { refresh } from "./stage.js";
+import { state } from "./state.js";
+import { answerView } from "./values.js";
 
-const DECIDED = { approve: "Approved", correct: "Corrected to", reject: "Rejected" };
+const DECIDED = { approve: "Approved", correct: "Corrected", reject: "Rejected" };
 
-export function reviewView(run, app) {
-  if (run.review) {
-    const { decision, answer, note } = run.review;
-    return [h("p", {}, h("b", {}, DECIDED[decision]), answer && ` ${answer}`), note && h("p.faint", {}, note)];
-  }
-  const leading = run.candidates[run.leader]?.answer;
-  const rivals = new Set(run.candidates.map(({ answer }) => answer && !isTable(answer.value) && answer.text));
-  rivals.delete(leading?.text);
-  const [typed, note] = [h("input", { maxLength: 10000 }), h("input", { maxLength: 10000 })];
+export function reviewView(sheet) {
+  const { id, review, status } = sheet;
+  const view = h("div.review");
+  const open = () => fill(view, review && verdictText(review), verdictForm(sheet));
+  if (state.drafts.has(`${id} review`) || (status === "abstained" && !review && !neededFact(sheet))) return open();
+  const links = h("div.links", {}, button("quiet.link", review ? "Change the verdict" : "Give a verdict", () => open().querySelector("input").focus()));
+  if (review) offerNext(links).catch(() => {});
+  return fill(view, review && verdictText(review), links);
+}
+
+function verdictText({ decision, answer, candidate, note, reviewer, created }) {
+  const what = decision === "correct" && (candidate === null ? ` to ${answer}` : " to a rival's answer");
+  const when = new Date(created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return [
+    h("p", {}, h("b", {}, DECIDED[decision]), what, h("span.faint", {}, reviewer && ` by ${reviewer}`, ` · ${when}`)),
+    note && h("p.faint", {}, note),
+  ];
+}
+
+/** The next run is a link away, so that no press meant for this one can decide it unseen. */
+async function offerNext(links) {
+  const [next] = (await call("runs?limit=1&queued=true")).runs;
+  if (next) links.prepend(h("a.quiet.link", { href: href({ view: next.id }) }, "Next to review"));
+}
+
+function verdictForm(sheet) {
+  const { id, review } = sheet;
+  const key = `${id} review`;
+  const draft = state.drafts.get(key) ?? { answer: "", note: review?.note ?? "" };
+  const [typed, note] = [h("input", { value: draft.answer }), h("input", { value: draft.note })];
   const problem = h("p.problem", { role: "alert" });
-  const decide = reporting(async (decision, answer) => {
-    await call(`runs/${run.id}/review`, { json: { decision, answer, note: note.value || null } });
-    await app.reviewed(run);
+  const controls = h("fieldset");
+
+  const decide = reporting(async (verdict) => {
+    controls.disabled = true;
+    try {
+      await call(`runs/${id}/review`, { json: { ...verdict, note: note.value || null, seen: review?.created ?? "" } });
+      state.drafts.delete(key);
+      await refresh(id);
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      state.drafts.set(key, { answer: typed.value, note: note.value });
+      await refresh(id);
+      byId("problem").textContent = `Your verdict was not saved. ${error.message}`;
+      byId("problem").scrollIntoView({ block: "center" });
+    } finally {
+      controls.disabled = false;
+    }
   }, problem);
-  const correct = () => decide("correct", typed.value.trim());
-  const choice = (style, label, onclick) => h(`button.${style}`, { type: "button", onclick }, label);
-  typed.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && correct());
-  return h(
-    "div.review",
-    {},
+
+  const choice = (style, label, verdict) => h(`button.${style}`, { type: "button", onclick: () => decide(verdict()) }, label);
+  const offers = rivals(sheet).map(({ answer, layout, candidate }) => {
+    const [style, verb, decision] = candidate === null ? ["primary", "Approve", "approve"] : ["", "Choose", "correct"];
+    const name = layout.tables.length ? "this table" : clipped(layout.brief, 40);
+    return { table: layout.tables.length > 0 && answerView(answer, layout), control: choice(style, `${verb} ${name}`, () => ({ decision, candidate })) };
+  });
+  const correct = choice("primary", "Save correction", () => ({ decision: "correct", answer: typed.value.trim() }));
+  const reject = choice("", "Reject", () => ({ decision: "reject" }));
+
+  // While an answer is typed, no button that would throw it away can be pressed.
+  function draw() {
+    const hasTyped = Boolean(typed.value.trim());
+    for (const control of [...offers.map((offer) => offer.control), reject]) control.disabled = hasTyped;
+    correct.disabled = !hasTyped;
+  }
+  controls.oninput = () => (state.drafts.set(key, { answer: typed.value, note: note.value }), draw());
+  typed.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && correct.click());
+  draw();
+  return fill(
+    controls,
+    offers.map(({ table, control }) => table && h("div.offer", {}, table, control)),
     h("div.fields", {}, h("label", {}, "The right answer, if it is another", typed), h("label", {}, "Note", note)),
     problem,
-    h(
-      "div.actions",
-      {},
-      leading && choice("primary", `Approve ${clipped(answerText(leading), 24)}`, () => decide("approve")),
-      [...rivals].map((text) => text && choice("", `Choose ${clipped(text, 24)}`, () => decide("correct", text))),
-      choice("", "Save correction", correct),
-      choice("", "Reject", () => decide("reject")),
-    ),
+    h("div.actions", {}, offers.map(({ table, control }) => !table && control), correct, reject),
   );
+}
+
+/** The run's own answer, and then each that differs, with its place among the candidates. */
+function rivals({ run, layout, candidates, own_leader: leader }) {
+  const all = run.candidates.map(({ answer }, at) => ({ answer, layout: candidates[at], candidate: at }));
+  const own = { ...(all[leader] ?? { answer: run.answer, layout }), candidate: null };
+  const answers = [own, ...all].filter(({ answer }) => answer);
+  const values = answers.map(({ answer }) => (answer.type === "table" ? JSON.stringify(answer.value) : answer.text));
+  return answers.filter((_, at) => values.indexOf(values[at]) === at);
 }

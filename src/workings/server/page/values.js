@@ -3,11 +3,9 @@
 import { download, request } from "./api.js";
 import { button, count, h } from "./dom.js";
 
-const ROWS_SHOWN = 200;
-const PADDED_PLACES = 4;
 const IMAGE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 
-export const isTable = (value) =>
+const isTable = (value) =>
   Array.isArray(value?.columns) && Array.isArray(value.rows) && value.rows.every(Array.isArray);
 
 /** To 12 significant digits, or as many more as keep a large amount's cents. */
@@ -29,16 +27,13 @@ export function valueText(value) {
 
 export const answerText = (answer) => (isTable(answer.value) ? valueText(answer.value) : answer.display);
 
-export function answerView(answer) {
-  if (isTable(answer.value)) return tableView(answer.value);
-  const parts = answer.type === "object" ? Object.entries(answer.value) : [];
-  if (parts.some(([, part]) => isTable(part))) {
-    return parts.map(([name, part]) => [
-      h("p.faint", {}, name),
-      isTable(part) ? tableView(part) : figure(valueText(part)),
-    ]);
-  }
-  return [figure(answer.display, answer.unit), answer.in_full && h("p.faint", {}, answer.in_full)];
+export function answerView(answer, { tables }) {
+  if (!tables.length) return [figure(answer.display, answer.unit), answer.in_full && h("p.faint", {}, answer.in_full)];
+  return tables.map(({ name, rows, columns }) => {
+    const shown = columns[0]?.cells.length ?? 0;
+    const more = rows > shown && h("p.faint", {}, `The first ${shown} of ${count(rows, "row")}.`);
+    return [name && h("p.faint", {}, name), grid(columns), more];
+  });
 }
 
 export function artifactView(run, { name, media_type: type }) {
@@ -48,35 +43,18 @@ export function artifactView(run, { name, media_type: type }) {
   return h("figure", {}, image, button("quiet.link", `Save ${name}`, () => download(path, name)));
 }
 
-function figure(text, unit) {
+export function figure(text, unit) {
   const tag = `p.figure.${text.length > 24 ? "long" : ""}`;
   const hasWord = unit && text.endsWith(` ${unit}`);
   return hasWord ? h(tag, {}, text.slice(0, -unit.length - 1), h("small", {}, ` ${unit}`)) : h(tag, {}, text);
 }
 
-function tableView({ columns, rows }) {
-  const shown = rows.slice(0, ROWS_SHOWN);
-  const texts = columns.map((_, index) => columnText(shown.map((cells) => cells[index] ?? null)));
-  const line = (tag, textAt) =>
-    h("tr", {}, texts.map((column, i) => h(`${tag}.${column.isNumeric ? "number" : ""}`, {}, textAt(column, i))));
-  const head = h("thead", {}, line("th", (_, i) => valueText(columns[i])));
-  const body = h("tbody", {}, shown.map((_, index) => line("td", ({ cells }) => cells[index])));
-  return [
-    h("div.table", { tabIndex: 0 }, h("table", {}, head, body)),
-    rows.length > shown.length && h("p.faint", {}, `The first ${ROWS_SHOWN} of ${count(rows.length, "row")}.`),
-  ];
-}
-
-/** A column's cells as text. Numbers get trailing zeros, so that their points line up. */
-function columnText(values) {
-  const cells = values.map((value) => (value === null ? "" : valueText(value)));
-  // Judged by their text, because decimals and long integers travel as strings.
-  const isNumeric = cells.every((cell) => /^(-?\d+(\.\d+)?(e[-+]?\d+)?)?$/.test(cell));
-  const places = Math.max(...cells.map((cell) => cell.split(".")[1]?.length ?? 0));
-  const padded = (value) =>
-    typeof value === "number" && places <= PADDED_PLACES && Math.abs(value) < 1e9 && value.toFixed(places);
-  const canPad = isNumeric && !cells.some((cell) => cell.includes("e"));
-  return { isNumeric, cells: values.map((value, index) => (canPad && padded(value)) || cells[index]) };
+/** A table of the server's text. A figure that its format has rounded shows its digits on hover. */
+export function grid(columns) {
+  const cell = (tag, column, text, title = "") => h(`${tag}.${column.is_numeric ? "number" : ""}`, { title }, text);
+  const line = (_, at) => h("tr", {}, columns.map((column) => cell("td", column, column.cells[at], column.is_numeric ? column.in_full?.[at] : "")));
+  const head = h("thead", {}, h("tr", {}, columns.map((column) => cell("th", column, column.name))));
+  return h("div.table", { tabIndex: 0 }, h("table", {}, head, h("tbody", {}, columns[0]?.cells.map(line))));
 }
 
 async function loadImage(image, path, type) {

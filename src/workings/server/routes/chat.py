@@ -13,7 +13,6 @@ from workings.server.chat_replies import MODEL, ChatDelivery, StreamedChatDelive
 from workings.server.chat_requests import ChatBody
 from workings.server.delivery import EVENT_STREAM
 from workings.server.service import Served
-from workings.server.uploads import data_options
 
 router = APIRouter(tags=["OpenAI's protocol"])
 
@@ -63,8 +62,7 @@ async def complete_chat(body: ChatBody, service: Served) -> Response:
     options |= {"context": context or None, "returns": body.returns()}
 
     async def work(emit: Emit) -> Run:
-        async with service.borrow_uploads(body.workings.data) as uploads:
-            data = data_options(uploads)
-            return await service.solver.ask_async(question, on_event=emit, **options, **data)
+        async with service.data(body.workings.data) as data:
+            return await service.solver.ask_async(question, data=data, on_event=emit, **options)
 
     return (StreamedChatDelivery if body.stream else ChatDelivery)(service, work, body)

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from pydantic import ConfigDict
+from pydantic import ConfigDict, JsonValue
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -37,6 +37,8 @@ class FileInfo(Record):
     id: str
     name: str
     sha256: str
+    options: dict[str, JsonValue]
+    """Those that were given for reading it."""
     tables: tuple[TableInfo, ...]
     """How the file was read."""
 
@@ -63,6 +65,20 @@ async def upload_file(
         raise HTTPException(CLIENT_LEFT, "The upload was cut short.") from None
 
 
+@router.post("/v1/files/{file_id}/read", status_code=201)
+async def read_file_again(
+    file_id: str, options: Annotated[ReadQuery, Query()], request: Request, service: Served
+) -> FileInfo:
+    """Read an upload with these options in place of its own, as a new upload."""
+
+    async def make(stack: AsyncExitStack) -> Upload:
+        async with service.uploads.borrow(file_id) as upload, service.admission.turn():
+            with upload.copy.path.open("rb") as file:
+                return await Upload.read(upload.copy.name, file, options, service.solver, stack)
+
+    return _described(*await while_wanted(service.uploads.add(make), request.receive, service))
+
+
 @router.get("/v1/files/{file_id}")
 async def get_file(file_id: str, service: Served) -> FileInfo:
     """Show how an upload was read."""
@@ -76,5 +92,6 @@ async def delete_file(file_id: str, service: Served) -> None:
 
 
 def _described(file_id: str, upload: Upload) -> FileInfo:
-    source, tables = upload.source, tuple(upload.dataset.tables)
-    return FileInfo(id=file_id, name=source.name, sha256=source.sha256, tables=tables)
+    source = upload.source.to_json()
+    shown = {name: source[name] for name in ("name", "sha256", "options")}
+    return FileInfo(id=file_id, tables=tuple(upload.dataset.tables), **shown)

@@ -1,7 +1,6 @@
 """Recipes. One that a client sends is text to validate, and its programs run in the sandbox."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from base64 import b64encode
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -9,29 +8,31 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from workings.core.errors import InputError
+from workings.core.execution import Failure
 from workings.core.files import MAX_TEXT_BYTES
 from workings.core.record import Record
+from workings.core.working import Finding
 from workings.recipes import Recipe, RecipeRun
+from workings.recipes.figures import figures_of, in_words
 from workings.recipes.recipe import MAX_PARAMETERS, MAX_PROGRAMS, ParameterValue
+from workings.recipes.result import Drift, InputRead, passes
 from workings.server.bodies import Body, ProgramOptions, WithData
 from workings.server.delivery import while_wanted
 from workings.server.public import PublicResponse, public
-from workings.server.routes.runs import known_id
+from workings.server.routes.downloads import MEDIA_TYPES, attachment, scratch_file
+from workings.server.routes.known_runs import known_id
 from workings.server.service import Served, Service
 from workings.solver.recipe_reports import write_report
 from workings.solver.replay import Recording
 
 router = APIRouter(tags=["recipes"])
 
-_MEDIA_TYPES = {
-    "html": "text/html",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
+_REPORTS = ("html", "xlsx")
 _RESULT_OR_REPORT: dict[int | str, dict[str, Any]] = {
     200: {
         "model": RecipeRun,
         "description": "The result, which drift may have stopped; or its report, on request.",
-        "content": {kind: {} for kind in _MEDIA_TYPES.values()},
+        "content": {MEDIA_TYPES[form]: {} for form in _REPORTS},
     }
 }
 
@@ -46,16 +47,48 @@ class SaveBody(Body):
     """Names for values that the programs compare with."""
 
 
-class RecipeBody(ProgramOptions, WithData):
+class RecipeFile(Body):
     recipe: str = Field(max_length=MAX_TEXT_BYTES)
     """The text of its TOML file."""
+
+
+class RecipeInputs(RecipeFile, ProgramOptions, WithData):
     parameters: Parameters = Field({})
+
+
+class RecipeBody(RecipeInputs):
     output: Literal["html", "xlsx"] | None = None
     """Reply with this report, unless drift stops the run."""
 
 
 class RecipeText(Record):
     recipe: str
+
+
+class RecipeOutline(Record):
+    questions: tuple[str, ...]
+    inputs: tuple[str, ...]
+    parameters: dict[str, ParameterValue]
+
+
+class RecipeFigures(Record):
+    run_id: str | None
+    title: str
+    previous_id: str | None
+    figures: list[tuple[str, str, str, str]]
+    """Each one's label, value, last value and change."""
+    error: Failure | None
+    findings: tuple[Finding, ...]
+
+
+class RecipeSheet(Record):
+    drift: tuple[Drift, ...]
+    answers: tuple[RecipeFigures, ...]
+    checks: tuple[str, ...]
+    """Those that passed."""
+    inputs: tuple[InputRead, ...]
+    reports: dict[str, str]
+    """In Base64, by their files' endings."""
 
 
 @router.post("/v1/recipes", response_model=RecipeText)
@@ -68,26 +101,47 @@ async def make_recipe(body: SaveBody, service: Served) -> Response:
     return PublicResponse(RecipeText(recipe=recipe.to_toml()))
 
 
+@router.post("/v1/recipes/outline", response_model=RecipeOutline)
+def outline_recipe(body: RecipeFile) -> Response:
+    """Say what a recipe asks, and which files and parameters it takes."""
+    recipe = Recipe.from_toml(body.recipe)
+    outline = RecipeOutline(
+        questions=tuple(one.question or one.program for one in recipe.questions if not one.hidden),
+        inputs=tuple(one.key for one in recipe.inputs if not one.same_file_as),
+        parameters=dict(recipe.parameters),
+    )
+    return PublicResponse(outline)
+
+
 @router.post("/v1/recipes/run", responses=_RESULT_OR_REPORT)
 async def run_recipe(body: RecipeBody, request: Request, service: Served) -> Response:
     """Check uploads for drift, then answer a recipe's questions with no model."""
+    result = await while_wanted(_run(body, service), request.receive, service)
+    if body.output is None or not result.runs:
+        return PublicResponse(result)
+    report = await run_in_threadpool(_report, result, body.output)
+    return attachment(report, f"report.{body.output}")
+
+
+@router.post("/v1/recipes/sheet", response_model=RecipeSheet)
+async def run_recipe_for_page(body: RecipeInputs, request: Request, service: Served) -> Response:
+    """Run a recipe, and show it as the page does. Experimental: its fields may change."""
+    result = await while_wanted(_run(body, service), request.receive, service)
+    return PublicResponse(await run_in_threadpool(_sheet, result))
+
+
+async def _run(body: RecipeInputs, service: Service) -> RecipeRun:
     options = body.settings(service.solver.settings)
-
-    async def work() -> Response:
-        async with service.admission.turn(), service.borrow_uploads(body.data) as uploads:
-            result = await service.solver.run_recipe_async(
-                await run_in_threadpool(Recipe.from_toml, body.recipe),
-                data=[upload.file for upload in uploads],
-                parameters=body.parameters,
-                **options,
-            )
-            for run in (*result.checks, *result.runs):
-                service.metrics.count(run)
-            if body.output is None or not result.runs:
-                return PublicResponse(result)
-            return await run_in_threadpool(_report, public(result), body.output)
-
-    return await while_wanted(work(), request.receive, service)
+    async with service.admission.turn(), service.borrow_uploads(body.data) as uploads:
+        result = await service.solver.run_recipe_async(
+            await run_in_threadpool(Recipe.from_toml, body.recipe),
+            data=[upload.file for upload in uploads],
+            parameters=body.parameters,
+            **options,
+        )
+    for run in (*result.checks, *result.runs):
+        service.metrics.count(run)
+    return result
 
 
 def _check_runs(run_ids: list[str], service: Service) -> None:
@@ -98,8 +152,30 @@ def _check_runs(run_ids: list[str], service: Service) -> None:
             raise InputError(f"Run {run_id} is from an earlier release. Replay it, and save that.")
 
 
-def _report(result: RecipeRun, form: str) -> Response:
-    with TemporaryDirectory(prefix="workings-report-") as folder:
-        write_report(result, path := Path(folder, f"report.{form}"))
-        headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
-        return Response(path.read_bytes(), media_type=_MEDIA_TYPES[form], headers=headers)
+def _report(result: RecipeRun, form: str) -> bytes:
+    with scratch_file(f"report.{form}") as path:
+        write_report(public(result), path)
+        return path.read_bytes()
+
+
+def _sheet(result: RecipeRun) -> RecipeSheet:
+    """With its reports, since running it again for them would compare it with itself."""
+    answers = (
+        RecipeFigures(
+            run_id=run.id if run.program else None,
+            title=run.title,
+            previous_id=run.previous and run.previous.run_id,
+            figures=in_words(figures_of(run)) if run.answer else [],
+            error=run.error,
+            findings=run.findings,
+        )
+        for run in result.runs
+    )
+    forms = _REPORTS if result.runs else ()
+    return RecipeSheet(
+        drift=result.drift,
+        answers=tuple(answers),
+        checks=tuple(check.title for check in result.checks if passes(check.answer)),
+        inputs=result.inputs,
+        reports={form: b64encode(_report(result, form)).decode() for form in forms},
+    )

@@ -1,21 +1,38 @@
 """Health, metrics, and what this server offers."""
 
-from typing import Literal
+from typing import Literal, Self, get_args, get_origin
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
+from workings.core.read_options import Reading
 from workings.core.record import Record
+from workings.core.setting import Setting, declared
 from workings.server.bodies import ceilings, strategies
 from workings.server.public import PublicResponse
 from workings.server.service import Served
+from workings.strategies.question import MAX_QUESTION_CHARACTERS
 
 router = APIRouter(tags=["status"])
 
 
 class Health(Record):
     status: Literal["ok"] = "ok"
+
+
+class ReadingOption(Record):
+    name: str
+    meaning: str
+    kind: Literal["choice", "number", "text", "list"]
+    choices: tuple[str, ...]
+
+    @classmethod
+    def of(cls, one: Setting) -> Self:
+        choices = get_args(one.type) if get_origin(one.type) is Literal else ()
+        kinds = {"choice": choices, "number": one.type is int, "list": one.is_list, "text": True}
+        kind = next(kind for kind, applies in kinds.items() if applies)
+        return cls(name=one.name, meaning=one.meaning, kind=kind, choices=choices)
 
 
 class Info(Record):
@@ -28,6 +45,9 @@ class Info(Record):
     max_upload_mb: int
     store: bool
     """Whether runs are kept."""
+    max_question_characters: int
+    reading: tuple[ReadingOption, ...]
+    """The options that an upload takes."""
 
 
 @router.get("/healthz", openapi_extra={"security": []})
@@ -49,6 +69,10 @@ async def info(request: Request, service: Served) -> Response:
             min_confidence=settings.min_confidence,
             max_upload_mb=service.options.max_upload_mb,
             store=settings.store,
+            max_question_characters=MAX_QUESTION_CHARACTERS,
+            reading=tuple(
+                ReadingOption.of(one) for one in declared(Reading) if one.name != "for_file"
+            ),
         )
     )
 

@@ -1,0 +1,119 @@
+// Recipes: saving answered questions as one, and running one on new files with no model.
+
+import { go, href } from "./address.js";
+import { call, save } from "./api.js";
+import { button, byId, fill, form, h, notes, row } from "./dom.js";
+import { readyIds } from "./files.js";
+import { resultView } from "./history.js";
+import { keep, recall, runsChanged, state, update, watch } from "./state.js";
+import { grid } from "./values.js";
+import { plain } from "./wording.js";
+
+const RUNS_OFFERED = 40;
+
+export async function openRecipe(file) {
+  await useRecipe(file.name, await file.text());
+  go({ view: "recipes" });
+}
+
+export function recipesView() {
+  const [running, result, saving] = [h("div.program"), h("div.rows"), h("div.program")];
+  if (!state.recipe) update({ recipe: recall("recipe") });
+  watch(["recipe", "files"], () => fill(running, state.recipe ? runForm(state.recipe) : invitation()), state.visit);
+  watch(["recipe"], () => fill(result, state.recipe?.result && resultRows(state.recipe)), state.visit);
+  if (state.info.store) saveForm().then((made) => fill(saving, made), (error) => fill(saving, h("p.problem", {}, error.message)));
+  return [
+    h("article.sheet", { ariaLabel: "Run a recipe" }, row("Run", running), result),
+    state.info.store && h("article.sheet", { ariaLabel: "Save a recipe" }, row("Save", saving)),
+  ];
+}
+
+async function useRecipe(name, text) {
+  const recipe = { name, text, ...(await call("recipes/outline", { json: { recipe: text } })) };
+  keep("recipe", recipe);
+  update({ recipe });
+}
+
+const opener = (style, label) => button(style, label, () => byId("picker").click());
+
+const invitation = () => [
+  h("h2", {}, "Last month's questions, on this month's files"),
+  h("p.faint", {}, "A recipe runs saved programs with no model, and first checks that the files are what they expect."),
+  h("div.actions", {}, opener("", "Open a recipe")),
+];
+
+const tick = (box, ...label) => h("label.tick", {}, box, h("span", {}, label));
+
+function runForm(recipe) {
+  const { name, text, questions, inputs, parameters } = recipe;
+  const entries = inputs.length ? state.files : [];
+  const boxes = entries.map((_, at) => h("input", { type: "checkbox", checked: at >= entries.length - inputs.length }));
+  const typed = (recipe.typed ??= {});
+  const field = ([key, value]) =>
+    h("label", {}, key, h("input", { value: typed[key] ?? value, required: true, oninput: (event) => void (typed[key] = event.target.value) }));
+
+  async function run() {
+    const data = await readyIds(entries.filter((_, at) => boxes[at].checked));
+    update({ recipe: { ...recipe, result: await call("recipes/sheet", { json: { recipe: text, data, parameters: typed } }) } });
+    runsChanged();
+  }
+  const content = [
+    h("h2", {}, name),
+    notes(questions),
+    inputs.length > 0 && h("p", {}, `It reads ${inputs.join(" and ")}. `, entries.length ? "Run it on:" : "Add the new files above."),
+    entries.map((entry, at) => tick(boxes[at], entry.name)),
+    h("div.fields", {}, Object.entries(parameters).map(field)),
+  ];
+  return form(run, content, [h("button.primary", {}, "Run the recipe"), opener("quiet", "Open another")]);
+}
+
+function resultRows({ name, result: { drift, answers, checks, inputs, reports } }) {
+  const report = (ending) => () => save(Uint8Array.from(atob(reports[ending]), (c) => c.charCodeAt(0)), `${name.replace(/\.toml$/i, "")}.${ending}`);
+  return [
+    row("Files", inputs.map((input) => h("p", {}, h("b", {}, input.given), input.given !== input.name && h("span.faint", {}, ` · in place of ${input.name}`)))),
+    row(
+      "Drift",
+      !answers.length && h("p.outcome.abstained", {}, "Stopped, with no figures"),
+      drift.length ? drift.map(({ message, stops }) => h(stops ? "p.problem" : "p.remark", {}, plain(message))) : h("p", {}, "None. The files are as the recipe expects."),
+    ),
+    row("Checks", notes(checks.map((check) => `Passed: ${check}`))),
+    row("Figures", answers.map(answerView), answers.length > 0 && h(
+      "div.links", {}, button("quiet.link", "Save as a workbook", report("xlsx")), button("quiet.link", "Save for an auditor", report("html")),
+    )),
+  ];
+}
+
+function answerView({ run_id: id, previous_id: previous, title, figures, error, findings }) {
+  const columns = ["", "This run", "Last run", "Change"]
+    .map((name, at) => ({ name, is_numeric: at > 0, cells: figures.map((figure) => figure[at]) }))
+    .filter(({ cells }) => cells.some(Boolean));
+  const link = (view, label) => state.info.store && view && h("a.quiet.link", { href: href({ view }) }, label);
+  return [
+    h("p.prose", {}, title),
+    error ? h("p.problem", {}, plain(error.message)) : columns.length > 0 && grid(columns),
+    findings.map(({ message }) => h("p.remark", {}, plain(message))),
+    h("div.links", {}, link(id, "Its workings"), link(previous, "The last run")),
+  ];
+}
+
+async function saveForm() {
+  const wanted = state.drafts.get("recipe");
+  const pages = await Promise.all([`limit=${RUNS_OFFERED}`, wanted && `search=${wanted}`].filter(Boolean).map((query) => call(`runs?${query}`)));
+  const stands = ({ status, review }) => (review ? review.decision === "approve" : status === "answered");
+  const runs = [...new Map(pages.flatMap((page) => page.runs).map((run) => [run.id, run])).values()].filter(stands);
+  if (!runs.length) return h("p.faint", {}, "Questions that have been answered can be saved here as a recipe.");
+  const boxes = runs.map(({ id }) => h("input", { type: "checkbox", checked: id === wanted }));
+  const name = h("input", { value: "recipe", required: true });
+
+  async function make() {
+    const ids = runs.filter((_, at) => boxes[at].checked).map(({ id }) => id).reverse();
+    if (!ids.length) throw new Error("Tick the questions to save.");
+    const { recipe } = await call("recipes", { json: { runs: ids } });
+    const file = `${name.value.replace(/\.toml$/i, "")}.toml`;
+    save(recipe, file);
+    await useRecipe(file, recipe);
+  }
+  const choices = runs.map((run, at) => tick(boxes[at], run.question, " ", resultView(run), h("span.faint", {}, ` ${run.files.join(", ")}`)));
+  const content = [h("h2", {}, "Save questions as a recipe"), h("div.choices", {}, choices), h("div.fields", {}, h("label", {}, "Name", name))];
+  return form(make, content, [h("button.primary", {}, "Save the recipe")]);
+}

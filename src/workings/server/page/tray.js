@@ -1,0 +1,97 @@
+// The files under the question box: how each was read, and the controls that change that.
+
+import { button, byId, count, fill, h, notes, reporting } from "./dom.js";
+import { addFile, readWith, removeFile } from "./files.js";
+import { openRecipe } from "./recipes.js";
+import { state, watch } from "./state.js";
+import { choiceName, controlName, optionsText, plain } from "./wording.js";
+
+const views = new WeakMap();
+
+export function setUpTray() {
+  const picker = byId("picker");
+  const take = (file) => (/\.toml$/i.test(file.name) ? reporting(openRecipe)(file) : addFile(file));
+  byId("attach").onclick = () => picker.click();
+  picker.onchange = () => {
+    [...picker.files].forEach(take);
+    picker.value = "";
+  };
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    addEventListener(type, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      document.body.classList.toggle("dropping", type === "dragover");
+      if (type === "drop") [...event.dataTransfer.files].forEach(take);
+    });
+  }
+  watch(["files"], draw);
+  watch(["address"], () => state.files.forEach((entry) => views.get(entry).fold()));
+}
+
+function draw() {
+  for (const entry of state.files) if (!views.has(entry)) views.set(entry, fileView(entry));
+  fill(byId("files"), state.files.map((entry) => views.get(entry).draw()));
+}
+
+function fileView(entry) {
+  const [status, report] = [h("span.faint"), h("div.report")];
+  const summary = h("summary", {}, h("b", {}, entry.name), status);
+  const details = h("details", { open: true }, summary, report, optionsView(entry));
+  const remove = button("quiet.remove", "Remove", () => (byId("question").focus(), removeFile(entry)));
+  remove.ariaLabel = `Remove ${entry.name}`;
+  const item = h("li", { ariaLabel: entry.name }, details, remove);
+
+  function draw() {
+    const { upload, problem, isReading } = entry;
+    if (isReading) status.textContent = "Reading…";
+    else if (problem) {
+      status.textContent = "Not read";
+      fill(report, h("p.problem", { role: "alert" }, plain(problem)));
+    } else if (upload) {
+      const isOne = upload.tables.length === 1;
+      const size = isOne ? tableSize(upload.tables[0]) : count(upload.tables.length, "table");
+      const facts = [size, optionsText(upload.options), entry.replaces && "in place of the earlier one"];
+      status.textContent = facts.filter(Boolean).join(" · ");
+      fill(report, upload.tables.map((table) => tableView(table, isOne)));
+    }
+    return item;
+  }
+  return { draw, fold: () => (details.open = Boolean(entry.problem)) };
+}
+
+const tableSize = (table) => `${count(table.rows, "row")}, ${count(table.columns.length, "column")}`;
+
+const tableView = (table, isOnlyOne) => [
+  !isOnlyOne && h("p", {}, table.name, h("span.faint", {}, ` · ${tableSize(table)}`)),
+  h("ul.columns", {}, table.columns.map(({ name, type }) => h("li", {}, name, h("span.faint", {}, ` ${type}`)))),
+  notes(table.notes.map(plain)),
+];
+
+function optionsView(entry) {
+  const controls = state.info.reading.map((option) => [option, control(option, entry.options[option.name])]);
+  const fields = h("div.fields", {}, controls.map(([{ name, meaning }, field]) =>
+    h("label", {}, controlName(name), field, h("small", {}, meaning))));
+  const valueOf = ({ kind }, { value }) => (kind === "list" ? value.split("\n").filter((line) => line.trim()) : value);
+  fields.onchange = () => {
+    const chosen = controls.map(([option, field]) => [option.name, valueOf(option, field)]);
+    readWith(entry, Object.fromEntries(chosen.filter(([, value]) => value.length)));
+  };
+  // Enter would otherwise ask the question that is in the box.
+  fields.onkeydown = (event) => {
+    if (event.key !== "Enter" || !event.target.matches("input")) return;
+    event.preventDefault();
+    event.target.blur();
+    event.target.focus();
+  };
+  return h("details.reading", {}, h("summary", {}, "Reading options"), fields);
+}
+
+function control({ name, kind, choices }, value = "") {
+  if (kind === "list") {
+    const placeholder = name === "column_type" ? "Code=text" : "One on each line";
+    return h("textarea", { value: [value].flat().join("\n"), rows: 1, placeholder });
+  }
+  if (kind !== "choice") return h("input", { value, placeholder: "Detect", inputMode: kind === "number" ? "numeric" : "text" });
+  const option = (choice) => h("option", { value: choice, selected: choice === value }, choiceName(name, choice));
+  return h("select", {}, h("option", { value: "" }, "Detect"), choices.map(option));
+}

@@ -1,0 +1,97 @@
+"""A run's files: those that its program made, its answer as a spreadsheet, and its record."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from workings.audit import runs_page
+from workings.core.events import sources_in
+from workings.core.values import Table
+from workings.server.delivery import while_wanted
+from workings.server.public import public
+from workings.server.routes.known_runs import FinishedRun
+from workings.server.service import Served
+from workings.spreadsheets import csv_file
+
+router = APIRouter(tags=["runs"])
+
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "html": "text/html",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+# Any other type could hold a script, so no browser is told what it is.
+_INERT_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_BYTES = "application/octet-stream"
+
+
+def _giving(*media_types: str) -> dict[str, Any]:
+    content: dict[str, Any] = {kind: {} for kind in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+@router.get("/v1/runs/{run_id}/artifacts/{name}", **_giving(*_INERT_TYPES, _BYTES))
+def get_artifact(name: str, run: FinishedRun, service: Served) -> Response:
+    """Download a chart or another file that the run's program made."""
+    artifact = next((artifact for artifact in run.artifacts if artifact.name == name), None)
+    path = artifact and service.solver.store.artifact_path(run.id, name)
+    if not (artifact and path and path.is_file()):
+        raise HTTPException(404, "The run has no file of that name. See its `artifacts`.")
+    return FileResponse(
+        path,
+        filename=name,
+        media_type=artifact.media_type if artifact.media_type in _INERT_TYPES else _BYTES,
+        headers={"Content-Security-Policy": "sandbox; default-src 'none'"},
+    )
+
+
+@router.get("/v1/runs/{run_id}/answer.csv", **_giving(MEDIA_TYPES["csv"]))
+def get_table(run: FinishedRun, service: Served) -> Response:
+    """Download an answer that is a table. Text that a spreadsheet would run is escaped."""
+    answer = service.solver.store.settled(run.id).answer
+    if not (answer and isinstance(answer.value, Table)):
+        raise HTTPException(404, "That run's answer is not a table.")
+    return attachment(csv_file(answer.value), f"{run.id}.csv")
+
+
+@router.get("/v1/runs/{run_id}/answer.xlsx", **_giving(MEDIA_TYPES["xlsx"]))
+async def get_workbook(run: FinishedRun, request: Request, service: Served) -> Response:
+    """Download the answer as a workbook, with a sheet of its workings."""
+    store = service.solver.store
+    settled = public(await run_in_threadpool(store.settled, run.id))
+    # A formula's workbook holds its tables, which would otherwise be read from the trail's paths.
+    events = await run_in_threadpool(store.events, run.id) if settled.language == "formula" else ()
+
+    async def work() -> Response:
+        async with service.admission.turn(), service.data_like(sources_in(events)) as data:
+            with scratch_file(f"{run.id}.xlsx") as path:
+                await service.solver.save_async(settled, path, data=data)
+                return attachment(await run_in_threadpool(path.read_bytes), path.name)
+
+    return await while_wanted(work(), request.receive, service)
+
+
+@router.get("/v1/runs/{run_id}/record.html", **_giving(MEDIA_TYPES["html"]))
+def get_record(run: FinishedRun, service: Served) -> Response:
+    """Download the record for an auditor: the run, after the turns that it builds on."""
+    store = service.solver.store
+    run_ids = [*(turn.id for turn in store.turns_up_to(run.follows)), run.id]
+    return attachment(runs_page(store, run_ids, shown=public).encode(), f"{run.id}.html")
+
+
+def attachment(content: bytes, name: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type=MEDIA_TYPES[name.rpartition(".")[2]], headers=headers)
+
+
+@contextmanager
+def scratch_file(name: str) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="workings-report-") as folder:
+        yield Path(folder, name)

@@ -1,0 +1,129 @@
+"""Going on from a run: a follow-up, a missing fact, a new month and a recipe."""
+
+import io
+from contextlib import contextmanager
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect
+
+import workings
+from tests.page.using import JUNE, NORTH, SOUTH, ask, attach, box, control, row, saved, shows
+from tests.server.serving import SALES, running
+from workings.testing import ScriptedModel
+
+
+@contextmanager
+def started(visit, *programs):
+    """A server that knows only what the store kept."""
+    with running(ScriptedModel.writing(*programs)) as client:
+        yield (page := visit(client))
+        page.close()
+
+
+def test_a_conversation_and_its_question_go_on_after_a_restart(visit, solver):
+    with started(visit, NORTH) as page:
+        attach(page)
+        ask(page, "What is the total amount for the North?")
+        shows(page, "150")
+    with pytest.raises(workings.InputError, match=r"read sales\.csv, an upload.*--data\.$"):
+        solver.replay(solver.store.summaries()[0].id)
+
+    with started(visit, SOUTH) as page:
+        page.locator("#runs a").click()
+        shows(page, "150")
+        box(page).fill("And for the South?")
+        box(page).press("Enter")
+        expect(page.locator("#problem")).to_contain_text("read sales.csv. The server keeps")
+        attach(page)
+        box(page).press("Enter")
+        shows(page, "80")
+
+    with started(visit, "result = totals.sum()") as page:
+        expect(page.locator("#runs .about").first).to_have_text("follow-up · sales.csv")
+        page.locator("#runs a").first.click()
+        expect(row(page, "Earlier")).to_contain_text("= 150")
+        attach(page, "june.csv", JUNE)
+        control(page, "Rerun on june.csv").click()
+        shows(page, "5")
+        expect(page.locator(".origin")).to_contain_text("which gave 80")
+        ask(page, "And both together?")
+        shows(page, "16")
+
+
+def test_last_months_workbook_question_runs_on_this_months(visit):
+    book = openpyxl.Workbook()
+    for cells in (["region", "amount"], ["North", 9], ["South", 1]):
+        book.active.append(cells)
+
+    def content(north):
+        book.active["B2"] = north
+        book.save(file := io.BytesIO())
+        return file.getvalue()
+
+    with started(visit, NORTH) as page:
+        attach(page, "sales.xlsx", content(9))
+        ask(page, "What is the total amount for the North?")
+        shows(page, "9")
+    with started(visit, "result = 0") as page:
+        page.locator("#runs a").click()
+        attach(page, "sales.xlsx", content(31))
+        control(page, "Edit and rerun").click()
+        control(page, "Run on sales.xlsx").click()
+        shows(page, "31")
+        expect(page.locator(".origin")).to_have_text("A rerun of the original run, which gave 9.")
+
+
+def test_a_new_file_or_a_cleared_tick_starts_afresh(site, visit):
+    page = visit(site.client, site.ask())
+    page.get_by_label("Follow on from").uncheck()
+    ask(page, "What is 7 times 6?")
+    expect(page.get_by_label("Follow on from What is 7")).to_be_checked()
+    attach(page)
+    expect(page.get_by_label("Follow on from")).not_to_be_checked()
+    ask(page, "What is 7 times 6, then?")
+    expect(row(page, "Files")).to_contain_text("sales.csv")
+    assert [run["follows"] for run in site.runs()] == [None] * 3
+
+
+def test_a_missing_fact_is_asked_for_and_the_conversation_goes_on(site, visit):
+    site.writes("net = 6 * 7\nresult = net")
+    page = visit(site.client, first := site.ask(context="Prices are net."))
+    needs, answer = "NEEDS: the tax rate", "```python\nresult = net * 1.5\n```"
+    site.model = ScriptedModel(needs, needs, answer)
+    ask(page, "And with tax?")
+    expect(page.locator(".outcome")).to_have_text("A fact is missing")
+    page.get_by_label("The model asks for: the tax rate").fill("50%")
+    page.keyboard.press("Enter")
+    shows(page, "63")
+    prompt = site.model.requests[-1].messages[-1].content
+    assert "the tax rate: 50%" in prompt and prompt.count("Prices are net.") == 1
+    assert site.runs()[0]["follows"] == first
+    expect(control(page, "To review")).to_be_visible()
+
+
+def test_a_recipe_is_saved_stopped_by_drift_and_run_with_its_reports(site, visit):
+    site.writes("name = 'North'\nresult = df[df.region == name].amount.sum()")
+    page = visit(site.client, site.ask(SALES, question="What is the amount for the North?"))
+    control(page, "Make a recipe", "link").click()
+    recipe = saved(page, "Save the recipe")
+    assert b"amount for the" in recipe
+
+    attach(page, "july.csv", b"region,total\nNorth,1\n")
+    control(page, "Run the recipe").click()
+    expect(row(page, "Drift")).to_contain_text("Stopped, with no figures")
+    expect(row(page, "Drift")).to_contain_text("amount")
+    page.reload()
+    attach(page, "june.csv", JUNE + b"East,2\n")
+    control(page, "Run the recipe").click()
+    expect(row(page, "Drift")).to_contain_text("East")
+    expect(row(page, "Figures").locator("td")).to_have_text(["11", "150", "-139"])
+    figures = openpyxl.load_workbook(io.BytesIO(saved(page, "Save as a workbook")))["Figures"]
+    assert list(figures.values)[1][2:5] == (11, 150, -139)
+    assert b"june.csv, read as sales.csv" in saved(page, "Save for an auditor")
+    control(page, "Its workings", "link").click()
+    shows(page, "11")
+    page.go_back()
+    page.get_by_label("name", exact=True).fill("South")
+    control(page, "Run the recipe").click()
+    expect(row(page, "Figures").locator("td").first).to_have_text("5")

@@ -1,0 +1,76 @@
+"""Going on from a stored run, and replaying a conversation on other data."""
+
+import pytest
+
+import workings
+from workings.testing import ScriptedModel
+
+NORTH = "totals = df.groupby('region').amount.sum()\nresult = totals['North']"
+SOUTH = "result = totals['South']"
+
+
+@pytest.fixture
+def sales(tmp_path):
+    (file := tmp_path / "sales.csv").write_text("region,amount\nNorth,120\nSouth,80\nNorth,30\n")
+    return file
+
+
+def follow(solver, run_id, program, question="And the other?", **options):
+    model = ScriptedModel.writing(program)
+    with solver.session() as session:
+        session.resume(run_id)
+        return session.ask(question, model=model, **options), model
+
+
+def test_a_resumed_session_has_the_runs_variables_context_and_privacy(solver, sales):
+    given = {"data": sales, "context": "Amounts are net.", "schema_only": True}
+    first = solver.ask("The North's total?", model=ScriptedModel.writing(NORTH), **given)
+    run, model = follow(solver, first.id, SOUTH, context="Be brief.", schema_only=False)
+    assert (run.answer.value, run.follows) == (80, first.id)
+    assert "Amounts are net." in model.sent and "Be brief." in model.sent
+    assert "150" not in model.sent
+    assert [turn.id for turn in solver.store.turns_up_to(run.id)] == [first.id, run.id]
+
+
+def test_changed_data_is_replayed_turn_by_turn_and_never_resumed(solver, sales):
+    first = solver.ask("The North's total?", model=ScriptedModel.writing(NORTH), data=sales)
+    second, _ = follow(solver, first.id, SOUTH)
+    assert solver.replay(second.id).follows == first.id
+    sales.write_text("region,amount\nNorth,1\nSouth,2\n")
+    with pytest.raises(workings.InputError, match=r"sales\.csv is not the data"):
+        follow(solver, second.id, SOUTH)
+    turns = solver.store.turns_up_to(solver.replay(second.id).id)
+    assert [(one.answer, one.original_id) for one in turns] == [("1", first.id), ("2", second.id)]
+    sales.write_text("region,amount\nSouth,2\n")
+    with pytest.raises(workings.InputError, match=r"An earlier turn.*KeyError"):
+        solver.replay(second.id)
+
+
+def test_only_an_answer_that_stands_is_built_on(solver):
+    model = ScriptedModel.writing("n = 6 * 7\nresult = n", "n = 6 + 7\nresult = n")
+    run = solver.ask("What is 6 by 7?", model=model, samples=2, min_confidence=0.99)
+    verdicts = {
+        84: workings.Review(decision="approve"),
+        26: workings.Review(decision="correct", candidate=1 - run.leader),
+    }
+    for doubled, review in verdicts.items():
+        solver.store.add_review(run.id, review)
+        later, _ = follow(solver, run.id, "result = n * 2")
+        assert later.answer.value == solver.replay(later.id).answer.value == doubled
+    solver.store.add_review(run.id, workings.Review(decision="correct", answer="5"))
+    with pytest.raises(workings.InputError, match="no answer that stands"):
+        follow(solver, run.id, "result = n * 2")
+    solver.store.delete(run.id)
+    with pytest.raises(workings.InputError, match="builds on a run that has been deleted"):
+        solver.replay(later.id)
+
+
+def test_an_edit_is_marked_in_every_run_that_comes_of_it(solver):
+    run = solver.ask("What is 6 by 7?", model=ScriptedModel.writing("result = 6 * 7"))
+    same = solver.replay(run.id, program="result = 6 * 7\n")
+    again = solver.replay(solver.replay(run.id, program="result = 6 * 8").id)
+    assert [solver.store.summary(one.id).relation for one in (same, again)] == [
+        "replayed",
+        "edited",
+    ]
+    assert not same.notes and "The program is edited" in again.notes[0]
