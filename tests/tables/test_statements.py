@@ -168,6 +168,18 @@ def test_labels_on_only_the_first_of_their_rows(read):
         assert table.columns["Debit"] == [10, None, 20, None]
 
 
+def test_labels_are_filled_down_a_long_file(read):
+    text = HEADER + f"2025-05-02,{'words ' * 80},3\n,Bank,-3\n" * 4_500
+    assert read(text).doubted == {"Date"}
+    assert set(read(text, merged="fill").columns["Date"]) == {date(2025, 5, 2)}
+
+
+def test_many_undated_lines_hide_no_subtotal(read):
+    group = "2025-05-02,a,1\n2025-05-02,b,1\n2025-05-02,c,1\n,,-7\n" * 1_300 + ",Total,-5200\n"
+    table = read(HEADER + group * 6)
+    assert (len(table.columns["Amount"]), table.doubted) == (31_200, set())
+
+
 def test_an_optional_first_column_is_no_label(read):
     assert not read("Flag,Text,n\n" + "late,a,1\n,b,2\n,c,5\n" * 2).doubted
 

@@ -122,7 +122,7 @@ class Sample:
 
     def _kinds_over_values(self, at: int) -> list[str]:
         """The kinds of a row's cells in the columns of values, with `same` for one that belongs."""
-        kinds = []
+        kinds: list[str] = []
         for column in self.filled[at]:
             kind, usual = kind_of(self.rows[at][column]), self.value_kinds.get(column)
             if usual and kind != "missing":

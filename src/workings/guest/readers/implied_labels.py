@@ -1,8 +1,10 @@
 """Labels that are written on only the first of their rows, as in a journal or a pivot table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
-from .cells import Row, filled
+import pyarrow as pa
+
+from .cells import Row, as_batch, filled, rows_at
 from .header import SAMPLE_ROWS
 from .kinds import kind_of
 from .summary_rows import role_of
@@ -26,15 +28,17 @@ def implied_columns(rows: list[Row]) -> list[int]:
     return columns
 
 
-def fill_down(rows: list[Row], places: Sequence[int], columns: list[int]) -> None:
-    """`columns` are the first few."""
-    labels = [""] * len(columns)
-    for at in places:
-        if rows[at][0].strip():
-            labels = rows[at][: len(columns)]
-        elif _is_record(row := rows[at]):
-            own = zip(row, labels, strict=False)
-            rows[at] = [cell.strip() or label for cell, label in own] + row[len(columns) :]
+def filled_down(batches: Iterable[pa.Table], count: int, header: Row) -> Iterator[pa.Table]:
+    """With the blanks of the first `count` columns filled from above."""
+    labels = [""] * count
+    for batch in batches:
+        rows = rows_at(range(len(batch)), batch)
+        for row in filter(_is_record, rows):
+            if not row[0].strip():
+                row[:count] = (cell.strip() or own for cell, own in zip(row, labels, strict=False))
+            elif row[0] != "".join(header[:1]):
+                labels = row[:count]
+        yield as_batch(rows, batch.num_columns)
 
 
 def _is_record(row: Row) -> bool:

@@ -11,7 +11,7 @@ from .broken_rows import splits_a_number
 from .cells import Row, counted, filled, in_batches, line_of, quoted, shown, unguarded
 from .grids import Grid, TextTable
 from .header import SAMPLE_ROWS, Sample
-from .implied_labels import fill_down, implied_columns
+from .implied_labels import filled_down, implied_columns
 from .marked_cells import MarkedCells, fill_merged, mixed_currencies
 from .notes import Doubt, Note, listed
 from .regions import regions
@@ -78,6 +78,8 @@ def _table_in(grid: Grid, options: Options) -> TextTable:
     if not grid.rest:
         marked = MarkedCells(grid, start, body, names[:])
         body = _dressed(table, body, rows[start - 1] if header else [], marked, options)
+    if options.merged != "leave" and (implied := implied_columns(body)):
+        _settle_implied(table, implied, rows[start - 1] if header else [], options)
     # What stands over every column is a title too.
     table.titles += [row[-1] for row in header[:-1] if row[-1] and len(set(row[1:])) == 1]
     return table
@@ -109,7 +111,6 @@ def _dressed(
     elif headings:
         moved = f", and put them in {quoted(add('section', sections))}" if sections else ""
         table.notes.append(f"Took {counted(len(headings), 'heading')} out of the rows{moved}.")
-    table.notes += _implied_labels(table, rows, headings, options)
     dropped = headings | set(marked.hidden if options.hidden_rows == "drop" else ())
     if not (added or dropped):
         return rows
@@ -120,20 +121,18 @@ def _dressed(
     ]
 
 
-def _implied_labels(
-    table: TextTable, rows: list[Row], headings: set[int], options: Options
-) -> list[Note]:
+def _settle_implied(table: TextTable, columns: list[int], header: Row, options: Options) -> None:
     """Merged cells that were saved as CSV look like this, and so the same flag settles them."""
-    records = [at for at in range(len(rows)) if at not in headings]
-    columns = implied_columns([rows[at] for at in records]) if options.merged != "leave" else []
-    if not columns:
-        return []
-    names = listed([table.columns[at] or f"column_{at + 1}" for at in columns])
+    names, batches = (
+        listed([table.columns[at] or f"column_{at + 1}" for at in columns]),
+        table.batches,
+    )
     if options.merged == "fill":
-        fill_down(rows, records, columns)
-        return [f"Repeated each label of {names} in the blanks under it."]
-    message = f"Blanks in {names} may stand for the label above them (--merged fill or leave)."
-    return [Doubt(message, tuple(columns))]
+        table.batches = lambda: filled_down(batches(), len(columns), header)
+        table.notes.append(f"Repeated each label of {names} in the blanks under it.")
+    else:
+        message = f"Blanks in {names} may stand for the label above them (--merged fill or leave)."
+        table.notes.append(Doubt(message, tuple(columns)))
 
 
 def _tells_apart(name: str, cells: Sequence[str], currencies: Row) -> bool:

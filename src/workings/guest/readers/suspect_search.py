@@ -19,11 +19,12 @@ _STEMS = (b"otal", b"OTAL", b"alance", b"ALANCE", b"umme", b"aldo")
 
 
 class SuspectSearch:
-    """One pass over a table's batches. It stops at `limit` rows, but for the table's last."""
+    """One pass over a table's batches. Labelled rows and others each stop at `limit`."""
 
     def __init__(self, limit: int) -> None:
-        self.is_cut = False
-        self._room, self._seen = limit, 0
+        self.cut: set[bool] = set()
+        """Whether the rows that passed the limit are those with a known label, or the others."""
+        self._room, self._seen = {True: limit, False: limit}, 0
         self._has_labels = self._is_dated = False
         self._keys: list[int] = []
         """The columns in which a record has words or a date."""
@@ -32,12 +33,8 @@ class SuspectSearch:
         """Each suspect's label by its place, in order. A row of only figures has an empty one."""
         if not self._seen:
             self._learn(batch)
-        labels = {} if self.is_cut else self._search(batch)
-        places = sorted(labels)[: self._room]
-        self.is_cut |= len(places) < len(labels)
-        self._room -= len(places)
+        labels = {} if True in self.cut else self._search(batch)
         self._seen += len(batch)
-        labels = {at: labels[at] for at in places}
         return dict(sorted((self._at_the_end(batch) | labels if is_last else labels).items()))
 
     def _learn(self, batch: pa.Table) -> None:
@@ -61,13 +58,21 @@ class SuspectSearch:
             labels |= _labelled(batch)
         self._has_labels |= bool(labels)
         others = np.setdiff1d(sparse, list(labels), assume_unique=True)
-        return self._unlabelled(batch, keys[others], others) | labels
+        unlabelled = {} if self.cut else self._unlabelled(batch, keys[others], others)
+        return self._limited(unlabelled, is_known=False) | self._limited(labels, is_known=True)
+
+    def _limited(self, labels: dict[int, str], *, is_known: bool) -> dict[int, str]:
+        places = sorted(labels)[: self._room[is_known]]
+        self._room[is_known] -= len(places)
+        if len(places) < len(labels):
+            self.cut.add(is_known)
+        return {at: labels[at] for at in places}
 
     def _unlabelled(self, batch: pa.Table, keys: np.ndarray, sparse: np.ndarray) -> dict[int, str]:
         """Rows of only figures, and in a dated table those with words in place of a date."""
         # A journal may give the date on only the first line of each entry.
         takes_words = self._is_dated and 3 * np.count_nonzero(keys == 1) <= len(batch)
-        places = sparse[keys <= takes_words][: self._room + 1].tolist()
+        places = sparse[keys <= takes_words][: 2 * self._room[False] + 1].tolist()
         labels = zip(places, map(_lone_label, rows_at(places, batch)), strict=True)
         return {at: text for at, text in labels if text == "" or (text and takes_words)}
 

@@ -81,11 +81,12 @@ class Totals:
         self._remarks += totals.stale
         self._kept_doubts += totals.kept
         left_out = totals.left_out | self._balances(sums, columns)
-        if self._search.is_cut and 2 * len(left_out) > FIRST_SUSPECTS:
-            if self._limit < MAX_SUSPECTS:
-                self._limit, self._kept_doubts = MAX_SUSPECTS, []
-                return False
-            message = f"Kept the totals after the first {MAX_SUSPECTS:,}; export it without them."
+        among_cut = sum(self.held[at].is_known in self._search.cut for at in left_out)
+        if 2 * among_cut > self._limit == FIRST_SUSPECTS:
+            self._limit, self._kept_doubts = MAX_SUSPECTS, []
+            return False
+        if among_cut > 1:
+            message = f"Checked only the first {self._limit:,} rows that may be totals (--totals)."
             self._remarks.append(Doubt(message, self._summed))
         others = (suspect for index, suspect in enumerate(self.held) if index not in left_out)
         self._kept.update((suspect.number, suspect) for suspect in others)
