@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import workings
 from workings.arithmetic import evaluate
+from workings.testing import ScriptedModel
 
 
 @pytest.mark.parametrize(
@@ -68,6 +69,21 @@ def test_rounding_gives_a_float_no_digits_that_it_lacks(expression):
     assert workings.calc(expression).answer.exact is None
 
 
+def test_a_comma_that_may_be_part_of_a_number_is_pointed_out():
+    doubtful, plain = map(workings.calc, ["sum(100,200, 300)", "sum(100,200,300)"])
+    assert doubtful.answer.value == plain.answer.value == 600
+    assert "100,200 was read as two numbers" in doubtful.findings[0].message
+    assert not plain.findings
+
+
+def test_a_models_expression_with_such_a_comma_goes_back_for_repair():
+    model = ScriptedModel("max(1,200, 950)", "max(1200, 950)")
+    run = workings.ask(
+        "Which is more, 1,200 or 950?", model=model, strategy="expression", samples=1
+    )
+    assert run.answer.value == 1200
+
+
 def test_an_integer_past_pythons_printing_limit_keeps_every_digit():
     assert workings.calc("10 ** 9000 + 7").answer.text == "1" + "0" * 8999 + "7"
 
@@ -89,7 +105,6 @@ def test_an_integer_past_pythons_printing_limit_keeps_every_digit():
         ("[n for n in (1, 2)]", "rejected"),
         ("True + 1", "rejected"),
         ("1,200 + 5", "rejected"),
-        ("max(1,200, 950)", "rejected"),
         ("pmt(0.004,360,250,000)", "rejected"),
         ("2 +", "syntax"),
         ("(" * 500 + "1" + ")" * 500, "syntax"),

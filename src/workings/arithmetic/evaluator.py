@@ -77,6 +77,13 @@ def as_python(expression: str) -> str:
     return _PERCENTAGE.sub(r"(\1/100)", plain)
 
 
+def doubtful_comma(expression: str) -> str | None:
+    """A warning where other commas have a space after them, so that one may be part of a number."""
+    if ", " in expression and (found := _MAYBE_GROUPED.search(expression)):
+        return f"{found[0]} was read as two numbers. {_NO_SEPARATORS}"
+    return None
+
+
 def _failed(kind: ErrorKind, message: str) -> Outcome:
     return Outcome(error=Failure(kind=kind, message=message))
 
@@ -86,8 +93,8 @@ def _plan(expression: str) -> dict[ast.expr, Step]:
     if len(expression) > MAX_CHARACTERS:
         raise RefusedError(f"An expression is limited to {MAX_CHARACTERS:,} characters.")
     source = as_python(expression)
-    if _PLAINLY_GROUPED.search(source) or (", " in source and _MAYBE_GROUPED.search(source)):
-        raise RefusedError(f"{_NO_SEPARATORS} Put a space after each comma between two numbers.")
+    if _PLAINLY_GROUPED.search(source):
+        raise RefusedError(_NO_SEPARATORS)
     try:
         with parsing():
             pending = [ast.parse(source, mode="eval").body]

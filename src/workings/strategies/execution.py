@@ -54,6 +54,8 @@ def working_from(program: str, language: Language, outcome: Outcome) -> Working:
         message = f"Floating point gives {plain}, but exact arithmetic gives {exact}."
         finding = Finding(code="float-error", message=message, line=first_float_error(outcome))
         working = working.but(findings=(finding,))
+    if language == "expression" and (doubt := arithmetic.doubtful_comma(program)):
+        working = working.but(findings=(Finding(code="misread-notation", message=doubt),))
     if best.value is None and outcome.artifacts:
         names = ", ".join(artifact.name for artifact in outcome.artifacts)
         return working.but(answer=Answer(type="none", text=f"See {names}.", value=None))
