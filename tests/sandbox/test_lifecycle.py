@@ -35,6 +35,8 @@ def test_the_sandbox_by_itself(tmp_path):
         assert sandbox.run(code, variables={"df": frame}, files=[tmp_path / "n.txt"]).value == 42
         days = pd.DataFrame({"day": pd.to_datetime(["2025-01-31", None])})
         assert sandbox.run("df.day.dt.year.max()", variables={"df": days}).value == 2025
+        ids = pd.DataFrame({"id": pd.array([2**60 + 1, None])})
+        assert sandbox.run("df.id.max()", variables={"df": ids}).value == 2**60 + 1
         with sandbox.session() as session:
             session.run("x = 20")
             assert session.run("x + 1").value == 21
@@ -73,6 +75,9 @@ async def test_waiting_for_a_slot_is_not_the_programs_time():
         lambda: workings.Sandbox().run("1", files=["missing.csv"]),
         lambda: workings.Sandbox().run("1", files={"../up": __file__}),
         lambda: workings.Sandbox().run("1", variables={"two words": 1}),
+        lambda: workings.Sandbox("native").run("1", variables={1: 2}),
+        lambda: workings.Sandbox("native").run("1", seed=1.5),
+        lambda: workings.Sandbox("native").run(b"1"),
     ],
 )
 def test_misuse_is_refused(misuse):

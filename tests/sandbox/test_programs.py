@@ -190,3 +190,22 @@ def test_a_session_is_paused_between_programs(session, native):
     before = answer(session, "time.process_time()")
     answer(native, "import time\ntime.sleep(0.6)\n1")
     assert answer(session, "time.process_time()") - before < 0.2
+
+
+def test_a_file_that_was_never_closed_is_whole(native):
+    outcome = run(native, "file = open('notes.txt', 'w')\nresult = file.write('kept')")
+    assert outcome.artifacts[0].content == b"kept"
+
+
+def test_keys_that_look_alike_all_arrive(native):
+    code = "class Box:\n    def __repr__(self): return 'box'\n{Box(): 1, Box(): 2}, {Box(), Box()}"
+    box = Opaque("Box", "box")
+    assert answer(native, code) == ([(box, 1), (box, 2)], [box, box])
+
+
+def test_a_solution_may_exit_once_it_has_printed(native):
+    assert answer(native, "def solution():\n    print(5)\n    exit()") == 5
+
+
+def test_a_time_limit_may_be_endless(native):
+    assert run(native, "6 * 7", Limits(timeout=float("inf"))).value == 42

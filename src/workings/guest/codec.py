@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 from .values import Opaque, Symbolic, Table, Value
@@ -38,6 +39,8 @@ def encode(value: Value, depth: int = 0) -> Any:
         case list() | tuple() | set() | frozenset():
             kind = next(kind for kind in _COLLECTIONS.values() if isinstance(value, kind))
             return [kind.__name__, _encode_each(value, depth)]
+        case dict() if depth < MAX_DEPTH and all(map(is_plain_json, chain(value, value.values()))):
+            return ["dict", list(map(list, value.items()))]
         case dict():
             return ["dict", [_encode_each(pair, depth) for pair in value.items()]]
         case Table(columns, rows):

@@ -10,6 +10,8 @@ MAX_STEPS = 400
 MAX_STEP_ITEMS = 30
 MAX_STEP_TEXT = 200
 EXACT_SECONDS = 0.5
+# The kernel's timers overflow past this, so it stands for any longer limit.
+LONGEST_SECONDS = 2**31
 RESERVE_BYTES = 8 << 20
 TOO_MANY_THREADS_STATUS = 93
 """How a container ends when its first process has counted them."""

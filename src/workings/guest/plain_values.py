@@ -66,13 +66,17 @@ class _Converter:
             # A float from the exact run carries its true value.
             case (Fraction() as ratio) | float(ratio=Fraction() as ratio):  # type: ignore[misc]
                 return Fraction(ratio)
+            # Keys that differ may convert alike. A list then keeps every entry.
             case Mapping():
                 items = self._each(value.values(), depth)
-                return dict(zip(self._keys(value, depth), items, strict=True))
+                pairs = list(zip(self._keys(value, depth), items, strict=True))
+                return mapping if len(mapping := dict(pairs)) == len(pairs) else pairs
             case tuple():
                 return tuple(self._each(value, depth))
             case set() | frozenset():
-                return (set if isinstance(value, set) else frozenset)(self._keys(value, depth))
+                keys = list(self._keys(value, depth))
+                members = set(keys) if isinstance(value, set) else frozenset(keys)
+                return members if len(members) == len(keys) else keys
             case list() | deque() | range() | MappingView():
                 return list(self._each(value, depth))
             case bytearray():

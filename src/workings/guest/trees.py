@@ -16,6 +16,10 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST) and not issubclass(kind, _EMPTY)
 } | {ast.Constant: ()}
+# A `case` pattern can hold no call.
+_REWRITTEN_INSIDE = {
+    kind for kind, fields in _FIELDS.items() if fields and not issubclass(kind, ast.pattern)
+}
 
 
 class Finished(ast.Assign):
@@ -38,13 +42,11 @@ class Rewriter:
         cls._visits = {kind: visit for kind, visit in visits.items() if visit}
 
     def rewrite(self, root: ast.AST) -> Any:
-        nodes = [root]
-        for node in nodes:
-            # A `case` pattern can hold no call.
-            if _FIELDS[type(node)] and not isinstance(node, ast.pattern):
-                nodes += children(node)
-        for parent in reversed(nodes):
-            for name in () if isinstance(parent, ast.pattern) else _FIELDS[type(parent)]:
+        parents = [root]
+        for parent in parents:
+            parents += [node for node in children(parent) if type(node) in _REWRITTEN_INSIDE]
+        for parent in reversed(parents):
+            for name in _FIELDS[type(parent)]:
                 if type(child := getattr(parent, name, None)) is list:
                     child[:] = map(self._replacement, child)
                 elif visit := self._visits.get(type(child)):

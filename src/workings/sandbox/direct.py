@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from workings.core.execution import Outcome
 from workings.core.loop import run_blocking
+from workings.sandbox.child import Child
 from workings.sandbox.exchange import WATCH_SECONDS, Exchange
-from workings.sandbox.forkserver import Child
 
 T = TypeVar("T")
 

@@ -7,16 +7,17 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from workings.core.bulk import TO_COPY, aside, in_thread
 from workings.core.errors import ToolError
-from workings.core.execution import ExactRun, Failure, Job, Limits, Outcome, Resources
+from workings.core.execution import ExactRun, Failure, Job, Outcome, Resources
 from workings.core.values import Value
 from workings.guest import codec, wire
 from workings.guest.limits import EXACT_SECONDS, MAX_FILES, TOO_MANY_THREADS_STATUS, Limit
 from workings.sandbox import messages
 from workings.sandbox.artifacts import Collector
+from workings.sandbox.guest_process import Guest
 
 T = TypeVar("T")
 
@@ -27,42 +28,6 @@ _EXACT_WAIT_SECONDS = EXACT_SECONDS + 3 * GRACE_SECONDS
 # Sending its files is not the program's time, but cannot take for ever.
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
 _SIGXCPU = 24
-
-
-class Reader(Protocol):
-    async def readexactly(self, count: int, /) -> bytes: ...
-
-
-class Writer(Protocol):
-    def write(self, data: bytes, /) -> None: ...
-
-    async def drain(self) -> None: ...
-
-
-class Guest(Protocol):
-    """A confined process that speaks the wire format."""
-
-    @property
-    def reader(self) -> Reader: ...
-
-    @property
-    def writer(self) -> Writer: ...
-
-    @property
-    def is_alive(self) -> bool: ...
-
-    def start_job(self) -> None: ...
-
-    def end_job(self) -> None:
-        """The process will wait for a session's next job."""
-
-    def breach(self, limits: Limits) -> Limit | None:
-        """A limit that the process has passed, as seen from outside."""
-
-    def kill(self) -> None: ...
-
-    async def exit_status(self) -> int:
-        """Waits for the end. A negative status is a signal's number."""
 
 
 class _Stopped(Exception):

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, cast
 
@@ -22,6 +23,7 @@ from workings.core.forks import in_each_process
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.setting_groups import ProgramLimits
 from workings.core.values import Table
+from workings.guest.codec import is_plain_json
 from workings.sandbox.choice import open_sandbox
 from workings.sandbox.toolbox import Toolbox, to_value
 
@@ -77,8 +79,13 @@ class _Programs(Closing):
         variables: Mapping[str, Any] | None = None,
         files: Mapping[str, StrPath] | Iterable[StrPath] | None = None,
         artifacts_dir: StrPath | None = None,
+        seed: int | None = None,
         **switches: Any,
     ) -> Job:
+        if not isinstance(program, str):
+            raise InputError(f"A program is text, and this is {type(program).__name__}.")
+        if not (seed is None or isinstance(seed, Integral)):
+            raise InputError(f"A seed is a whole number, and {seed!r} is not.")
         values = {name: to_value(value) for name, value in (variables or {}).items()}
         tables = {name: value for name, value in values.items() if isinstance(value, Table)}
         return Job(
@@ -89,6 +96,7 @@ class _Programs(Closing):
             files={} if files is None else _by_name(files),
             save_to=None if artifacts_dir is None else Path(artifacts_dir),
             tools=Toolbox(self._tools) if self._tools else None,
+            seed=None if seed is None else int(seed),
             **switches,
         )
 
@@ -137,13 +145,20 @@ class Sandbox(_Programs):
 
 
 def _as_frame(name: str, table: Table) -> str:
-    """Code that turns a table back into a frame. Midnights travel as dates, which pandas lacks."""
-    lines = ["import pandas", f"{name} = pandas.DataFrame({name}.rows, columns={name}.columns)"]
+    """Code that turns a table back into a frame."""
+    lines = [
+        f"import pandas\n__rows__ = {name}.rows",
+        f"{name} = pandas.DataFrame(__rows__, columns={name}.columns)",
+    ]
     for place, cells in enumerate(zip(*table.rows, strict=True)):
         kinds = {type(cell) for cell in cells} - {type(None)}
         if date in kinds and kinds <= {date, datetime}:
+            # Midnights travel as dates, which pandas lacks.
             lines.append(f"{name}.isetitem({place}, pandas.to_datetime({name}.iloc[:, {place}]))")
-    return "\n".join([*lines, ""])
+        elif kinds == {int} and None in cells and not all(map(is_plain_json, cells)):
+            # A gap would make floats of them, which have too few digits.
+            lines.append(f"{name}.isetitem({place}, pandas.array([r[{place}] for r in __rows__]))")
+    return "\n".join([*lines, "del __rows__", ""])
 
 
 def _by_name(files: Mapping[str, StrPath] | Iterable[StrPath]) -> dict[str, Path]:

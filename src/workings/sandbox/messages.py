@@ -49,7 +49,7 @@ def tool_error_frame(error: Exception) -> bytes:
 def encode_variables(job: Job) -> dict[str, Any]:
     encoded = {}
     for name, value in job.variables.items():
-        if not name.isidentifier() or keyword.iskeyword(name):
+        if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
             raise InputError(f"{name!r} cannot name a variable. Use a Python identifier.")
         try:
             encoded[name] = codec.encode(plain_form(value))

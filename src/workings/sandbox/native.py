@@ -7,8 +7,9 @@ from workings.core.errors import SandboxError
 from workings.core.execution import Job, Outcome
 from workings.core.loop import is_on_loop, post, run_blocking
 from workings.guest.confine import landlock, seccomp
+from workings.sandbox.child import Child
 from workings.sandbox.direct import DirectExchange
-from workings.sandbox.forkserver import Child, ForkServer, guest_command, guest_environment
+from workings.sandbox.forkserver import ForkServer, guest_command, guest_environment
 from workings.sandbox.needs import Needs
 from workings.sandbox.pool import Pool
 from workings.sandbox.processes import ProcessBackend, succeeds, wait_until_ready

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from workings.core.errors import SandboxError
-from workings.sandbox.exchange import Guest
+from workings.sandbox.guest_process import Guest
 from workings.sandbox.needs import Needs
 
 

@@ -7,7 +7,8 @@ import subprocess
 from workings.core.errors import InputError, SandboxError
 from workings.core.execution import Job, Outcome, Runner
 from workings.guest import wire
-from workings.sandbox.exchange import Exchange, Guest
+from workings.sandbox.exchange import Exchange
+from workings.sandbox.guest_process import Guest
 from workings.sandbox.needs import USUAL_LIBRARIES, Needs
 from workings.sandbox.pool import Pool
 from workings.sandbox.slots import Slots

@@ -8,11 +8,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..limits import EXACT_SECONDS, MAX_DESCRIPTORS, RESERVE_BYTES
+from ..limits import EXACT_SECONDS, LONGEST_SECONDS, MAX_DESCRIPTORS, RESERVE_BYTES
 
 _MB = 1 << 20
 # For the code of libraries imported later, and for allocators' untouched reservations.
 _SPARE_ADDRESS_SPACE = 4096 * _MB
+# What this process was started under, which no quota may pass.
+_CEILINGS = {
+    which: 2**62 if (hard := resource.getrlimit(which)[1]) == resource.RLIM_INFINITY else hard
+    for name in ("AS", "CORE", "CPU", "DATA", "FSIZE", "NOFILE")
+    for which in [getattr(resource, f"RLIMIT_{name}")]
+}
 
 
 class Quotas:
@@ -33,8 +39,8 @@ class Quotas:
         _lower(resource.RLIMIT_FSIZE, limits["disk_mb"] * _MB)
         if not session:
             # The soft limit's signal names the cause, where the hard one's would not.
-            used = time.process_time()
-            _lower(resource.RLIMIT_CPU, math.ceil(used + limits["timeout"] + EXACT_SECONDS) + 2, 1)
+            allowed = min(limits["timeout"], LONGEST_SECONDS) + EXACT_SECONDS
+            _lower(resource.RLIMIT_CPU, math.ceil(time.process_time() + allowed) + 2, 1)
         # duckdb sizes itself to the machine, unless a cluster's scheduler tells it otherwise.
         os.putenv("SLURM_MEM_PER_NODE", str(limits["memory_mb"] * 3 // 4 or 1))
 
@@ -45,6 +51,5 @@ def apply_fixed_quotas() -> None:
 
 
 def _lower(which: int, limit: int, warning_before: int = 0) -> None:
-    ceiling = resource.getrlimit(which)[1]
-    limit = min(limit, 2**62 if ceiling == resource.RLIM_INFINITY else ceiling)
+    limit = min(limit, _CEILINGS[which])
     resource.setrlimit(which, (limit - warning_before, limit))

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+from functools import cached_property
 
 from ..trees import LOAD, STORE, Rewriter, place_of, walk
 
@@ -25,9 +26,13 @@ class Rounding(Rewriter):
 
     def __init__(self, tree: ast.AST) -> None:
         super().__init__(tree)
-        self._templates = {
+        self._tree = tree
+
+    @cached_property
+    def _templates(self) -> set[str]:
+        return {
             target.id
-            for node in walk(tree)
+            for node in walk(self._tree)
             if isinstance(node, ast.Assign) and _is_text(node.value)
             for target in node.targets
             if isinstance(target, ast.Name)
@@ -46,8 +51,9 @@ class Rounding(Rewriter):
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        is_template = _is_text(node.left) or getattr(node.left, "id", "") in self._templates
-        if is_template and isinstance(node.op, ast.Mod):
+        if not isinstance(node.op, ast.Mod):
+            return node
+        if _is_text(node.left) or getattr(node.left, "id", "") in self._templates:
             return self._helper("interpolate", node.left, node.right, at=node)
         return node
 

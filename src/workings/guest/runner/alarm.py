@@ -3,9 +3,7 @@
 import signal
 from typing import Self
 
-from ..limits import Limit
-
-_LONGEST_SECONDS = 2**31
+from ..limits import LONGEST_SECONDS, Limit
 
 
 class LimitReached(BaseException):
@@ -25,7 +23,7 @@ class Alarm:
         signal.signal(signal.SIGALRM, self._ring)
 
     def after(self, seconds: float) -> Self:
-        self._seconds, self._rang = min(seconds, _LONGEST_SECONDS), False
+        self._seconds, self._rang = min(seconds, LONGEST_SECONDS), False
         return self
 
     def __enter__(self) -> None:

@@ -56,7 +56,7 @@ class Program:
             return None
 
         def solved() -> Any:
-            return namespace[solver]() if solver and solver in namespace else None
+            return _until_exit(namespace[solver]) if solver and solver in namespace else None
 
         def ended() -> Any:
             # A last call such as hist() returns numbers beside its bars, and was made for the bars.
@@ -74,13 +74,12 @@ class Program:
 
     def _execute(self, namespace: dict[str, Any]) -> Any:
         body, last = self._compiled = self._compiled or self._compile()
-        try:
+
+        def whole() -> Any:
             exec(body, namespace)
             return eval(last, namespace) if last else None
-        except SystemExit as request:
-            if request.code:
-                raise
-            return None
+
+        return _until_exit(whole)
 
     def _compile(self) -> tuple[CodeType, CodeType | None]:
         name, ending = self._filename, self._ending
@@ -88,6 +87,16 @@ class Program:
         if ending is None:
             return body, None
         return body, compile(ast.Expression(ending), name, "eval", dont_inherit=True)
+
+
+def _until_exit(part: Callable[[], Any]) -> Any:
+    """A program that exits with no error may already have given its answer."""
+    try:
+        return part()
+    except SystemExit as request:
+        if request.code:
+            raise
+        return None
 
 
 def _answers_in(namespace: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """The working folder and the variables, which outlast a run in a session."""
 
 import copy
+import gc
+import io
 import os
 import stat
 import sys
@@ -14,6 +16,7 @@ from .. import wire
 from .channel import Channel
 
 _IMAGES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".gif")
+_BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 class Folder:
@@ -36,6 +39,8 @@ class Folder:
         """
         if os.listdir(self.path) == [".tmp"]:  # noqa: PTH208
             return False
+        if channel:
+            _flush_open_files()
         changed = [
             (version, path)
             for path, version in self._regular_files(Path(self.path))
@@ -59,6 +64,15 @@ class Folder:
                 yield from self._regular_files(path)
             elif stat.S_ISREG(facts.st_mode):
                 yield path, (facts.st_mtime_ns, facts.st_size)
+
+
+def _flush_open_files() -> None:
+    """As Python does on its way out, so that a file that was never closed is still whole."""
+    for file in gc.get_objects():
+        if type(file) in _BUFFERED_FILES:
+            with suppress(ValueError):  # It is closed.
+                if file.seekable():
+                    file.flush()
 
 
 def _send(channel: Channel, path: Path) -> None:
