@@ -9,13 +9,17 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from workings import Solver
 from workings.core.dataset import Source
 from workings.core.errors import InputError
 from workings.core.execution import Artifact
 from workings.core.run import Run
 from workings.core.values import Table
 from workings.core.working import Answer, Finding
+from workings.solver.export import export_runs
 from workings.spreadsheets import Entry, csv_text, write_csv, write_workbook
+from workings.store import Review
+from workings.testing import ScriptedModel
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t1", "{=1+1}", "https://example.com"]
 STOCK = Table(("item", "left"), (("nail", 40), ("bolt", 7)))
@@ -187,3 +191,19 @@ def test_csv_takes_a_mapping_and_refuses_several_parts(workings):
     assert (ended.code, ended.out) == (2, "{'a': [1], 'total': 1}\n")
     assert "2 parts" in ended.err and ".xlsx" in ended.err
     assert not Path("b.csv").exists()
+
+
+def test_an_approved_answer_is_exported(tmp_path):
+    model = ScriptedModel.writing("result = 2 * 3")
+    with Solver(store=tmp_path / "store") as solver:
+        run = solver.ask("2 times 3?", model=model, min_confidence=1)
+        solver.store.add_review(run.id, Review(decision="approve"))
+        export_runs(solver.store, [run.id], None, path := tmp_path / "answer.csv")
+    assert (run.status, path.read_text("utf-8-sig").split()) == ("abstained", ["answer", "6"])
+
+
+def test_an_input_is_named_for_the_file_that_stood_in(tmp_path):
+    source = Source(name="may.csv", path=str(tmp_path / "june.csv"), sha256="0")
+    write_workbook(path := tmp_path / "book.xlsx", [Entry(answered(1), [source])])
+    rows = values(openpyxl.load_workbook(path)["Workings"])
+    assert ["Inputs", "june.csv, read as may.csv", "SHA-256 0"] in rows

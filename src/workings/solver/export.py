@@ -40,7 +40,8 @@ def export_runs(store: Store, run_ids: Sequence[str], form: str | None, output: 
         if output is None or output.suffix.lower() != f".{form}":
             raise InputError(f"Name the spreadsheet with --output FILE.{form}.")
         with Solver(store=store.folder) as solver:
-            return "".join(f"{note}\n" for note in solver.save(store.get(run_ids[0]), output))
+            notes = solver.save(store.settled(run_ids[0]), output)
+        return "".join(f"{note}\n" for note in notes)
     text = _as_text(store, run_ids, form)
     if output is None:
         return text

@@ -6,14 +6,12 @@ from os import PathLike
 from pathlib import Path
 
 from workings.audit import recipe_page
-from workings.core.dataset import Source
 from workings.core.errors import InputError
 from workings.core.files import refuse_existing, write_file
 from workings.core.values import Table, Value
 from workings.core.working import Answer
 from workings.recipes import RecipeRun
 from workings.recipes.figures import figures_of
-from workings.recipes.result import InputRead
 from workings.spreadsheets import Entry, write_workbook
 
 Outputs = str | PathLike[str] | Sequence[str | PathLike[str]] | None
@@ -36,7 +34,7 @@ def report_paths(outputs: Outputs) -> list[Path]:
 def write_report(result: RecipeRun, path: Path) -> None:
     if path.suffix.lower() == ".xlsx":
         entries = [
-            Entry(run, list(map(_source, result.inputs_of(run))), f"{number} {run.title}")
+            Entry(run, [read.source for read in result.inputs_of(run)], f"{number} {run.title}")
             for number, run in enumerate(result.runs, 1)
         ]
         write_workbook(path, entries, {"Figures": _figures(result), "Drift": _drift(result)})
@@ -44,11 +42,6 @@ def write_report(result: RecipeRun, path: Path) -> None:
         write_file(path, recipe_page(result, path.stem).encode())
     else:
         write_file(path, f"{json.dumps(result.to_json(), indent=2)}\n".encode())
-
-
-def _source(read: InputRead) -> Source:
-    is_renamed = read.given != read.name
-    return read.source.but(name=read.given + f", read as {read.name}" * is_renamed)
 
 
 def _cell(answer: Answer | None) -> Value:

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from workings.core.dataset import Source
 from workings.core.run import Run
 from workings.core.values import Table, Value, text_form
 from workings.spreadsheets.book import HEADER, MAX_TEXT, Book
@@ -55,11 +56,15 @@ def _sections(entry: Entry, sheets: Sequence[str]) -> dict[str, list[Row]]:
         "Assumptions": _lines(*run.assumptions),
         "Program": list(_listing(run)),
         "Row steps": _lines(*(_at(step.line, step.text) for step in run.row_steps)),
-        "Inputs": [(source.name, f"SHA-256 {source.sha256}") for source in entry.sources],
+        "Inputs": [(_named(source), f"SHA-256 {source.sha256}") for source in entry.sources],
         "Notes": _lines(*run.notes),
         "Model": _lines(run.model),
         "Made": _lines(f"{run.created:%Y-%m-%d %H:%M %Z}"),
     }
+
+
+def _named(source: Source) -> str:
+    return source.own_name + f", read as {source.name}" * (source.own_name != source.name)
 
 
 def _outcome(run: Run) -> Row:
