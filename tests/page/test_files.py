@@ -30,12 +30,12 @@ def test_a_files_options_are_its_own_and_do_not_pass_to_the_next(site, visit):
     site.writes("result = f\"{len(df)} {len(tables['codes'])} {tables['codes'].code[0] * 2}\"")
     page = visit(site.client)
     sales, codes = attach(page), attach(page, "codes.csv", b"code\n7\n8\n")
-    reading_option(sales, "Skip rows").fill("1")
+    reading_option(sales, "Skip rows").fill("2")
     page.keyboard.press("Enter")
     reading_option(codes, "Column type").fill("code=text")
     ask(page, "How long are they?")
     shows(page, "2 2 77")
-    expect(row(page, "Files")).to_contain_text("sales.csv · Skip rows: 1")
+    expect(row(page, "Files")).to_contain_text("sales.csv · Skip rows: 2")
     expect(attach(page, "june.csv", JUNE)).to_contain_text("3 rows, 2 columns")
 
 
@@ -120,9 +120,10 @@ def test_a_wide_table_keeps_clear_of_the_confidence_and_inside_the_page(site, vi
     site.writes("result = {f'Quarterly figure {n}': [1234567.5, n] for n in range(7)}")
     page = visit(site.client, site.ask())
     expect(page.locator(".verdict th")).to_have_count(7)
+    parts = (".verdict .table", ".confidence")
     for width in (1280, 900, 340):
         page.set_viewport_size({"width": width, "height": 800})
-        table, trust = (page.locator(one).bounding_box() for one in (".table", ".confidence"))
+        table, trust = (page.locator(one).bounding_box() for one in parts)
         assert table["y"] + table["height"] <= trust["y"] and table["x"] + table["width"] < width
         assert page.evaluate("document.documentElement.scrollWidth") == width
 

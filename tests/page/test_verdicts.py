@@ -22,6 +22,7 @@ def test_a_double_click_approves_one_run_and_the_next_is_a_link_away(site, visit
     control(page, "To review 2").click()
     page.locator("#runs a").first.click()
     expect(page.locator(".outcome")).to_have_text("Not sure enough to say")
+    expect(page.locator(".verdict")).to_contain_text("is below 100%.")
     control(page, "Approve 42").dblclick(delay=150)
     expect(page.locator(".verdict")).to_have_text("42Approved")
     assert verdicts(site) == ["42", None]

@@ -121,7 +121,9 @@ Emit: TypeAlias = Callable[[Event], None]
 
 
 def start_of(events: Iterable[Event]) -> Started:
-    return next(event for event in events if isinstance(event, Started))
+    """A blank one, for a run whose process died before it wrote any."""
+    blank = Started(run_id="", question=None)
+    return next((event for event in events if isinstance(event, Started)), blank)
 
 
 def sources_in(events: Iterable[Event]) -> tuple[Source, ...]:

@@ -33,7 +33,8 @@ function headline(sheet, stands) {
   const { status, run, review, layout } = sheet;
   const title = (text) => h(`p.outcome.${review?.decision ?? status}`, {}, text);
   const stamp = (text) => h("p.stamp", {}, text);
-  const overruled = layout?.brief && h("p.faint", {}, "The program gave ", h("s", {}, layout.brief), ".");
+  const own = (sheet.candidates[sheet.own_leader] ?? layout)?.brief;
+  const overruled = own && h("p.faint", {}, "The program gave ", h("s", {}, own), ".");
   if (stands) return [answerView(run.answer, layout), review && stamp(review.candidate === null ? "Approved" : "Chosen in review")];
   if (review?.decision === "correct") return [figure(review.answer), stamp("Corrected in review"), overruled];
   if (review) return [title("Rejected in review"), overruled];

@@ -38,6 +38,10 @@ const PHRASES = {
 };
 const FLAG = /(?:\b([Pp]ass|[Uu]se) |(?<=^|[\s(]))--([a-z]+(?:-[a-z]+)*)(?: ([^\s;)]+?)(?=[\s;)]|[.,](?:\s|$)|$))?/g;
 
+const SHARES = /(?<=onfidence )(0\.\d+) is below (1|0\.\d+)/;
+
+const percent = (share) => `${+(share * 100).toFixed(4)}%`;
+
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const controlName = (name) => CONTROLS[name] ?? capitalised(name.replaceAll("_", " "));
@@ -54,7 +58,7 @@ export const optionsText = (options) =>
 /** `pass --date-order mdy` becomes `set “Date order: Month first”`. */
 export function plain(message) {
   const reworded = Object.entries(PHRASES).reduce((text, [from, to]) => text.replace(from, to), message);
-  return reworded.replace(FLAG, (_, verb, flag, next = "") => {
+  return reworded.replace(SHARES, (_, share, least) => `${percent(share)} is below ${percent(least)}`).replace(FLAG, (_, verb, flag, next = "") => {
     const name = flag.replaceAll("-", "_");
     const option = state.info?.reading.find((one) => one.name === name);
     const value = valueName(name, option, next);
