@@ -14,25 +14,12 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    # Its event loop would get in the way of other modules' async tests.
+def browser():
+    """For one module, since its event loop would get in the way of other modules' async tests."""
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def browser(request, playwright):
-    if getattr(request, "param", None) == "firefox":
-        if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
-            pytest.skip("Firefox is not on PATH")
-        # This channel drives an ordinary Firefox, by WebDriver BiDi.
-        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
-    else:
-        if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-    yield browser
-    browser.close()
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")

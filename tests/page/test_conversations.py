@@ -86,6 +86,22 @@ def test_a_new_file_or_a_cleared_tick_starts_afresh(site, visit):
     assert [run["follows"] for run in site.runs()] == [None] * 3
 
 
+def test_a_follow_up_waits_for_its_file_to_be_read(site, visit):
+    site.writes(NORTH, SOUTH)
+    page = visit(site.client, site.ask(SALES))
+    shows(page, "150")
+    held = []
+    page.route(lambda url: url.rstrip("?").endswith("/files"), lambda route: held.append(route))
+    page.locator("#picker").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": SALES}
+    )
+    box(page).fill("And for the South?")
+    box(page).press("Enter")
+    expect(control(page, "Ask")).to_be_disabled()
+    held[0].continue_()
+    shows(page, "80")
+
+
 def test_a_missing_fact_is_asked_for_and_the_conversation_goes_on(site, visit):
     site.writes("net = 6 * 7\nresult = net")
     page = visit(site.client, first := site.ask(context="Prices are net."))
@@ -113,6 +129,9 @@ def test_a_recipe_is_saved_stopped_by_drift_and_run_with_its_reports(site, visit
     control(page, "Run the recipe").click()
     expect(row(page, "Drift")).to_contain_text("Stopped, with no figures")
     expect(row(page, "Drift")).to_contain_text("amount")
+    page = visit(site.client)
+    attach(page, "month.toml", recipe)
+    expect(page.get_by_role("heading", name="month.toml")).to_be_visible()
     page.reload()
     attach(page, "june.csv", JUNE + b"East,2\n")
     control(page, "Run the recipe").click()

@@ -32,6 +32,16 @@ def test_a_resumed_session_has_the_runs_variables_context_and_privacy(solver, sa
     assert [turn.id for turn in solver.store.turns_up_to(run.id)] == [first.id, run.id]
 
 
+def test_the_context_of_a_run_from_the_first_release_is_found_in_its_prompt(solver):
+    rules = ["Round up.", "Use this:\n```\nrate = 2\n```"]
+    run = solver.ask(
+        "What is 6 by 7?", model=ScriptedModel.writing("result = 6 * 7"), context=rules
+    )
+    solver.store.database.execute("UPDATE events SET event = json_remove(event, '$.context')")
+    later, _ = follow(solver, run.id, "result = result * 2")
+    assert list(solver.store.events(later.id)[0].context) == rules
+
+
 def test_changed_data_is_replayed_turn_by_turn_and_never_resumed(solver, sales):
     first = solver.ask("The North's total?", model=ScriptedModel.writing(NORTH), data=sales)
     second, _ = follow(solver, first.id, SOUTH)

@@ -11,6 +11,7 @@ from workings.core.run import Run, Status
 from workings.core.working import Answer, Language, Working
 from workings.review import same_answer
 from workings.server.service import Service
+from workings.solver.replay import context_in
 from workings.solver.session import can_be_followed
 from workings.solver.tabulation import TextTable, tabulated
 from workings.store import Review, RunSummary, Store
@@ -85,7 +86,7 @@ def sheet_of(run_id: str, service: Service) -> Sheet:
         id=run_id,
         status=settled.status if settled else "running" if is_running else "unfinished",
         question=started.question,
-        context=started.context,
+        context=context_in(events),
         files=tuple(
             SheetFile(name=one.own_name, source=one, upload_id=service.upload_like(one))
             for one in sources

@@ -1,5 +1,6 @@
 """Running a stored program again, with no model."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from workings.core.errors import InputError
 from workings.core.events import (
     DataRead,
     Emit,
+    Event,
     Executed,
     Notice,
     Prompted,
@@ -47,6 +49,7 @@ from workings.strategies.question import MAX_CONTEXT_CHARACTERS, Question
 
 # The run's labels, and what its result can depend on beyond the options for reading its files.
 _REPLAYED_SETTINGS = ("metadata", "today", "timeout", "memory")
+_DOCUMENT = re.compile(r"(?sm)^Document \d+, for reference\.[^\n]*\n(`{3,})\n(.*?)\n\1$")
 
 
 class Replay(Run):
@@ -88,9 +91,8 @@ class Recording:
         if not any(chosen_in(source.options) for source in sources):
             wanted |= ReadOptions.model_fields.keys()
         calls = tuple(event for event in events if isinstance(event, ToolCalled))
-        requests = (event.request for event in events if isinstance(event, Prompted))
-        documents = "\n\n".join([*started.context, *run.assumptions])
-        prompt = next((one.messages[one.prefix].content for one in requests), documents)
+        documents = context_in(events)
+        prompt = _first_prompt(events) or "\n\n".join([*documents, *run.assumptions])
         try:
             before = cls.read(store, run.follows) if run.follows else None
         except InputError:
@@ -105,7 +107,7 @@ class Recording:
             (*before.earlier, before) if before else (),
             prompt if prompt != (run.question or "").strip() else "",
             tuple(t for event in events if isinstance(event, DataRead) for t in event.tables),
-            started.context,
+            documents,
             bool(started.settings.get("schema_only")),
             "edited" if store.summary(run.id).relation == "edited" else "replayed",
         )
@@ -156,6 +158,19 @@ class Recording:
                 f"Run {self.run.id} read {len(self.sources)} inputs. Pass as many, in order."
             )
         return [read_like(*pair, given) for pair in zip(self.sources, new, strict=True)]
+
+
+def context_in(events: Sequence[Event]) -> tuple[str, ...]:
+    """A run's rules or documents. The first release kept them only in its prompts."""
+    started = start_of(events)
+    if "context" in started.model_fields_set:
+        return started.context
+    return tuple(text for _, text in _DOCUMENT.findall(_first_prompt(events)))
+
+
+def _first_prompt(events: Sequence[Event]) -> str:
+    requests = (event.request for event in events if isinstance(event, Prompted))
+    return next((one.messages[one.prefix].content for one in requests), "")
 
 
 def read_like(source: Source, item: Any, given: ReadOptions) -> DataFile:

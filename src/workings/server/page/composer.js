@@ -12,6 +12,8 @@ const fields = form.elements;
 const choices = [...byId("options").querySelectorAll("[name]")];
 const valueKey = (field) => (field.type === "checkbox" ? "checked" : "value");
 let isStarting = false;
+/** Whether to follow on, and from which run, once the user has said. */
+let decided = {};
 
 export function setUpComposer() {
   const { strategies, limits, min_confidence: least } = state.info;
@@ -24,6 +26,7 @@ export function setUpComposer() {
   byId("show-options").onclick = () => showOptions();
   byId("options").addEventListener("invalid", () => showOptions(true), true);
   form.oninput = edited;
+  fields.follows.onchange = () => (decided = { id: lastTurn().id, follows: fields.follows.checked });
   form.onsubmit = reporting(submit);
   question.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -57,10 +60,11 @@ function offerFollowUp() {
   const turn = lastTurn();
   const files = turn ? state.sheet.files : [];
   // A file that the run did not read is taken as the start of something new.
-  fields.follows.checked = Boolean(turn) && state.files.every((entry) => files.some((f) => isReadBy(f, entry)));
+  const others = state.files.filter((entry) => !files.some((file) => isReadBy(file, entry)));
+  fields.follows.checked = Boolean(turn) && (decided.id === turn.id ? decided.follows : !others.length);
   byId("following").hidden = !turn;
   const names = files.map(({ name }) => name).join(", ");
-  fill(byId("followed"), turn && [h("q", {}, clipped(turn.question ?? "the program", 70)), names && `, with ${names}`]);
+  fill(byId("followed"), turn && [h("q", {}, clipped(turn.question ?? "the program", 70)), names && `, with ${names}${others.length ? " as it was then" : ""}`]);
   edited();
 }
 
@@ -93,12 +97,15 @@ async function submit(event) {
   const sent = question.value;
   if (byId("ask").disabled || !sent.trim()) return;
   const body = chosen();
-  const follows = fields.follows.checked && lastTurn().id;
-  const files = state.files.filter((entry) => !follows || state.sheet.files.some((f) => isReadBy(f, entry)));
+  const { sheet } = state;
   isStarting = true;
   edited();
   try {
-    const data = await readyIds(files);
+    // Whether a file is the run's own is known only once it has been read.
+    await Promise.all(state.files.map((entry) => entry.reading));
+    if (state.sheet !== sheet) throw new Error("Another run was opened meanwhile, so the question was not sent.");
+    const follows = fields.follows.checked && lastTurn().id;
+    const data = await readyIds(state.files.filter((entry) => !follows || sheet.files.some((file) => isReadBy(file, entry))));
     await begin("ask", follows ? { ...body, follows } : { ...body, data });
     if (question.value.startsWith(sent)) question.value = question.value.slice(sent.length);
     showOptions(false);

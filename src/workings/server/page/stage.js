@@ -2,7 +2,7 @@
 
 import { go } from "./address.js";
 import { call, events } from "./api.js";
-import { byId, clipped, fill, h, reporting } from "./dom.js";
+import { button, byId, clipped, fill, h } from "./dom.js";
 import { liveSheet } from "./live.js";
 import { recipesView } from "./recipes.js";
 import { sheetView } from "./sheet.js";
@@ -28,26 +28,28 @@ export async function begin(path, body, signal) {
 /** Shows the run again, as the server now has it. */
 export async function refresh(id) {
   runsChanged();
-  if (id === shown) await show(id, newVisit());
+  if (id === shown) await showOrExplain(id, newVisit());
 }
 
 async function open() {
   const view = (shown = state.address.view);
   const visit = newVisit();
-  const problem = h("p.problem", { role: "alert" });
   byId("problem").textContent = "";
   document.title = view === "recipes" ? "Recipes · Workings" : "Workings";
   update({ sheet: null });
   scrollTo(0, 0);
-  if (!view) return fill(stage), byId("question").focus();
-  if (view === "recipes") return fill(stage, recipesView());
-  const retry = h("button", { type: "button", onclick: open, hidden: true }, "Try again");
-  fill(stage, h("div.opening", {}, problem, retry));
-  await reporting(() => show(view, visit), problem)();
-  retry.hidden = false;
-  if (problem.textContent && !visit.aborted) {
-    update({ sheet: { status: "missing", earlier: [] } });
-    stage.replaceChildren(problem.parentNode);
+  fill(stage, view === "recipes" ? recipesView() : view && h("p.faint", {}, "Opening…"));
+  if (!view) byId("question").focus();
+  else if (view !== "recipes") await showOrExplain(view, visit);
+}
+
+async function showOrExplain(id, visit) {
+  try {
+    await show(id, visit);
+  } catch (error) {
+    if (visit.aborted) return;
+    const problem = h("p.problem", { role: "alert" }, error.message);
+    place({ status: "missing", earlier: [] }, h("div.missing", { tabIndex: -1 }, problem, button("", "Try again", open)));
   }
 }
 
@@ -62,14 +64,16 @@ async function show(id, signal) {
   const path = `runs/${encodeURIComponent(id)}`;
   let sheet = await call(`${path}/sheet`, { signal });
   document.title = `${clipped(sheet.question ?? "Program", 60)} · Workings`;
-  if (sheet.status === "running") {
+  // A proxy may end the stream early, and it is then followed again.
+  while (sheet.status === "running") {
     const live = liveSheet(sheet);
     place(sheet, live.element);
     for await (const event of events(`${path}/live`, signal)) live.update(event);
     sheet = await call(`${path}/sheet`, { signal });
     runsChanged();
-    byId("announcer").textContent = sheet.run?.answer ? `Answer: ${sheet.layout.brief}` : "There is no answer.";
   }
+  const isOverruled = sheet.review && !sheet.can_be_followed;
+  byId("announcer").textContent = sheet.run?.answer && !isOverruled ? `Answer: ${sheet.layout.brief}` : "The run has ended.";
   place(sheet, sheetView(sheet));
 }
 

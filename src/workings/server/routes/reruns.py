@@ -12,7 +12,7 @@ from workings.server.routes.answers import follow_up
 from workings.server.routes.known_runs import FinishedRun, RunId
 from workings.server.service import Served
 from workings.solver import Replay
-from workings.solver.replay import Recording
+from workings.solver.replay import Recording, context_in
 
 router = APIRouter(tags=["runs"])
 
@@ -50,7 +50,7 @@ async def retry_run(run_id: RunId, service: Served, body: RetryBody | None = Non
     if started.question is None:
         raise InputError("That run was a program, with no question. Replay it instead.")
     question = "\n".join(filter(None, [started.question, chosen.fact]))
-    options = within(solver.settings, started.settings) | {"context": started.context}
+    options = within(solver.settings, started.settings) | {"context": context_in(events)}
 
     async def work(emit: Emit) -> Run:
         def linking(event: Event) -> None:
