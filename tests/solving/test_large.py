@@ -11,7 +11,7 @@ import pytest
 from workings.core.bulk import in_thread, is_bulky, is_in_thread
 from workings.core.json_text import json_text
 from workings.core.numerals import number_text
-from workings.review import CHECKS, same_answer
+from workings.review import CHECKS, reading, same_answer
 from workings.testing import ScriptedModel
 
 FIGURES = [100 + n * 7 % 900 for n in range(2000)]
@@ -93,6 +93,18 @@ def test_a_text_of_megabytes_is_stored_whole(solver):
     run = solver.execute("result = 'ab' * 10**6")
     assert solver.store.get(run.id).answer.value == "ab" * 10**6
     assert solver.store.events(run.id)[-1].outcome.value == "ab" * 10**6
+
+
+def test_a_long_text_is_not_read_in_search_of_a_figure(solver, monkeypatch):
+    lengths, read_text = [0], reading.read_text
+    monkeypatch.setattr(reading, "read_text", lambda t: lengths.append(len(t)) or read_text(t))
+    run = solver.ask("Say it.", model=ScriptedModel.writing("'ab ' * 9000"), samples=2)
+    assert (run.status, max(lengths) < 1000) == ("answered", True)
+
+
+def test_long_texts_agree_whatever_their_spacing():
+    assert same_answer("Word  " * 30_000 + " " * 120_000 + "end", "word\n" * 30_000 + "End.")
+    assert not same_answer("word" * 30_000, "word" * 12_500 + " " + "word" * 17_500)
 
 
 def test_long_numbers_keep_every_digit():

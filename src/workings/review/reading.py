@@ -14,6 +14,9 @@ from workings.review.mentions import find_mentions
 from workings.review.units import CURRENCY_WORDS, UNITS
 
 MAX_LENGTH = 80
+# Splitting megabytes in one call would let no other thread run for seconds.
+_PIECE = re.compile(r"(?s).{1,50000}\S*")
+_MAX_FIGURE_LENGTH = 10_000
 _CURRENCY = re.compile(rf"([{CURRENCY_SIGNS}])\s*|\b(rs|usd|eur|gbp|inr|jpy|chf)\b\.?\s*")
 _FORMULA = re.compile(r"sqrt|cbrt|pi\b|exp\(|ln\(|\^|\*\*")
 _SAYS_NOTHING = {"the", "final", "answer", "result", "total", "amount", "value", "is", "are"}
@@ -39,7 +42,8 @@ class Reading:
 
 def read_text(text: str) -> Reading | date | str:
     """A number or a date, or else the text with its case, spacing and full stop evened out."""
-    text = " ".join(text.replace("−", "-").casefold().split()).removesuffix(".")
+    evened = (piece[0].replace("−", "-").casefold().split() for piece in _PIECE.finditer(text))
+    text = " ".join(map(" ".join, filter(None, evened))).removesuffix(".")
     # A program that prints its answer often labels it: "Total: 42".
     if (label := _LABEL.match(text)) and isinstance(
         rest := read_text(text[label.end() :]), Reading
@@ -65,6 +69,8 @@ def as_float(value: Value) -> float | None:
             return value.approximation
         case [Symbolic() | int() | float() | Fraction() as only]:
             return as_float(only)
+        case str() if len(value) > _MAX_FIGURE_LENGTH:
+            return None
         case str() if ratio := re.fullmatch(r"(\d{1,30}) ?: ?([1-9]\d{0,30})", value):
             return int(ratio[1]) / int(ratio[2])
         case str() if isinstance(reading := read_text(value), Reading):
