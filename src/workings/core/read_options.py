@@ -59,7 +59,9 @@ class Reading:
     footer_rows: int | None = setting(None, "Rows of notes under the table, less empty ones.", ge=0)
     totals: Literal["keep", "drop"] | None = setting(None, "For rows of totals and balances.")
     hidden_rows: Literal["keep", "drop"] | None = setting(None, "For a sheet's hidden rows.")
-    merged: Literal["fill", "leave"] | None = setting(None, "Repeat a merged label in its rows.")
+    merged: Literal["fill", "leave"] | None = setting(
+        None, "Repeat a label that is merged, or written once, in its rows."
+    )
     column_type: tuple[str, ...] = setting(
         (), "Read a column as text, number, date or duration.", "NAME=TYPE", check=_column_types
     )
