@@ -93,6 +93,7 @@ def test_a_text_of_megabytes_is_stored_whole(solver):
     run = solver.execute("result = 'ab' * 10**6")
     assert solver.store.get(run.id).answer.value == "ab" * 10**6
     assert solver.store.events(run.id)[-1].outcome.value == "ab" * 10**6
+    assert "display" not in run.to_stored()["answer"]
 
 
 def test_a_long_text_is_not_read_in_search_of_a_figure(solver, monkeypatch):

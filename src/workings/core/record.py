@@ -30,7 +30,8 @@ class Record(BaseModel):
         return self.model_dump(mode="json")
 
     def to_stored(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", context=_STORED)
+        # Computed fields are made again on reading, and would repeat a long answer's text.
+        return self.model_dump(mode="json", context=_STORED, exclude_computed_fields=True)
 
     @classmethod
     def from_stored(cls, data: dict[str, Any]) -> Self:
