@@ -12,7 +12,7 @@ from .worker import Worker
 from .workspace import Folder
 
 # Under load a job comes sooner than this, and a rehearsal would only slow the others.
-_IDLE_SECONDS = 0.05
+_IDLE_SECONDS = 0.15
 _ARITHMETIC = """
 price = 80
 rate = 0.25
