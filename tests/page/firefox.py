@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from tests.server.serving import eventually
 
-ENTER, CONTROL, RELEASE = "\ue007", "\ue009", "\ue000"
+ENTER, CONTROL = "\ue006", "\ue009"
 PATIENCE = 60
 
 
@@ -33,6 +33,11 @@ class Firefox:
 
     def type(self, selector, text):
         self.do("ElementSendKeys", id=self._find("css selector", selector), text=text)
+
+    def press(self, *keys):
+        """All at once."""
+        strokes = [{"type": kind, "value": key} for kind in ("keyDown", "keyUp") for key in keys]
+        self.do("PerformActions", actions=[{"type": "key", "id": "keyboard", "actions": strokes}])
 
     def click(self, label):
         path = f"//*[self::button or self::a][normalize-space() = '{label}']"

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.page.firefox import CONTROL, ENTER, RELEASE, launched
+from tests.page.firefox import CONTROL, ENTER, launched
 from tests.page.using import JUNE, NORTH, SOUTH
 from tests.server.serving import SALES, eventually
 
@@ -39,7 +39,8 @@ def test_ask_reload_edit_review_and_go_back(site, firefox):
     firefox.shows(".figure", "42")
 
     firefox.click("Edit and rerun")
-    firefox.type(".editor", f"{CONTROL}a{RELEASE}result = 6 * 8{CONTROL}{ENTER}")
+    firefox.type(".editor", " + 6")
+    firefox.press(CONTROL, ENTER)
     firefox.shows(".figure", "48")
     firefox.do("Back")
     firefox.shows(".figure", "42")
