@@ -103,7 +103,8 @@ def _run(job: dict[str, Any], channel: Channel, folder: Folder) -> None:
         except Exception as error:
             value, failure = None, describe(error, "", "", limits)
     # A parser's leftovers hold the user's file open, and on Windows nobody could then save it.
-    gc.collect()
+    if kind == "read":
+        gc.collect()
     folder.send_new_files(None if failure else channel, keep=False)
     channel.send(wire.STDOUT, printed.getvalue().encode(errors="replace"))
     report = {
