@@ -13,6 +13,7 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from decimal import Decimal
 from fractions import Fraction
+from itertools import repeat
 from typing import Any, TypeVar, TypeVarTuple
 
 from workings.core.errors import BudgetError
@@ -22,6 +23,7 @@ from workings.core.forks import in_each_process
 TO_READ = 8_000
 TO_COPY = 100_000
 _CHARACTERS_IN_AN_ITEM = 20
+_NEVER_LARGE = frozenset({type(None), bool, float})
 _CONTAINERS = frozenset({list, tuple, set, frozenset, dict})
 # The loop waits this long for the interpreter after each system call. Python's own wait is 5 ms.
 _SWITCH_SECONDS = 0.0003
@@ -38,22 +40,23 @@ _deadline: ContextVar[tuple[float, str] | None] = ContextVar("deadline", default
 def is_bulky(thing: object, limit: int = TO_READ) -> bool:
     """Whether a value or a record holds more than `limit` characters. It counts no further."""
     waiting: list[Any] = [thing]
-    while waiting and limit >= 0:
-        part = waiting.pop()
+    for part in waiting:
         kind: type = type(part)
-        if part is None:
-            continue
         if kind is str or kind is bytes:
             limit -= len(part)
+        elif kind in _NEVER_LARGE:
+            continue
         elif kind in _CONTAINERS:
-            if (limit := limit - len(part) * _CHARACTERS_IN_AN_ITEM) >= 0:
+            if part and (limit := limit - len(part) * _CHARACTERS_IN_AN_ITEM) >= 0:
                 waiting += [*part, *part.values()] if kind is dict else part
         elif kind is int or kind is Decimal:
             limit -= part.__sizeof__() // 2
         elif names := _field_names(kind):
             limit -= len(names)
-            waiting += [getattr(part, name, None) for name in names]
-    return limit < 0
+            waiting += map(getattr, repeat(part), names, repeat(None))
+        if limit < 0:
+            return True
+    return False
 
 
 @functools.lru_cache(maxsize=256)
