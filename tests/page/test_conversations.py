@@ -98,6 +98,8 @@ def test_a_follow_up_waits_for_its_file_to_be_read(site, visit):
     box(page).fill("And for the South?")
     box(page).press("Enter")
     expect(control(page, "Ask")).to_be_disabled()
+    while not held:
+        page.wait_for_timeout(10)
     held[0].continue_()
     shows(page, "80")
 

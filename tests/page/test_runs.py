@@ -1,6 +1,5 @@
 """Runs that are going, stopped, failed or edited, and finding one's way among them."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.page.using import ask, box, control, ready, row, shows
@@ -85,20 +84,23 @@ def test_an_edit_survives_a_look_elsewhere_and_is_marked_linked_and_in_its_unit(
     shows(page, "$156")
 
 
-@pytest.mark.parametrize("button", ["Cancel", "Stop"])
-def test_a_rerun_is_stopped_before_or_after_it_has_begun(site, visit, button):
+def test_a_rerun_is_cancelled_before_it_has_begun_and_stopped_after(site, visit):
     page = visit(site.client, site.ask())
-    aborted = []
-    if button == "Cancel":
-        page.route("**/replay", lambda route: None)
-        page.on("requestfailed", aborted.append)
-    control(page, "Edit and rerun").click()
-    control(page, "Program", "textbox").fill("import time\ntime.sleep(50)")
-    control(page, "Run").click()
-    control(page, button).click()
-    expect(page.locator(".verdict")).to_contain_text("42" if button == "Cancel" else "Stopped")
-    eventually(lambda: metric(site.client, 'workings_held{kind="active"}') == 0)
-    assert len(aborted) == (button == "Cancel")
+
+    def rerun():
+        control(page, "Edit and rerun").click()
+        control(page, "Program", "textbox").fill("import time\ntime.sleep(50)")
+        with page.expect_request("**/replay"):
+            control(page, "Run").click()
+
+    page.route("**/replay", lambda route: None, times=1)
+    rerun()
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/replay")):
+        control(page, "Cancel").click()
+    rerun()
+    control(page, "Stop").click()
+    expect(page.locator(".outcome")).to_have_text("Stopped")
+    assert metric(site.client, 'workings_held{kind="active"}') == 0
 
 
 def test_a_models_failure_names_controls_and_is_tried_again(site, visit):

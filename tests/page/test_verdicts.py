@@ -45,10 +45,14 @@ def test_any_run_takes_a_verdict_which_can_be_changed_and_shows_in_history(site,
     expect(page.locator("#runs .about")).to_have_text("rejected")
     expect(control(page, "Save as a workbook")).to_have_count(0)
     expect(page.locator("#following")).to_be_hidden()
+    control(page, "Edit and rerun").click()
+    control(page, "Run").click()
+    expect(row(page, "Answer")).to_contain_text("found wrong in the original run's review")
+    page.go_back()
     control(page, "Change the verdict").click()
     control(page, "Approve 42").click()
-    shows(page, "42")
-    expect(page.locator("#runs .about")).to_have_text("approved")
+    expect(page.locator(".verdict")).to_have_text("42Approved")
+    expect(page.locator("#runs .about")).to_have_text(["rerun", "approved"])
 
 
 def test_a_stale_tab_is_shown_the_other_verdict_and_keeps_what_was_typed(site, visit):

@@ -56,6 +56,13 @@ def test_changed_data_is_replayed_turn_by_turn_and_never_resumed(solver, sales):
         solver.replay(second.id)
 
 
+def test_a_replay_on_new_data_says_that_its_today_is_the_old_one(solver, sales):
+    run = solver.execute("today.month * len(df)", data=sales, today="2025-04-30")
+    assert not solver.replay(run.id).notes
+    sales.write_text("region,amount\nSouth,2\n")
+    assert "The program took today to be 2025-04-30." in solver.replay(run.id).notes
+
+
 def test_only_an_answer_that_stands_is_built_on(solver):
     model = ScriptedModel.writing("n = 6 * 7\nresult = n", "n = 6 + 7\nresult = n")
     run = solver.ask("What is 6 by 7?", model=model, samples=2, min_confidence=0.99)

@@ -11,8 +11,9 @@ from workings.core.events import Event, Finished, Started
 from workings.core.run import Run
 from workings.core.values import json_form
 from workings.server.chat_requests import ChatBody
-from workings.server.delivery import STILL_WORKING, Delivery, StreamedDelivery, Work
+from workings.server.delivery import STILL_WORKING, Delivery, StreamedDelivery
 from workings.server.error_responses import openai_error
+from workings.server.jobs import Work
 from workings.server.public import public
 from workings.server.service import Service
 

@@ -52,6 +52,8 @@ class Original(Record):
     brief: str | None = None
     is_same: bool = False
     is_deleted: bool = False
+    is_overruled: bool = False
+    """Whether a reviewer found its program's answer wrong."""
 
 
 class Sheet(Record):
@@ -78,7 +80,8 @@ def sheet_of(run_id: str, service: Service) -> Sheet:
     is_running = job and job.is_running
     summary = store.summary(run_id) if service.solver.settings.store else None
     events = list(job.events) if job else store.events(run_id)
-    run = store.get(run_id) if summary and summary.status != "unfinished" else job and job.run
+    held = job.run if job else None
+    run = store.get(run_id) if summary and summary.status != "unfinished" else held
     started, sources = start_of(events), sources_in(events)
     review = summary.review if summary else None
     settled = review.applied_to(run) if run and review else run
@@ -142,12 +145,16 @@ def _original(summary: RunSummary, run: Run | None, store: Store) -> Original | 
         return None
     original = Original(id=summary.original_id, relation=summary.relation)
     try:
-        is_finished = store.summary(original.id).status != "unfinished"
+        known = store.summary(original.id)
     except InputError:
         return original.but(is_deleted=True)
-    before = store.settled(original.id).leading_answer if is_finished else None
-    now = run and run.leading_answer
-    return original.but(brief=before and in_a_line(before), is_same=_is_same(before, now))
+    before = store.settled(original.id).leading_answer if known.status != "unfinished" else None
+    now = run.leading_answer if run else None
+    return original.but(
+        brief=before and in_a_line(before),
+        is_same=_is_same(before, now),
+        is_overruled=bool(known.review and not known.review.accepts_a_working),
+    )
 
 
 def _is_same(one: Answer | None, other: Answer | None) -> bool:

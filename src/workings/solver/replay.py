@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import PurePath
 from typing import Any, Self
 
@@ -272,9 +273,11 @@ async def _execute(
 ) -> Outcome:
     if dataset and recording.sources:
         recorded = {source.sha256 for source in recording.sources}
-        for source in dataset.sources:
-            if source.sha256 not in recorded:
-                emit(Notice(message=f"{source.own_name} is not the data that the run read."))
+        others = [source for source in dataset.sources if source.sha256 not in recorded]
+        for source in others:
+            emit(Notice(message=f"{source.own_name} is not the data that the run read."))
+        if others and settings.today != date.today() and re.search(r"\btoday\b", job.code):
+            emit(Notice(message=f"The program took today to be {settings.today}."))
     if not recording.earlier or recording.run.language == "sql":
         return await execute(parts.sandbox(settings), job, recording.run.language, dataset)
     live = LiveState(parts, settings, dataset)

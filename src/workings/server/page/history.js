@@ -6,6 +6,7 @@ import { byId, fill, h, reporting, toggle } from "./dom.js";
 import { runsChanged, state, watch } from "./state.js";
 
 const PAGE = 40;
+const LARGEST_PAGE = 200;
 const POLL_MS = 2000;
 const STATES = { abstained: "not sure", failed: "no answer", unfinished: "stopped", running: "running…" };
 const VERDICTS = { approve: "approved", correct: "corrected", reject: "rejected" };
@@ -30,7 +31,7 @@ export function setUpHistory() {
     const query = JSON.stringify([list, words, state.revision]);
     if (search.value !== words) search.value = words;
     toggle(byId("menu"), Boolean(menu));
-    if (query !== wanted) load([]).catch(showFailure);
+    if (query !== wanted) load().catch(showFailure);
     wanted = query;
     draw();
   });
@@ -44,17 +45,19 @@ export function resultView({ status, display, answer, review }) {
   return h(`span.result.${status}`, {}, STATES[status] ?? `= ${figure}`);
 }
 
-async function load(earlier) {
+/** Without `earlier` it starts from the newest, and keeps the list as long as it has grown. */
+async function load(earlier = []) {
   loading.abort();
   const { signal } = (loading = new AbortController());
   const { list, search } = state.address;
-  const query = new URLSearchParams({ limit: PAGE, offset: earlier.length, queued: list === "review", search });
+  const limit = earlier.length ? PAGE : Math.min(Math.max(PAGE, listed.runs.length), LARGEST_PAGE);
+  const query = new URLSearchParams({ limit, offset: earlier.length, queued: list === "review", search });
   const [{ runs, running }, queue] = await Promise.all(
     [`runs?${query}`, `runs?limit=${PAGE}&queued=true`].map((path) => call(path, { signal })),
   );
   // A run that began meanwhile shifts the pages, so one can come twice.
   const all = [...new Map([...earlier, ...runs].map((run) => [run.id, run])).values()];
-  listed = { runs: all, running: earlier.length ? listed.running : running, hasMore: runs.length === PAGE };
+  listed = { runs: all, running: earlier.length ? listed.running : running, hasMore: runs.length === limit };
   byId("queue-size").textContent = queue.runs.length === PAGE ? `${PAGE}+` : queue.runs.length || "";
   draw();
   if (running.length) setTimeout(() => signal.aborted || runsChanged(), POLL_MS);

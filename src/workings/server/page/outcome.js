@@ -21,6 +21,8 @@ export function outcomeView(sheet) {
   return [
     h("div.verdict", {}, h("div", {}, headline(sheet, stands)), hasDoubt && confidence(run)),
     sheet.original && origin(sheet),
+    sheet.original?.is_overruled && sheet.original.relation === "replayed" &&
+      h("p.problem", {}, "This program's answer was found wrong in the original run's review."),
     stands && run.explanation && h("p.prose", {}, run.explanation),
     run && [looseFindings(run), run.assumptions.map((assumption) => h("p.remark", {}, `Assumed: ${assumption}`))],
     run && state.info.store && run.artifacts.map((artifact) => artifactView(run, artifact)),
