@@ -85,6 +85,13 @@ def test_a_session_carries_exact_values_forward(session):
     assert (outcome.value, outcome.exact.value) == (2 / 3, F(2, 3))
 
 
+def test_an_exact_run_that_never_ends_stops_itself_and_spares_the_session(session):
+    code = "x, laps = 0.1 + 0.2, 0\nwhile x == 0.3:\n    laps += 1\nlaps"
+    outcome = run(session, code, exact=True)
+    assert (outcome.value, outcome.exact) == (0, None)
+    assert run(session, "laps").value == 0
+
+
 @settings(max_examples=40)
 @given(st.lists(st.tuples(st.sampled_from("+-*/"), st.integers(1, 99_999)), max_size=8))
 def test_any_chain_of_decimals_is_exact(native, chain):

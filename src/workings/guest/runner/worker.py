@@ -153,7 +153,8 @@ class Worker:
 
     def _run_exact(self, rerun: ExactRerun, program: Program, tracer: Tracer, job: Job) -> bytes:
         try:
-            with self._alarm.after(EXACT_SECONDS):
+            # By the wall clock, a busy machine would change an answer.
+            with self._alarm.after(EXACT_SECONDS, of_cpu=True):
                 answer = rerun.run(program, rounds_halves_up=job["decimal"])
                 value = _serialised(answer, job["limits"]["value_bytes"])
                 report = _with_value({"steps": tracer.steps()}, value)
