@@ -11,7 +11,7 @@ from workings.core.run import Run, Status
 from workings.core.working import Answer, Language, Working
 from workings.review import same_answer
 from workings.server.service import Service
-from workings.solver.replay import context_in
+from workings.solver.recording import context_in
 from workings.solver.session import can_be_followed
 from workings.solver.tabulation import TextTable, tabulated
 from workings.store import Review, RunSummary, Store

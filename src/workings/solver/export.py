@@ -12,7 +12,7 @@ from workings.core.settings import Settings
 from workings.guest.tables.chart_lines import chart_in
 from workings.solver.learning import example_pack, fine_tuning_data
 from workings.solver.live import KEEP_TABLES_WHOLE, as_python
-from workings.solver.replay import Recording
+from workings.solver.recording import Recording
 from workings.solver.script_cells import calculation, printing_its_answer, set_up
 from workings.solver.solver import Solver
 from workings.store import Store

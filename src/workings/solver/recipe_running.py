@@ -24,7 +24,8 @@ from workings.solver.call import Call
 from workings.solver.definitions import definitions_for
 from workings.solver.parts import Parts, is_empty, is_loaded
 from workings.solver.recipe_reports import Outputs, report_paths, write_report
-from workings.solver.replay import Recording, read_like, rerun
+from workings.solver.recording import Recording, read_like
+from workings.solver.replay import rerun
 from workings.strategies.execution import execute
 from workings.strategies.executor import make_job
 

@@ -21,7 +21,7 @@ from workings.recipes.parameters import Filled, is_usable_name, shared_constants
 from workings.recipes.recipe import VERSION, Input, ParameterValue, Recipe
 from workings.recipes.result import passes
 from workings.solver.parts import Parts
-from workings.solver.replay import Recording
+from workings.solver.recording import Recording
 from workings.store import Store
 
 _DRAWS = re.compile(r"(?i)random|sample|shuffle|\.rvs\(")

@@ -13,7 +13,7 @@ from workings.core.run import Run
 from workings.core.settings import ReadOptions, Settings
 from workings.solver.live import LiveState
 from workings.solver.options import SessionOptions
-from workings.solver.replay import Recording
+from workings.solver.recording import Recording
 from workings.store import Review
 
 Ask = Callable[[str, dict[str, Any], LiveState], Coroutine[Any, Any, Run]]

@@ -33,7 +33,7 @@ export async function* events(path, signal) {
   const response = await request(path, { signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
-  for (let chunk; !(chunk = await reader.read().catch(explain)).done; ) {
+  for (let chunk; !(chunk = await reader.read().catch(explain)).done;) {
     const lines = (pending + chunk.value).split("\n");
     pending = lines.pop();
     for (const line of lines) if (line.startsWith("data: ")) yield JSON.parse(line.slice(6));

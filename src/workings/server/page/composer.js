@@ -64,7 +64,8 @@ function offerFollowUp() {
   fields.follows.checked = Boolean(turn) && (decided.id === turn.id ? decided.follows : !others.length);
   byId("following").hidden = !turn;
   const names = files.map(({ name }) => name).join(", ");
-  fill(byId("followed"), turn && [h("q", {}, clipped(turn.question ?? "the program", 70)), names && `, with ${names}${others.length ? " as it was then" : ""}`]);
+  const data = names && `, with ${names}${others.length ? " as it was then" : ""}`;
+  fill(byId("followed"), turn && [h("q", {}, clipped(turn.question ?? "the program", 70)), data]);
   edited();
 }
 
@@ -76,10 +77,13 @@ function edited() {
   const verb = fields.follows.checked ? "Ask a follow-up" : "Ask a question";
   question.placeholder = `${verb}, or drop in a table`;
   byId("ask").disabled = isStarting || isWaiting || length > most;
-  fill(byId("too-long"), length > most && [
-    `This is ${count(length, "character")}, and a question can have ${most.toLocaleString("en")}. `,
-    button("quiet.link", "Move it to “Rules or a document”", moveToContext),
-  ]);
+  fill(
+    byId("too-long"),
+    length > most && [
+      `This is ${count(length, "character")}, and a question can have ${most.toLocaleString("en")}. `,
+      button("quiet.link", "Move it to “Rules or a document”", moveToContext),
+    ],
+  );
   // Options last from one question to the next, so their number shows while they are folded away.
   byId("options-set").textContent = choices.filter((field) => field[valueKey(field)]).length || "";
   keep("question", Object.fromEntries([question, ...choices].map((field) => [field.name, field[valueKey(field)]])));
@@ -105,7 +109,9 @@ async function submit(event) {
     await Promise.all(state.files.map((entry) => entry.reading));
     if (state.sheet !== sheet) throw new Error("Another run was opened meanwhile, so the question was not sent.");
     const follows = fields.follows.checked && lastTurn().id;
-    const data = await readyIds(state.files.filter((entry) => !follows || sheet.files.some((file) => isReadBy(file, entry))));
+    const data = await readyIds(
+      state.files.filter((entry) => !follows || sheet.files.some((file) => isReadBy(file, entry))),
+    );
     await begin("ask", follows ? { ...body, follows } : { ...body, data });
     if (question.value.startsWith(sent)) question.value = question.value.slice(sent.length);
     showOptions(false);

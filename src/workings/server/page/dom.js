@@ -15,7 +15,8 @@ export function h(selector, properties, ...children) {
 export function fill(element, ...children) {
   const nodes = children.flat(Infinity).filter(Boolean);
   // Putting a child back would take the focus from it, and lose a click that had begun on it.
-  const isSame = nodes.length === element.childNodes.length && nodes.every((node, at) => node === element.childNodes[at]);
+  const isSame =
+    nodes.length === element.childNodes.length && nodes.every((node, at) => node === element.childNodes[at]);
   if (!isSame) element.replaceChildren(...nodes);
   return element;
 }
@@ -27,7 +28,12 @@ export function row(heading, ...children) {
 }
 
 export const notes = (lines) =>
-  lines.length > 0 && h("ul.notes", {}, lines.map((line) => h("li", {}, line)));
+  lines.length > 0 &&
+  h(
+    "ul.notes",
+    {},
+    lines.map((line) => h("li", {}, line)),
+  );
 
 export const button = (classes, label, action) =>
   h(`button.${classes}`, { type: "button", onclick: reporting(action) }, label);

@@ -29,7 +29,10 @@ export const putAway = (entries) => setFiles(state.files.filter((entry) => !entr
 
 export function readWith(entry, options) {
   const reading = Promise.resolve(entry.reading).then(async () => {
-    const result = await read(entry, options).then((upload) => ({ upload }), (error) => ({ problem: error.message }));
+    const result = await read(entry, options).then(
+      (upload) => ({ upload }),
+      (error) => ({ problem: error.message }),
+    );
     if (result.upload) release(entry.upload);
     change(entry, { problem: null, ...result, isReading: entry.reading !== reading });
   });
@@ -39,13 +42,15 @@ export function readWith(entry, options) {
 
 /** The ids of these files, once each is on the server as the page shows it. */
 export function readyIds(entries) {
-  return Promise.all(entries.map(async (entry) => {
-    await entry.reading;
-    if (await hasChanged(entry)) throw changedOnDisk(entry);
-    if (!entry.problem && !(await held(entry.upload.id))) await readWith(entry, entry.options);
-    if (entry.problem) throw new Error(`${entry.name} is not read. ${entry.problem}`);
-    return entry.upload.id;
-  }));
+  return Promise.all(
+    entries.map(async (entry) => {
+      await entry.reading;
+      if (await hasChanged(entry)) throw changedOnDisk(entry);
+      if (!entry.problem && !(await held(entry.upload.id))) await readWith(entry, entry.options);
+      if (entry.problem) throw new Error(`${entry.name} is not read. ${entry.problem}`);
+      return entry.upload.id;
+    }),
+  );
 }
 
 export const hasContentOf = ({ source }, entry) => entry.upload?.sha256 === source.sha256;
@@ -65,13 +70,21 @@ async function read(entry, options) {
   if (!entry.file) throw new Error("The server no longer has it. Add it again.");
   if (entry.file.size > most * 1e6) throw new Error(`The file is over this server's limit of ${most} MB.`);
   const body = new FormData();
-  body.append("file", new Blob([await entry.file.arrayBuffer().catch(() => Promise.reject(changedOnDisk(entry)))]), entry.name);
+  // Read here, since a failure to read it while sending looks like a failure of the server.
+  const bytes = await entry.file.arrayBuffer().catch(() => Promise.reject(changedOnDisk(entry)));
+  body.append("file", new Blob([bytes]), entry.name);
   return call(`files?${query}`, { method: "POST", body });
 }
 
 /** A browser refuses to read a file that has been saved since it was chosen. */
 const hasChanged = ({ file }) =>
-  file?.slice(0, 1).arrayBuffer().then(() => false, (error) => error.name !== "NotFoundError");
+  file
+    ?.slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => false,
+      (error) => error.name !== "NotFoundError",
+    );
 
 const changedOnDisk = ({ name }) => new Error(`${name} has changed on disk since you added it. Add it again.`);
 
@@ -87,6 +100,9 @@ function change(entry, changes) {
 }
 
 function setFiles(files) {
-  keep("files", files.filter(({ upload, problem }) => upload && !problem).map(({ upload }) => upload.id));
+  keep(
+    "files",
+    files.filter(({ upload, problem }) => upload && !problem).map(({ upload }) => upload.id),
+  );
   update({ files });
 }

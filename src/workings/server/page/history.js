@@ -41,7 +41,8 @@ export function setUpHistory() {
 export function resultView({ status, display, answer, review }) {
   const isTheirs = review?.decision === "correct";
   const figure = (isTheirs ? review.answer : (display ?? answer ?? review?.answer))?.replace(/^.*\n[^]*/, "a table");
-  if (review) return h(`span.result.${review.decision}`, {}, review.decision === "reject" ? h("s", {}, figure) : `= ${figure}`);
+  if (review)
+    return h(`span.result.${review.decision}`, {}, review.decision === "reject" ? h("s", {}, figure) : `= ${figure}`);
   return h(`span.result.${status}`, {}, STATES[status] ?? `= ${figure}`);
 }
 
@@ -73,21 +74,30 @@ function draw() {
   const focused = runs.contains(document.activeElement) && document.activeElement.hash;
   byId("show-history").ariaPressed = String(!list);
   byId("show-queue").ariaPressed = String(Boolean(list));
-  for (const [id, target] of [["new", ""], ["show-recipes", "recipes"]]) {
+  for (const [id, target] of [
+    ["new", ""],
+    ["show-recipes", "recipes"],
+  ]) {
     Object.assign(byId(id), { href: href({ view: target }), ariaCurrent: String(view === target) });
   }
   const none = list ? "Nothing is waiting. A run comes here when it is not sure." : "Your runs will be listed here.";
-  const items = listed.runs.length ? listed.runs.map(entry) : [h("li.faint", {}, search ? "No run mentions that." : none)];
-  fill(runs, items.map((item, at) => (item.isEqualNode(runs.children[at]) ? runs.children[at] : item)));
+  const items = listed.runs.length
+    ? listed.runs.map(entry)
+    : [h("li.faint", {}, search ? "No run mentions that." : none)];
+  fill(
+    runs,
+    items.map((item, at) => (item.isEqualNode(runs.children[at]) ? runs.children[at] : item)),
+  );
   [...runs.querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
   byId("older").hidden = !listed.hasMore;
 }
 
 function entry(run) {
   const date = new Date(run.created);
-  const when = date.toDateString() === new Date().toDateString()
-    ? date.toLocaleTimeString([], { timeStyle: "short" })
-    : date.toLocaleDateString([], { day: "numeric", month: "short" });
+  const when =
+    date.toDateString() === new Date().toDateString()
+      ? date.toLocaleTimeString([], { timeStyle: "short" })
+      : date.toLocaleDateString([], { day: "numeric", month: "short" });
   const tags = [VERDICTS[run.review?.decision], RELATIONS[run.relation], run.follows && "follow-up", ...run.files];
   const link = h(
     "a",

@@ -29,21 +29,27 @@ const SQL = tokens(
 );
 
 export function listing({ program, language, steps = [], findings = [], scores = [], error }, layout) {
-  const lines = program.trimEnd().split(/\r?\n/).map((text, index) => {
-    const onLine = (item) => item?.line === index + 1;
-    const values = steps.filter(onLine).map((step) => valueText(step.value)).join(", ");
-    const remarks = [...findings, error].filter(onLine);
-    const state = onLine(error) ? "broken" : remarks.length ? "doubted" : "";
-    return h(
-      `li.${state}`,
-      {},
-      h("code", {}, highlighted(text, language === "sql" ? SQL : PYTHON)),
-      values && h("span.value", { title: clipped(values, 1000) }, clipped(values, VALUE_WIDTH)),
-      scores.filter(onLine).map(({ score }) => h("span.score", {}, `judge ${Math.round(score * 100)}%`)),
-      layout?.rows[index + 1]?.map((text) => h("p.row-step", {}, text)),
-      remarks.map((remark) => h("p.remark", {}, plain(remark.message))),
-    );
-  });
+  const lines = program
+    .trimEnd()
+    .split(/\r?\n/)
+    .map((text, index) => {
+      const onLine = (item) => item?.line === index + 1;
+      const values = steps
+        .filter(onLine)
+        .map((step) => valueText(step.value))
+        .join(", ");
+      const remarks = [...findings, error].filter(onLine);
+      const state = onLine(error) ? "broken" : remarks.length ? "doubted" : "";
+      return h(
+        `li.${state}`,
+        {},
+        h("code", {}, highlighted(text, language === "sql" ? SQL : PYTHON)),
+        values && h("span.value", { title: clipped(values, 1000) }, clipped(values, VALUE_WIDTH)),
+        scores.filter(onLine).map(({ score }) => h("span.score", {}, `judge ${Math.round(score * 100)}%`)),
+        layout?.rows[index + 1]?.map((text) => h("p.row-step", {}, text)),
+        remarks.map((remark) => h("p.remark", {}, plain(remark.message))),
+      );
+    });
   return h("ol.listing", { ariaLabel: "Program" }, lines);
 }
 

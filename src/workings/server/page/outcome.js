@@ -21,7 +21,8 @@ export function outcomeView(sheet) {
   return [
     h("div.verdict", {}, h("div", {}, headline(sheet, stands)), hasDoubt && confidence(run)),
     sheet.original && origin(sheet),
-    sheet.original?.is_overruled && sheet.original.relation === "replayed" &&
+    sheet.original?.is_overruled &&
+      sheet.original.relation === "replayed" &&
       h("p.problem", {}, "This program's answer was found wrong in the original run's review."),
     stands && run.explanation && h("p.prose", {}, run.explanation),
     run && [looseFindings(run), run.assumptions.map((assumption) => h("p.remark", {}, `Assumed: ${assumption}`))],
@@ -37,12 +38,23 @@ function headline(sheet, stands) {
   const stamp = (text) => h("p.stamp", {}, text);
   const own = (sheet.candidates[sheet.own_leader] ?? layout)?.brief;
   const overruled = own && h("p.faint", {}, "The program gave ", h("s", {}, own), ".");
-  if (stands) return [answerView(run.answer, layout), review && stamp(review.candidate === null ? "Approved" : "Chosen in review")];
+  if (stands)
+    return [
+      answerView(run.answer, layout),
+      review && stamp(review.candidate === null ? "Approved" : "Chosen in review"),
+    ];
   if (review?.decision === "correct") return [figure(review.answer), stamp("Corrected in review"), overruled];
   if (review) return [title("Rejected in review"), overruled];
-  if (!run) return [title("Stopped"), h("p", {}, "It ended before it had an answer, unless it is still going in another program.")];
+  if (!run)
+    return [
+      title("Stopped"),
+      h("p", {}, "It ended before it had an answer, unless it is still going in another program."),
+    ];
   if (neededFact(sheet)) return title("A fact is missing");
-  return [title(status === "failed" ? "No answer" : "Not sure enough to say"), h("p", {}, plain(run.reason ?? run.error.message))];
+  return [
+    title(status === "failed" ? "No answer" : "Not sure enough to say"),
+    h("p", {}, plain(run.reason ?? run.error.message)),
+  ];
 }
 
 function confidence({ confidence: share, calibrated, status, candidates, findings }) {
@@ -50,21 +62,37 @@ function confidence({ confidence: share, calibrated, status, candidates, finding
   const gauge = h("span.gauge");
   gauge.style.setProperty("--share", `${share * 100}%`);
   const agreed = candidates.filter(({ vote }) => vote === "for").length;
-  const vote = candidates.length > 1 ? `${agreed} of ${candidates.length} attempts gave this answer` : "There was one attempt, with nothing to compare it with";
+  const vote =
+    candidates.length > 1
+      ? `${agreed} of ${candidates.length} attempts gave this answer`
+      : "There was one attempt, with nothing to compare it with";
+  const doubts = findings.length ? count(findings.length, "doubt") : "no doubt";
   const meaning = calibrated
     ? `In tests of this model on such questions, about ${percent} in 100 answers like this were right.`
     : "It is a rough guide: it has not been measured for this model on such questions.";
   return h(
     `details.confidence.${share < DOUBTFUL_BELOW || status === "abstained" ? "doubtful" : ""}`,
     {},
-    h("summary", {}, h("b", {}, `${percent}%`), " confidence", gauge, h("u", {}, calibrated ? "Measured for this model" : "A rough guide"), h("u", {}, ". Why?")),
-    h("p", {}, `This is the chance that the answer is right. ${vote}, and the checks raised ${findings.length ? count(findings.length, "doubt") : "no doubt"}. ${meaning}`),
+    h(
+      "summary",
+      {},
+      h("b", {}, `${percent}%`),
+      " confidence",
+      gauge,
+      h("u", {}, calibrated ? "Measured for this model" : "A rough guide"),
+      h("u", {}, ". Why?"),
+    ),
+    h("p", {}, `This is the chance that the answer is right. ${vote}, and the checks raised ${doubts}. ${meaning}`),
   );
 }
 
 function origin({ original: { id, relation, brief, is_same: isSame, is_deleted: isDeleted }, layout }) {
   const link = isDeleted ? "a run that has been deleted" : h("a", { href: href({ view: id }) }, "the original run");
-  const opening = { replayed: "A rerun of ", edited: [h("b", {}, "Edited program"), ", from "], retried: "Asked again after " };
+  const opening = {
+    replayed: "A rerun of ",
+    edited: [h("b", {}, "Edited program"), ", from "],
+    retried: "Asked again after ",
+  };
   const change = isSame ? "the same answer" : brief === layout?.brief ? "other figures" : brief;
   return h("p.origin", {}, opening[relation], link, brief && layout?.brief ? `, which gave ${change}.` : ".");
 }
@@ -74,7 +102,8 @@ const downloads = ({ id, answer }) =>
     "div.links",
     {},
     button("quiet.link", "Save as a workbook", () => download(`runs/${id}/answer.xlsx`, `answer-${id}.xlsx`)),
-    answer.type === "table" && button("quiet.link", "Save as CSV", () => download(`runs/${id}/answer.csv`, `answer-${id}.csv`)),
+    answer.type === "table" &&
+      button("quiet.link", "Save as CSV", () => download(`runs/${id}/answer.csv`, `answer-${id}.csv`)),
   );
 
 function wayOn(sheet) {
@@ -84,12 +113,22 @@ function wayOn(sheet) {
   const askAgain = (fact) =>
     state.info.store
       ? begin(`runs/${id}/retry`, { fact })
-      : begin("ask", { question: [question, fact].join("\n").trim(), context, data: files.map((file) => `${file.upload_id}`) });
+      : begin("ask", {
+          question: [question, fact].join("\n").trim(),
+          context,
+          data: files.map((file) => `${file.upload_id}`),
+        });
   if (neededFact(sheet)) {
     const fact = h("input", { required: true });
     const label = h("label.fact", {}, `The model asks for: ${neededFact(sheet)}`, fact);
-    return form(() => askAgain(`${neededFact(sheet).replace(/[.?]$/, "")}: ${fact.value}`), label, [h("button.primary", {}, "Go on")]);
+    return form(() => askAgain(`${neededFact(sheet).replace(/[.?]$/, "")}: ${fact.value}`), label, [
+      h("button.primary", {}, "Go on"),
+    ]);
   }
   if (!["failed", "unfinished"].includes(status)) return null;
-  return form(() => askAgain(), [], [h("button.primary", {}, "Ask again"), button("", "Change the question", () => suggest(question))]);
+  return form(
+    () => askAgain(),
+    [],
+    [h("button.primary", {}, "Ask again"), button("", "Change the question", () => suggest(question))],
+  );
 }

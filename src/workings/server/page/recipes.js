@@ -21,7 +21,11 @@ export function recipesView() {
   if (!state.recipe) update({ recipe: recall("recipe") });
   watch(["recipe", "files"], () => fill(running, state.recipe ? runForm(state.recipe) : invitation()), state.visit);
   watch(["recipe"], () => fill(result, state.recipe?.result && resultRows(state.recipe)), state.visit);
-  if (state.info.store) saveForm().then((made) => fill(saving, made), (error) => fill(saving, h("p.problem", {}, error.message)));
+  if (state.info.store)
+    saveForm().then(
+      (made) => fill(saving, made),
+      (error) => fill(saving, h("p.problem", {}, error.message)),
+    );
   return [
     h("article.sheet", { ariaLabel: "Run a recipe" }, row("Run", running), result),
     state.info.store && h("article.sheet", { ariaLabel: "Save a recipe" }, row("Save", saving)),
@@ -50,17 +54,29 @@ function runForm(recipe) {
   const boxes = entries.map((_, at) => h("input", { type: "checkbox", checked: at >= entries.length - inputs.length }));
   const typed = (recipe.typed ??= {});
   const field = ([key, value]) =>
-    h("label", {}, key, h("input", { value: typed[key] ?? value, required: true, oninput: (event) => void (typed[key] = event.target.value) }));
+    h(
+      "label",
+      {},
+      key,
+      h("input", {
+        value: typed[key] ?? value,
+        required: true,
+        oninput: (event) => void (typed[key] = event.target.value),
+      }),
+    );
 
   async function run() {
     const data = await readyIds(entries.filter((_, at) => boxes[at].checked));
-    update({ recipe: { ...recipe, result: await call("recipes/sheet", { json: { recipe: text, data, parameters: typed } }) } });
+    update({
+      recipe: { ...recipe, result: await call("recipes/sheet", { json: { recipe: text, data, parameters: typed } }) },
+    });
     runsChanged();
   }
   const content = [
     h("h2", {}, name),
     notes(questions),
-    inputs.length > 0 && h("p", {}, `It reads ${inputs.join(" and ")}. `, entries.length ? "Run it on:" : "Add the new files above."),
+    inputs.length > 0 &&
+      h("p", {}, `It reads ${inputs.join(" and ")}. `, entries.length ? "Run it on:" : "Add the new files above."),
     entries.map((entry, at) => tick(boxes[at], entry.name)),
     h("div.fields", {}, Object.entries(parameters).map(field)),
   ];
@@ -68,18 +84,42 @@ function runForm(recipe) {
 }
 
 function resultRows({ name, result: { drift, answers, checks, inputs, reports } }) {
-  const report = (ending) => () => save(Uint8Array.from(atob(reports[ending]), (c) => c.charCodeAt(0)), `${name.replace(/\.toml$/i, "")}.${ending}`);
+  const report = (ending) => () =>
+    save(
+      Uint8Array.from(atob(reports[ending]), (c) => c.charCodeAt(0)),
+      `${name.replace(/\.toml$/i, "")}.${ending}`,
+    );
   return [
-    row("Files", inputs.map((input) => h("p", {}, h("b", {}, input.given), input.given !== input.name && h("span.faint", {}, ` · in place of ${input.name}`)))),
+    row(
+      "Files",
+      inputs.map((input) =>
+        h(
+          "p",
+          {},
+          h("b", {}, input.given),
+          input.given !== input.name && h("span.faint", {}, ` · in place of ${input.name}`),
+        ),
+      ),
+    ),
     row(
       "Drift",
       !answers.length && h("p.outcome.abstained", {}, "Stopped, with no figures"),
-      drift.length ? drift.map(({ message, stops }) => h(stops ? "p.problem" : "p.remark", {}, plain(message))) : h("p", {}, "None. The files are as the recipe expects."),
+      drift.length
+        ? drift.map(({ message, stops }) => h(stops ? "p.problem" : "p.remark", {}, plain(message)))
+        : h("p", {}, "None. The files are as the recipe expects."),
     ),
     row("Checks", notes(checks.map((check) => `Passed: ${check}`))),
-    row("Figures", answers.map(answerView), answers.length > 0 && h(
-      "div.links", {}, button("quiet.link", "Save as a workbook", report("xlsx")), button("quiet.link", "Save for an auditor", report("html")),
-    )),
+    row(
+      "Figures",
+      answers.map(answerView),
+      answers.length > 0 &&
+        h(
+          "div.links",
+          {},
+          button("quiet.link", "Save as a workbook", report("xlsx")),
+          button("quiet.link", "Save for an auditor", report("html")),
+        ),
+    ),
   ];
 }
 
@@ -98,7 +138,9 @@ function answerView({ run_id: id, previous_id: previous, title, figures, error, 
 
 async function saveForm() {
   const wanted = state.drafts.get("recipe");
-  const pages = await Promise.all([`limit=${RUNS_OFFERED}`, wanted && `search=${wanted}`].filter(Boolean).map((query) => call(`runs?${query}`)));
+  const pages = await Promise.all(
+    [`limit=${RUNS_OFFERED}`, wanted && `search=${wanted}`].filter(Boolean).map((query) => call(`runs?${query}`)),
+  );
   const stands = ({ status, review }) => (review ? review.decision === "approve" : status === "answered");
   const runs = [...new Map(pages.flatMap((page) => page.runs).map((run) => [run.id, run])).values()].filter(stands);
   if (!runs.length) return h("p.faint", {}, "Questions that have been answered can be saved here as a recipe.");
@@ -106,14 +148,23 @@ async function saveForm() {
   const name = h("input", { value: "recipe", required: true });
 
   async function make() {
-    const ids = runs.filter((_, at) => boxes[at].checked).map(({ id }) => id).reverse();
+    const ids = runs
+      .filter((_, at) => boxes[at].checked)
+      .map(({ id }) => id)
+      .reverse();
     if (!ids.length) throw new Error("Tick the questions to save.");
     const { recipe } = await call("recipes", { json: { runs: ids } });
     const file = `${name.value.replace(/\.toml$/i, "")}.toml`;
     save(recipe, file);
     await useRecipe(file, recipe);
   }
-  const choices = runs.map((run, at) => tick(boxes[at], run.question, " ", resultView(run), h("span.faint", {}, ` ${run.files.join(", ")}`)));
-  const content = [h("h2", {}, "Save questions as a recipe"), h("div.choices", {}, choices), h("div.fields", {}, h("label", {}, "Name", name))];
+  const choices = runs.map((run, at) =>
+    tick(boxes[at], run.question, " ", resultView(run), h("span.faint", {}, ` ${run.files.join(", ")}`)),
+  );
+  const content = [
+    h("h2", {}, "Save questions as a recipe"),
+    h("div.choices", {}, choices),
+    h("div.fields", {}, h("label", {}, "Name", name)),
+  ];
   return form(make, content, [h("button.primary", {}, "Save the recipe")]);
 }

@@ -17,9 +17,12 @@ export function rerunViews(sheet) {
   async function rerun(program, signal) {
     await Promise.all(state.files.map((entry) => entry.reading));
     const idOf = async (entry, at) => (entry ? (await readyIds([entry]))[0] : files[at].upload_id);
-    const replaced = state.files.filter((entry) => !chosen.includes(entry) && files.some((file) => hasContentOf(file, entry)));
+    const replaced = state.files.filter(
+      (entry) => !chosen.includes(entry) && files.some((file) => hasContentOf(file, entry)),
+    );
     const ids = await Promise.all(chosen.map(idOf));
-    if (ids.includes(null)) throw new Error(`Add ${files[ids.indexOf(null)].name} again, or a newer file to use in its place.`);
+    if (ids.includes(null))
+      throw new Error(`Add ${files[ids.indexOf(null)].name} again, or a newer file to use in its place.`);
     if (state.info.store) await begin(`runs/${id}/replay`, { program, data: chosen.some(Boolean) ? ids : [] }, signal);
     else await begin("exec", { program: program ?? run.program, language: run.language, data: ids }, signal);
     putAway(replaced);
@@ -36,13 +39,25 @@ export function rerunViews(sheet) {
       filesView.querySelectorAll("select")[at].focus();
     };
     const hasChoice = run?.program && state.files.some((entry) => !files.some((file) => isReadBy(file, entry)));
-    const lines = files.map((file, at) => h("div.input", {}, fileText(file), hasChoice && choice(file, chosen[at], choose(at))));
+    const lines = files.map((file, at) =>
+      h("div.input", {}, fileText(file), hasChoice && choice(file, chosen[at], choose(at))),
+    );
     const hint = h("p.faint", {}, "It is read as before, apart from any reading options that you set on it.");
-    fill(filesView, hasChoice ? form(() => rerun(), [lines, hint], [h("button.primary", {}, `Rerun${target}`)]) : lines);
+    fill(
+      filesView,
+      hasChoice ? form(() => rerun(), [lines, hint], [h("button.primary", {}, `Rerun${target}`)]) : lines,
+    );
     if (run?.program && !hasChoice) lines.at(-1).append(h("span.hint", {}, "Drop in a newer file to rerun on it"));
   }
 
-  watch(["files"], () => ((chosen = standIns(files, state.files)), draw()), state.visit);
+  watch(
+    ["files"],
+    () => {
+      chosen = standIns(files, state.files);
+      draw();
+    },
+    state.visit,
+  );
   return { files: filesView, program: run?.program && programView(sheet, runEdit, rerun) };
 }
 
@@ -60,7 +75,12 @@ function standIns(files, entries) {
 
 function fileText({ name, source }) {
   const facts = [name !== source.name && `in place of ${source.name}`, optionsText(source.options)].filter(Boolean);
-  return h("p", { title: `SHA-256 ${source.sha256}` }, h("b", {}, name), facts.map((fact) => h("span.faint", {}, ` · ${fact}`)));
+  return h(
+    "p",
+    { title: `SHA-256 ${source.sha256}` },
+    h("b", {}, name),
+    facts.map((fact) => h("span.faint", {}, ` · ${fact}`)),
+  );
 }
 
 function choice(file, current, choose) {
@@ -74,16 +94,26 @@ function choice(file, current, choose) {
 function programView({ id, run, layout }, submit, rerun) {
   const view = h("div.program");
   const key = `${id} program`;
-  const read = () => fill(view, listing(run, layout), button("quiet.link", "Edit and rerun", () => edit().focus()));
+  const read = () =>
+    fill(
+      view,
+      listing(run, layout),
+      button("quiet.link", "Edit and rerun", () => edit().focus()),
+    );
 
   function edit() {
     const starting = new AbortController();
     const editor = h("textarea.editor", {
       value: state.drafts.get(key) ?? run.program,
       rows: Math.min(run.program.split("\n").length + 1, 30),
-      required: true, spellcheck: false, autocapitalize: "off", ariaLabel: "Program",
+      required: true,
+      spellcheck: false,
+      autocapitalize: "off",
+      ariaLabel: "Program",
       oninput: () => state.drafts.set(key, editor.value),
-      onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) ? submit.click() : undefined,
+      onkeydown: (event) => {
+        if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit.click();
+      },
     });
     function cancel() {
       starting.abort();

@@ -15,7 +15,11 @@ export function reviewView(sheet) {
   const view = h("div.review");
   const open = () => fill(view, review && verdictText(review), verdictForm(sheet));
   if (state.drafts.has(`${id} review`) || (status === "abstained" && !review && !neededFact(sheet))) return open();
-  const links = h("div.links", {}, button("quiet.link", review ? "Change the verdict" : "Give a verdict", () => open().querySelector("input").focus()));
+  const links = h(
+    "div.links",
+    {},
+    button("quiet.link", review ? "Change the verdict" : "Give a verdict", () => open().querySelector("input").focus()),
+  );
   if (review) offerNext(links).catch(() => {});
   return fill(view, review && verdictText(review), links);
 }
@@ -42,6 +46,7 @@ function verdictForm(sheet) {
   const [typed, note] = [h("input", { value: draft.answer }), h("input", { value: draft.note })];
   const problem = h("p.problem", { role: "alert" });
   const controls = h("fieldset");
+  const keepDraft = () => state.drafts.set(key, { answer: typed.value, note: note.value });
 
   const decide = reporting(async (verdict) => {
     controls.disabled = true;
@@ -51,7 +56,7 @@ function verdictForm(sheet) {
       await refresh(id);
     } catch (error) {
       if (error.status !== 409) throw error;
-      state.drafts.set(key, { answer: typed.value, note: note.value });
+      keepDraft();
       await refresh(id);
       byId("problem").textContent = `Your verdict was not saved. ${error.message}`;
       byId("problem").scrollIntoView({ block: "center" });
@@ -60,11 +65,15 @@ function verdictForm(sheet) {
     }
   }, problem);
 
-  const choice = (style, label, verdict) => h(`button.${style}`, { type: "button", onclick: () => decide(verdict()) }, label);
+  const choice = (style, label, verdict) =>
+    h(`button.${style}`, { type: "button", onclick: () => decide(verdict()) }, label);
   const offers = rivals(sheet).map(({ answer, layout, candidate }) => {
     const [style, verb, decision] = candidate === null ? ["primary", "Approve", "approve"] : ["", "Choose", "correct"];
     const name = layout.tables.length ? "this table" : clipped(layout.brief, 40);
-    return { table: layout.tables.length > 0 && answerView(answer, layout), control: choice(style, `${verb} ${name}`, () => ({ decision, candidate })) };
+    return {
+      table: layout.tables.length > 0 && answerView(answer, layout),
+      control: choice(style, `${verb} ${name}`, () => ({ decision, candidate })),
+    };
   });
   const correct = choice("primary", "Save correction", () => ({ decision: "correct", answer: typed.value.trim() }));
   const reject = choice("", "Reject", () => ({ decision: "reject" }));
@@ -75,7 +84,10 @@ function verdictForm(sheet) {
     for (const control of [...offers.map((offer) => offer.control), reject]) control.disabled = hasTyped;
     correct.disabled = !hasTyped;
   }
-  controls.oninput = () => (state.drafts.set(key, { answer: typed.value, note: note.value }), draw());
+  controls.oninput = () => {
+    keepDraft();
+    draw();
+  };
   typed.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && correct.click());
   draw();
   return fill(
@@ -83,7 +95,13 @@ function verdictForm(sheet) {
     offers.map(({ table, control }) => table && h("div.offer", {}, table, control)),
     h("div.fields", {}, h("label", {}, "The right answer, if it is another", typed), h("label", {}, "Note", note)),
     problem,
-    h("div.actions", {}, offers.map(({ table, control }) => !table && control), correct, reject),
+    h(
+      "div.actions",
+      {},
+      offers.map(({ table, control }) => !table && control),
+      correct,
+      reject,
+    ),
   );
 }
 

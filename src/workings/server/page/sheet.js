@@ -65,7 +65,13 @@ function checks(report) {
 
 function record({ id, run, can_be_followed: stands }) {
   const { calls, cost } = run?.usage ?? {};
-  const facts = [id, run?.model, calls && count(calls, "call"), cost && `$${cost.toFixed(4)}`, run && `${run.seconds.toFixed(1)} s`];
+  const facts = [
+    id,
+    run?.model,
+    calls && count(calls, "call"),
+    cost && `$${cost.toFixed(4)}`,
+    run && `${run.seconds.toFixed(1)} s`,
+  ];
   async function remove() {
     if (!confirm("Delete this run, with its trail and its files? Follow-ups to it can then not be rerun.")) return;
     await request(`runs/${id}`, { method: "DELETE" });
@@ -76,13 +82,19 @@ function record({ id, run, can_be_followed: stands }) {
     "div.record",
     {},
     h("span", {}, facts.filter(Boolean).join(" · ")),
-    state.info.store && h(
-      "div",
-      {},
-      stands && h("a.quiet", { href: href({ view: "recipes" }), onclick: () => state.drafts.set("recipe", id) }, "Make a recipe"),
-      run && button("quiet", "Save for an auditor", () => download(`runs/${id}/record.html`, `record-${id}.html`)),
-      button("quiet", "Save trail", () => download(`runs/${id}/events`, `${id}.json`)),
-      button("quiet", "Delete", remove),
-    ),
+    state.info.store &&
+      h(
+        "div",
+        {},
+        stands &&
+          h(
+            "a.quiet",
+            { href: href({ view: "recipes" }), onclick: () => state.drafts.set("recipe", id) },
+            "Make a recipe",
+          ),
+        run && button("quiet", "Save for an auditor", () => download(`runs/${id}/record.html`, `record-${id}.html`)),
+        button("quiet", "Save trail", () => download(`runs/${id}/events`, `${id}.json`)),
+        button("quiet", "Delete", remove),
+      ),
   );
 }

@@ -49,7 +49,10 @@ async function showOrExplain(id, visit) {
   } catch (error) {
     if (visit.aborted) return;
     const problem = h("p.problem", { role: "alert" }, error.message);
-    place({ status: "missing", earlier: [] }, h("div.missing", { tabIndex: -1 }, problem, button("", "Try again", open)));
+    place(
+      { status: "missing", earlier: [] },
+      h("div.missing", { tabIndex: -1 }, problem, button("", "Try again", open)),
+    );
   }
 }
 
@@ -73,7 +76,8 @@ async function show(id, signal) {
     runsChanged();
   }
   const isOverruled = sheet.review && !sheet.can_be_followed;
-  byId("announcer").textContent = sheet.run?.answer && !isOverruled ? `Answer: ${sheet.layout.brief}` : "The run has ended.";
+  byId("announcer").textContent =
+    sheet.run?.answer && !isOverruled ? `Answer: ${sheet.layout.brief}` : "The run has ended.";
   place(sheet, sheetView(sheet));
 }
 

@@ -30,14 +30,20 @@ export function setUpTray() {
 
 function draw() {
   for (const entry of state.files) if (!views.has(entry)) views.set(entry, fileView(entry));
-  fill(byId("files"), state.files.map((entry) => views.get(entry).draw()));
+  fill(
+    byId("files"),
+    state.files.map((entry) => views.get(entry).draw()),
+  );
 }
 
 function fileView(entry) {
   const [status, report] = [h("span.faint"), h("div.report")];
   const summary = h("summary", {}, h("b", {}, entry.name), status);
   const details = h("details", { open: true }, summary, report, optionsView(entry));
-  const remove = button("quiet.remove", "Remove", () => (byId("question").focus(), removeFile(entry)));
+  const remove = button("quiet.remove", "Remove", () => {
+    byId("question").focus();
+    return removeFile(entry);
+  });
   remove.ariaLabel = `Remove ${entry.name}`;
   const item = h("li", { ariaLabel: entry.name }, details, remove);
 
@@ -52,7 +58,10 @@ function fileView(entry) {
       const size = isOne ? tableSize(upload.tables[0]) : count(upload.tables.length, "table");
       const facts = [size, optionsText(upload.options), entry.replaces && "in place of the earlier one"];
       status.textContent = facts.filter(Boolean).join(" · ");
-      fill(report, upload.tables.map((table) => tableView(table, isOne)));
+      fill(
+        report,
+        upload.tables.map((table) => tableView(table, isOne)),
+      );
     }
     return item;
   }
@@ -63,14 +72,21 @@ const tableSize = (table) => `${count(table.rows, "row")}, ${count(table.columns
 
 const tableView = (table, isOnlyOne) => [
   !isOnlyOne && h("p", {}, table.name, h("span.faint", {}, ` · ${tableSize(table)}`)),
-  h("ul.columns", {}, table.columns.map(({ name, type }) => h("li", {}, name, h("span.faint", {}, ` ${type}`)))),
+  h(
+    "ul.columns",
+    {},
+    table.columns.map(({ name, type }) => h("li", {}, name, h("span.faint", {}, ` ${type}`))),
+  ),
   notes(table.notes.map(plain)),
 ];
 
 function optionsView(entry) {
   const controls = state.info.reading.map((option) => [option, control(option, entry.options[option.name])]);
-  const fields = h("div.fields", {}, controls.map(([{ name, meaning }, field]) =>
-    h("label", {}, controlName(name), field, h("small", {}, meaning))));
+  const fields = h(
+    "div.fields",
+    {},
+    controls.map(([{ name, meaning }, field]) => h("label", {}, controlName(name), field, h("small", {}, meaning))),
+  );
   const valueOf = ({ kind }, { value }) => (kind === "list" ? value.split("\n").filter((line) => line.trim()) : value);
   fields.onchange = () => {
     const chosen = controls.map(([option, field]) => [option.name, valueOf(option, field)]);
@@ -91,7 +107,8 @@ function control({ name, kind, choices }, value = "") {
     const placeholder = name === "column_type" ? "Code=text" : "One on each line";
     return h("textarea", { value: [value].flat().join("\n"), rows: 1, placeholder });
   }
-  if (kind !== "choice") return h("input", { value, placeholder: "Detect", inputMode: kind === "number" ? "numeric" : "text" });
+  if (kind !== "choice")
+    return h("input", { value, placeholder: "Detect", inputMode: kind === "number" ? "numeric" : "text" });
   const option = (choice) => h("option", { value: choice, selected: choice === value }, choiceName(name, choice));
   return h("select", {}, h("option", { value: "" }, "Detect"), choices.map(option));
 }

@@ -22,7 +22,9 @@ export function valueText(value) {
   if (typeof value === "string") return value;
   if (isTable(value)) return `${count(value.rows.length, "row")} × ${count(value.columns.length, "column")}`;
   if (Array.isArray(value)) return `[${value.map(valueText).join(", ")}]`;
-  return `{${Object.entries(value).map(([key, item]) => `${key}: ${valueText(item)}`).join(", ")}}`;
+  return `{${Object.entries(value)
+    .map(([key, item]) => `${key}: ${valueText(item)}`)
+    .join(", ")}}`;
 }
 
 export const answerText = (answer) => (isTable(answer.value) ? valueText(answer.value) : answer.display);
@@ -40,7 +42,12 @@ export function artifactView(run, { name, media_type: type }) {
   const path = `runs/${run.id}/artifacts/${encodeURIComponent(name)}`;
   const image = IMAGE.test(type) && h("img", { alt: `${name}, drawn by the program` });
   if (image) loadImage(image, path, type).catch(() => image.remove());
-  return h("figure", {}, image, button("quiet.link", `Save ${name}`, () => download(path, name)));
+  return h(
+    "figure",
+    {},
+    image,
+    button("quiet.link", `Save ${name}`, () => download(path, name)),
+  );
 }
 
 export function figure(text, unit) {
@@ -52,8 +59,21 @@ export function figure(text, unit) {
 /** A table of the server's text. A figure that its format has rounded shows its digits on hover. */
 export function grid(columns) {
   const cell = (tag, column, text, title = "") => h(`${tag}.${column.is_numeric ? "number" : ""}`, { title }, text);
-  const line = (_, at) => h("tr", {}, columns.map((column) => cell("td", column, column.cells[at], column.is_numeric ? column.in_full?.[at] : "")));
-  const head = h("thead", {}, h("tr", {}, columns.map((column) => cell("th", column, column.name))));
+  const line = (_, at) =>
+    h(
+      "tr",
+      {},
+      columns.map((column) => cell("td", column, column.cells[at], column.is_numeric ? column.in_full?.[at] : "")),
+    );
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      columns.map((column) => cell("th", column, column.name)),
+    ),
+  );
   return h("div.table", { tabIndex: 0 }, h("table", {}, head, h("tbody", {}, columns[0]?.cells.map(line))));
 }
 

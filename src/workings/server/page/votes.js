@@ -7,7 +7,11 @@ import { plain, strategyMeaning, strategyName } from "./wording.js";
 
 /** A run that is still going has no `layouts` yet. */
 export const votes = (candidates, layouts = [], chosen = null) =>
-  h("ol.votes", {}, candidates.map((candidate, at) => h("li", {}, vote(candidate, layouts[at], at === chosen))));
+  h(
+    "ol.votes",
+    {},
+    candidates.map((candidate, at) => h("li", {}, vote(candidate, layouts[at], at === chosen))),
+  );
 
 function vote(candidate, layout, isChosen) {
   const { answer, error, needs, repairs, findings, strategy } = candidate;

@@ -20,7 +20,10 @@ const CHOICES = {
 const STRATEGIES = {
   auto: ["Several, cross-checked"],
   program: ["Python program", "The model wrote a program, and the sandbox ran it."],
-  lifted: ["Words, then computed", "The model reasoned in words. Its arithmetic was lifted out of them and run as a program, so no sum is the model's own."],
+  lifted: [
+    "Words, then computed",
+    "The model reasoned in words. Its arithmetic was lifted out of them and run as a program, so no sum is the model's own.",
+  ],
   planned: ["Plan, then program", "The model made a plan in words, and then wrote a program."],
   sql: ["SQL query", "The model wrote a query, and the sandbox ran it on your tables."],
   formula: ["Spreadsheet formula", "The model wrote a formula, and the sandbox calculated it."],
@@ -53,20 +56,24 @@ export const strategyName = (name) => STRATEGIES[name]?.[0] ?? name;
 export const strategyMeaning = (name) => STRATEGIES[name]?.[1];
 
 export const optionsText = (options) =>
-  Object.entries(options).map(([name, value]) => `${controlName(name)}: ${CHOICES[name]?.[value] ?? value}`).join(", ");
+  Object.entries(options)
+    .map(([name, value]) => `${controlName(name)}: ${CHOICES[name]?.[value] ?? value}`)
+    .join(", ");
 
 /** `pass --date-order mdy` becomes `set “Date order: Month first”`. */
 export function plain(message) {
   const reworded = Object.entries(PHRASES).reduce((text, [from, to]) => text.replace(from, to), message);
-  return reworded.replace(SHARES, (_, share, least) => `${percent(share)} is below ${percent(least)}`).replace(FLAG, (_, verb, flag, next = "") => {
-    const name = flag.replaceAll("-", "_");
-    const option = state.info?.reading.find((one) => one.name === name);
-    const value = valueName(name, option, next);
-    const isControl = option || name in CONTROLS;
-    const what = isControl ? `“${controlName(name)}${value ? `: ${value}` : ""}”` : `the server's “${flag}” setting`;
-    const opening = verb ? (/^[PU]/.test(verb) ? "Set " : "set ") : "";
-    return `${opening}${what}${next && !value ? ` ${next}` : ""}`;
-  });
+  return reworded
+    .replace(SHARES, (_, share, least) => `${percent(share)} is below ${percent(least)}`)
+    .replace(FLAG, (_, verb, flag, next = "") => {
+      const name = flag.replaceAll("-", "_");
+      const option = state.info?.reading.find((one) => one.name === name);
+      const value = valueName(name, option, next);
+      const isControl = option || name in CONTROLS;
+      const what = isControl ? `“${controlName(name)}${value ? `: ${value}` : ""}”` : `the server's “${flag}” setting`;
+      const opening = verb ? (/^[PU]/.test(verb) ? "Set " : "set ") : "";
+      return `${opening}${what}${next && !value ? ` ${next}` : ""}`;
+    });
 }
 
 /** Nothing, where the word after a flag is not its value. */

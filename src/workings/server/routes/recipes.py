@@ -23,7 +23,7 @@ from workings.server.routes.downloads import MEDIA_TYPES, attachment, scratch_fi
 from workings.server.routes.known_runs import known_id
 from workings.server.service import Served, Service
 from workings.solver.recipe_reports import write_report
-from workings.solver.replay import Recording
+from workings.solver.recording import Recording
 
 router = APIRouter(tags=["recipes"])
 

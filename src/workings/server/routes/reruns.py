@@ -12,7 +12,7 @@ from workings.server.routes.answers import follow_up
 from workings.server.routes.known_runs import FinishedRun, RunId
 from workings.server.service import Served
 from workings.solver import Replay
-from workings.solver.replay import Recording, context_in
+from workings.solver.recording import Recording, context_in
 
 router = APIRouter(tags=["runs"])
 
