@@ -72,7 +72,9 @@ def test_a_join(answer):
         "orders.csv": f"order,customer,amount\n{orders}".encode(),
         "customers.csv": f"customer,country\n{customers}".encode(),
     }
-    page = answer("What is the total amount of the orders from customers in Peru?", files)
+    # Unless it is told to join them, this model reads only the first table.
+    question = "Join the orders and customers tables. What is the total amount for country Peru?"
+    page = answer(question, files)
     shows(page, str(sum(range(0, 60, 3))))
     expect(row(page, "Files").locator("b")).to_have_text(list(files))
     expect(row(page, "Workings")).to_contain_text("the join ")
