@@ -33,6 +33,7 @@ def test_json_has_the_fixed_shape(stored):
         "value",
         "exact",
         "unit",
+        "rounded_from",
         "display",
         "in_full",
     }
