@@ -148,3 +148,13 @@ def test_a_recipe_is_saved_stopped_by_drift_and_run_with_its_reports(site, visit
     page.get_by_label("name", exact=True).fill("South")
     control(page, "Run the recipe").click()
     expect(row(page, "Figures").locator("td").first).to_have_text("5")
+
+
+def test_a_recipes_figures_are_money_where_its_column_is(site, visit):
+    site.writes("result = df.amount.sum()")
+    page = visit(site.client, site.ask(b"item,amount\nA,$1200.50\n", question="Total amount?"))
+    control(page, "Make a recipe", "link").click()
+    saved(page, "Save the recipe")
+    attach(page, "june.csv", b"item,amount\nA,$900.10\n")
+    control(page, "Run the recipe").click()
+    expect(row(page, "Figures").locator("td")).to_have_text(["$900.10", "$1,200.50", "-$300.40"])

@@ -61,6 +61,14 @@ def test_with_no_store_only_the_newest_runs_are_held(serve):
     assert watched(client, paths[-1])[-1]["run"]["answer"]["text"] == "2"
 
 
+def test_a_retry_is_held_to_the_runs_schema(serve):
+    client = serve(settings={"repairs": 0})
+    run = client.post("/v1/ask", json=QUESTION | {"returns": {"type": "array"}}).json()
+    again = client.post(f"/v1/runs/{run['id']}/retry").json()
+    assert again["answer"] is None
+    assert "is not of type 'array'" in again["error"]["message"]
+
+
 def test_a_retry_keeps_the_runs_choices_within_the_servers(serve, solver):
     model = HeldModel()
     model.released.set()

@@ -23,6 +23,8 @@ class Started(Record):
     context: tuple[str, ...] = ()
     """The rules or documents that came with the question. The first release kept none here."""
     follows: str | None = None
+    returns: dict[str, JsonValue] | None = None
+    """The JSON Schema that the answer must fit."""
 
 
 class Progress(Record):

@@ -42,7 +42,8 @@ async def ask(text: str, call: Call, parts: Parts, live: LiveState | None = None
     toolbox = call.toolbox(trail.emit)
     earlier = live.begin_turn(trail.emit) if live else ()
     follows = earlier[-1].id if earlier else None
-    async with trail.recording(text, context=question.documents.values(), follows=follows):
+    documents, schema = question.documents.values(), returns.schema if returns else None
+    async with trail.recording(text, context=documents, follows=follows, returns=schema):
         async with parts.loaded(
             await live.dataset() if live else call.data, settings, trail.emit
         ) as data:

@@ -9,6 +9,8 @@ from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from workings.core.bulk import TO_COPY, in_thread, is_bulky
 from workings.core.errors import StoreError, WorkingsError
 from workings.core.events import Emit, Event, Finished, Notice, Progress, Replied, Started, Token
@@ -47,6 +49,7 @@ class Trail:
         summary: str = "",
         context: Iterable[str] = (),
         follows: str | None = None,
+        returns: dict[str, JsonValue] | None = None,
     ) -> AsyncIterator[None]:
         """Begin the run. An error that ends it early is stored, and then raised."""
         self._question = question
@@ -57,6 +60,7 @@ class Trail:
             settings=settings.to_json(),
             context=tuple(context),
             follows=follows,
+            returns=returns,
         )
         if self.store:
             self.store.begin(self.run_id, question or summary, settings.metadata)

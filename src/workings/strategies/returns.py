@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic import JsonValue, PydanticUserError, TypeAdapter, ValidationError
 
 from workings.core.errors import InputError
 from workings.core.values import Table, Value, json_form, text_form
@@ -35,6 +35,7 @@ class Returns:
                     f"returns= needs a type that Pydantic can validate. {cause}"
                 ) from None
         self.schema_text = json.dumps(schema, ensure_ascii=False)
+        self.schema: dict[str, JsonValue] = json.loads(self.schema_text)
         self.shape_names = set(_shape_names(schema))
 
     def validate(self, value: Value) -> Any:

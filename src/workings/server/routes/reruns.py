@@ -51,7 +51,7 @@ async def retry_run(run_id: RunId, service: Served, body: RetryBody | None = Non
         raise InputError("That run was a program, with no question. Replay it instead.")
     question = "\n".join(filter(None, [started.question, chosen.fact]))
     options = within(solver.settings, started.settings)
-    options["context"] = context_in(events)
+    options |= {"context": context_in(events), "returns": started.returns}
 
     async def work(emit: Emit) -> Run:
         def linking(event: Event) -> None:
