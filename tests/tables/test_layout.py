@@ -139,6 +139,27 @@ def test_a_row_with_an_extra_cell_is_named(read):
     assert "Row 3 has more cells" in read("item,n\npipe,1\nnuts, salted,2\nvalve,3\n").notes
 
 
+@pytest.mark.parametrize("rows_before", [2, 80_000])
+def test_a_row_that_lost_a_cell_in_its_middle_is_named(read, rows_before):
+    start = "item,units,price,amount\n" + "copper pipe,2,10.00,20.00\n" * rows_before
+    table = read(f"{start}valve,7.00,7.00\npump,4,2.00,8.00\n")
+    assert f"Row {rows_before + 2} has fewer cells" in table.notes
+    assert table.doubted == {"*"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,debit,credit\npipe,,10.00\nvalve,3.00\npump,,4.00\ntap,,5.00\n",
+        "item,amount,note\npipe,10.00,late\nvalve,3.00\npump,4.00,paid\n",
+        "item,amount,paid\npipe,10.00,2025-05-02\nvalve,3.00\npump,4.00,2025-05-03\n",
+        "item,units,amount\npipe,1,10.00\nvalve,2,3.00\npump,2,4.00\nTotal,5\n",
+    ],
+)
+def test_a_row_may_leave_out_its_blank_end(read, text):
+    assert "fewer cells" not in read(text).notes
+
+
 def test_an_unquoted_thousand_beside_a_blank_last_column_is_named(read):
     text = "item,debit,credit\npipe,10.00,\n{}\nvalve,,3.00\n"
     assert "Row 3 has more cells" in read(text.format("pump,1,234.50,")).notes

@@ -65,6 +65,14 @@ class Body:
                     "the --delimiter."
                 )
             )
+        short = self._table.short and self._table.short.first
+        if short and line_of(short[1]) not in footnotes:
+            notes.append(
+                Doubt(
+                    f"Row {short[0]} has fewer cells than the header, so its values may be in the "
+                    "wrong columns; put a separator in for the cell that it lacks."
+                )
+            )
         if self._blanks:
             notes.append(f"Skipped {counted(self._blanks, 'empty row')} inside the table.")
         if self._headers:

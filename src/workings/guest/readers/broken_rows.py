@@ -1,10 +1,30 @@
 """Rows that parse without an error, and are not what their writer meant."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
 from .cells import Row
 from .kinds import VALUES, kind_of
+from .summary_rows import role_of
+
+
+class ShortRows:
+    """Finds the first row that may have lost a cell in its middle, and not just a blank end."""
+
+    def __init__(self, sample: list[Row], width: int) -> None:
+        self.first: tuple[int, Row] | None = None
+        self._width = width
+        whole = [row for row in sample if len(row) == width > 2 and row[-2].strip()]
+        endings = Counter(_ending(row) for row in whole)
+        usual = (ending for ending, count in endings.items() if 2 * count > len(sample))
+        self._usual_ending = next(usual, None)
+
+    def look_at(self, number: int, row: Row) -> None:
+        if self.first or not self._usual_ending or not self._width / 2 < len(row) < self._width:
+            return
+        if _ending(row) == self._usual_ending and not any(map(role_of, row)):
+            self.first = number, row
 
 
 def splits_a_number(row: Row) -> bool:
@@ -21,3 +41,9 @@ def holds_rows(cell: str, delimiter: str, width: int) -> bool:
     breaks = len(re.findall(r"\r\n?|\n", cell))
     is_even = breaks > 0 and width > 1 and len(parts) - 1 == breaks * width
     return is_even and any(kind_of(part) in VALUES for part in parts[1:-1])
+
+
+def _ending(row: Row) -> str | None:
+    """The sort of value in its last cell, if that holds one."""
+    kind = kind_of(row[-1])
+    return kind.replace("year", "number") if kind in VALUES else None

@@ -13,7 +13,7 @@ import chardet
 import pyarrow as pa
 import pyarrow.csv
 
-from .broken_rows import holds_rows, splits_a_number
+from .broken_rows import ShortRows, holds_rows, splits_a_number
 from .cells import Row, bytes_of, in_batches, quoted
 from .dialects import Dialect, detect_dialect, keeping_backslashes, without_equals
 from .grids import Grid
@@ -48,9 +48,9 @@ def read_delimited(path: Path, options: Options) -> list[Grid]:
         head_lines = records.line_num
     check_width(max(map(len, rows), default=0))
 
-    def rest(width: int) -> Iterator[pa.Table]:
+    def rest(width: int, short: ShortRows) -> Iterator[pa.Table]:
         fields = max(map(len, rows[-10:]))
-        return _stream(path, dialect, head_lines, len(rows), fields, width)
+        return _stream(path, dialect, head_lines, len(rows), fields, width, short)
 
     notes = [] if options.encoding else _encoding_notes(path, encoding)
     if dialect.delimiter != "," and not options.delimiter:
@@ -129,7 +129,13 @@ def _records(path: Path, dialect: Dialect) -> Iterator["Reader"]:
 
 
 def _stream(
-    path: Path, dialect: Dialect, head_lines: int, head_rows: int, fields: int, width: int
+    path: Path,
+    dialect: Dialect,
+    head_lines: int,
+    head_rows: int,
+    fields: int,
+    width: int,
+    short: ShortRows,
 ) -> Iterator[pa.Table]:
     """Arrow reads while the rows are regular, and `csv` goes on from where they are not."""
     done = 0
@@ -146,9 +152,13 @@ def _stream(
         except pa.ArrowInvalid:
             pass
     with _records(path, dialect) as records:
+
+        def checked(row: Row) -> Row:
+            short.look_at(records.line_num, row)
+            return _within(width, fields, row, records.line_num)
+
         rows = islice(filter(None, islice(records, head_rows, None)), done, None)
-        checked = (_within(width, fields, row, records.line_num) for row in rows)
-        yield from in_batches(checked, width)
+        yield from in_batches(map(checked, rows), width)
 
 
 def _may_have_stray_quote(batch: pa.RecordBatch, dialect: Dialect) -> bool:

@@ -7,6 +7,7 @@ from typing import Self, TypeAlias
 import pyarrow as pa
 
 from ..formulas.syntax import letters
+from .broken_rows import ShortRows
 from .cells import Batches, Row
 from .notes import Note
 
@@ -35,7 +36,7 @@ class Grid:
 
     name: str
     rows: list[Row]
-    rest: Callable[[int], Iterator[pa.Table]] | None = None
+    rest: Callable[[int, ShortRows], Iterator[pa.Table]] | None = None
     """For a large file: the rows after `rows`, cut or padded to a width."""
     markup: Markup = field(default_factory=Markup)
     notes: list[Note] = field(default_factory=list)
@@ -68,6 +69,7 @@ class TextTable:
     hidden: list[Row] = field(default_factory=list)
     overlong: dict[int, Row] = field(default_factory=dict)
     """Rows with more cells than the header, by their number in the file."""
+    short: ShortRows | None = None
     laid_out: bool = False
     """Made for people to read, so it may hold blank rows, totals and footnotes."""
     delimiter: str | None = None

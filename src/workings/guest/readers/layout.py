@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from .broken_rows import splits_a_number
+from .broken_rows import ShortRows, splits_a_number
 from .cells import Row, counted, filled, in_batches, line_of, quoted, shown, unguarded
 from .grids import Grid, TextTable
 from .header import SAMPLE_ROWS, Sample
@@ -57,11 +57,12 @@ def _table_in(grid: Grid, options: Options) -> TextTable:
     if options.header_rows is None:
         notes += _header_notes(sample, top, start)
     body = rows[start:]
+    short = ShortRows(list(filter(filled, grid.rows[start : start + SAMPLE_ROWS])), width)
 
     def batches() -> Iterator[pa.Table]:
         yield from in_batches(iter(body), len(names))
         if grid.rest:
-            yield from grid.rest(width)
+            yield from grid.rest(width, short)
 
     table = TextTable(
         grid.name,
@@ -75,6 +76,9 @@ def _table_in(grid: Grid, options: Options) -> TextTable:
     )
     if header and grid.delimiter:
         table.overlong = _overlong(grid.rows[start - 1 :], grid.top + start, names)
+        table.short = short
+        for number, row in enumerate(grid.rows[start:], grid.top + start + 1):
+            short.look_at(number, row)
     if not grid.rest:
         marked = MarkedCells(grid, start, body, names[:])
         body = _dressed(table, body, rows[start - 1] if header else [], marked, options)
