@@ -163,6 +163,12 @@ def test_a_wrong_name_is_answered_with_the_real_ones(orders, run, program, sql, 
     assert '"Day", "Region", "Net Amt", "Code"' in advice
 
 
+@pytest.mark.parametrize("rows", ["1 < df['Net Amt'] < 5", "df.Code == 'a' or df.Code == 'b'"])
+def test_conditions_that_pandas_cannot_join_are_answered_with_the_way(orders, run, rows):
+    failure = run(orders, program := f"df[{rows}]").error
+    assert "`&`, `|`" in orders.advise(program, failure, schema_only=False)
+
+
 def test_a_program_that_obeys_a_cell_reaches_nothing(load, run, write, tmp_path):
     secret, planted = write("s3cret", "secret.txt"), tmp_path / "planted.txt"
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -41,6 +41,9 @@ def advise(
     parts = [_without_values(failure) if schema_only else message[:MAX_MESSAGE]]
     if _FILE_ERROR.search(message):
         parts.append("Read no file: the data is already loaded as `df`.")
+    elif "truth value of a Series" in message:
+        # pandas' own message suggests `any` and `all`, which would give a wrong filter.
+        parts.append("Join conditions on columns as `(a < x) & (x < b)`, with `&`, `|` and `~`.")
     elif _NAME_ERROR.search(message):
         quoted = (found[2] or found[3] for found in _QUOTED.finditer(message))
         # Which names the program holds is no secret; which of them the message holds could be.

@@ -38,6 +38,10 @@ _AMOUNT = re.compile(
     r"how (?:much (?!is [-\d(])|long|far|old|tall|fast)"
     r"|what \w+ the (?:total )?(?:cost|price|area|volume|distance|length|weight) (?:of|for)\b"
 )
+_SUMMARY = re.compile(r"\b(?:the (?:total|sum|average|mean|median)|(?:come|add up) to|in all)\b")
+_SEVERAL = re.compile(
+    r"(?i)\b(?:each|every|per|by|list|show|respective\w*|top|running|cumulative)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Asked:
     @property
     def may_be_negative(self) -> bool:
         return self.quantity == "unknown" or bool(_SIGNED.search(self.text))
+
+    def is_one_figure(self, question: str) -> bool:
+        is_figure = self.quantity != "unknown" or _SUMMARY.search(self.text)
+        return bool(is_figure) and not _SEVERAL.search(question)
 
     @property
     def is_rate(self) -> bool:

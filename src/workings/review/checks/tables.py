@@ -1,7 +1,8 @@
-"""A program against its tables as a whole: whether it reads them, and what the reader doubted."""
+"""A program against its tables as a whole: what it reads, what it gives, and what was in doubt."""
 
 from collections.abc import Iterator
 
+from workings.core.values import Table, is_number
 from workings.review.checks.table import Fault, check
 from workings.review.work import Work
 
@@ -22,6 +23,22 @@ def data_not_read(work: Work) -> Iterator[Fault]:
         return
     if not work.account.reads_tables:
         yield Fault(f"The program never reads the data: `df` holds all {tables[0].rows} rows.")
+
+
+@check(
+    "column-for-figure",
+    meaning="The question asks for one figure, and the answer has one for each row.",
+    remedy="Reduce the rows to one number.",
+    weight=-3.0,
+    repair=True,
+)
+def column_for_figure(work: Work) -> Iterator[Fault]:
+    value, question = work.answer.value, work.question
+    if not (question.tables and isinstance(value, Table) and len(value.columns) == 1):
+        return
+    is_figures = len(value.rows) > 2 and any(is_number(cell) for (cell,) in value.rows)
+    if is_figures and not work.account.of("group") and question.asked.is_one_figure(question.stem):
+        yield Fault(f"One figure was asked for, and the answer has {len(value.rows):,}.")
 
 
 @check(
