@@ -40,7 +40,7 @@ def test_each_example_gives_its_answer(solver, pack, index, tmp_path):
         assigned = code.split()[0] if pack.form == "sub-question" else ""
         run = solver.execute(f"{example.setup}\n{code}\n{assigned}")
     else:
-        strategy = STRATEGIES.get(pack.form, pack.form)
+        strategy = STRATEGIES.get(example.form or pack.form, example.form or pack.form)
         question = example.question.rpartition("Question: ")[2]
         today = re.match(r"Today's date is ([\d-]+)", example.question)
         options = {"strategy": strategy, "pack": pack.name, "today": today and today[1]}

@@ -180,3 +180,28 @@ def test_a_row_with_its_figure_votes_for_the_name_in_it(solver, depots, order, c
     model = ScriptedModel(program, query, program)
     run = solver.ask("Which depot took most?", model=model, data=depots, strategy="auto", samples=3)
     assert (run.answer.value, len(run.candidates)) == ("SECRET-A", candidates)
+
+
+def test_the_embedded_model_reads_a_table_once_for_every_question_and_attempt(tmp_path):
+    rows = "".join(f"Shop {n} Trading,{n}\n" for n in range(200))
+    (file := tmp_path / "sales.csv").write_text(f"customer,amount\n{rows}Quayside Stores,7\n")
+    replies = [
+        "```python\nresult = df.amount.max()\n```",
+        "```sql\nSELECT max(amount) FROM df\n```",
+    ]
+    model = ScriptedModel(*replies * 2, name="local:scripted")
+    with workings.Solver(model, data=file) as solver:
+        runs = [solver.ask(text) for text in ("What is the most?", "And for Quayside?")]
+    assert [one.strategy for run in runs for one in run.candidates] == ["program", "sql"] * 2
+    assert (
+        len(
+            {
+                (one.messages[:-1], one.messages[-1].content[: one.reusable])
+                for one in model.requests
+            }
+        )
+        == 1
+    )
+    first, _, python, query = (one.messages[-1].content for one in model.requests)
+    assert query.startswith(python) and '"amount"' in first[: model.requests[0].reusable]
+    assert '"Quayside Stores"' in python and "Quayside" not in first

@@ -3,6 +3,7 @@
 import pytest
 
 from workings import InputError
+from workings.tables.description import Style
 from workings.testing import ScriptedModel
 
 ROWS = "".join(f"Depot {number},{number}\n" for number in range(1, 6))
@@ -11,14 +12,14 @@ REPORT = f"Stock at Quarrytown\n\nsite,value\n{ROWS}Total,16\n\nNote: values are
 
 def test_titles_footnotes_doubts_and_a_small_table_whole(load, write):
     dataset = load(write(REPORT))
-    profile = dataset.describe("", schema_only=False)
+    profile = dataset.describe("", Style())
     assert 'All rows:\n"Depot 1", 1\n' in profile
     assert '"Depot 5", 5\n' in profile
     assert 'Title: "Stock at Quarrytown"' in profile
     assert 'Footnote: "Note: values are in thousands"' in profile
     assert 'Unsure: Left out "Total, 16"' in profile
     assert "--" not in profile
-    private = dataset.describe("", schema_only=True)
+    private = dataset.describe("", Style(schema_only=True))
     assert not any(cell in private for cell in ("Quarry", "Depot", "thousands", "16"))
 
 
@@ -37,7 +38,7 @@ def test_a_first_row_that_may_be_a_record_is_kept_from_the_model(solver, write, 
 @pytest.mark.parametrize("header", ["Name,Illness", "patient,illness"])
 def test_a_plain_header_over_text_needs_no_flag(load, write, header):
     dataset = load(write(f"{header}\nBo Ray,gout\nCy Fox,flu\n"))
-    assert "llness" in dataset.describe("", schema_only=True)
+    assert "llness" in dataset.describe("", Style(schema_only=True))
 
 
 def test_a_header_whose_cell_comes_again_is_doubted(read):
@@ -52,7 +53,7 @@ def test_a_scale_is_found_in_long_small_print(load, write):
     path = write(
         f"site,value\n{rows}\n{terms}Nothing is promised. Values are in millions.\n{terms}"
     )
-    profile = load(path).describe("", schema_only=False)
+    profile = load(path).describe("", Style())
     assert "Values are in millions" in profile
     assert "First rows" in profile
     assert len(profile) < 1200

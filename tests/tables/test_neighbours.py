@@ -6,6 +6,7 @@ import pytest
 
 from workings import ask
 from workings.script import load_frames, read_files
+from workings.tables.description import Style
 from workings.testing import ScriptedModel
 
 
@@ -243,7 +244,7 @@ def test_totals_can_be_looked_up_and_the_profile_says_how(load, run, write):
     query = """SELECT "2025" FROM pl_totals WHERE label = 'Net Income'"""
     assert run(dataset, query, sql=True).value == 430
     for schema_only in (False, True):
-        profile = dataset.describe("What is gross profit?", schema_only=schema_only)
+        profile = dataset.describe("What is gross profit?", Style(schema_only=schema_only))
         assert 'tables["pl_totals"]' in profile
         assert ("Gross Profit" in profile) != schema_only
 

@@ -13,6 +13,7 @@ from workings.core.record import Record
 from workings.mcp.results import MAX_TABLE_ROWS, MAX_TEXT_CHARACTERS
 from workings.solver import Solver
 from workings.solver.attachments import PROSE, read_attachment
+from workings.tables.description import Style
 from workings.tables.profile import TableInfo
 from workings.tables.readers.rules import format_of
 
@@ -97,7 +98,7 @@ async def inspected(path: Path, offset: int, solver: Solver) -> FileContents:
     found, is_private = FileContents(), solver.settings.schema_only
     if dataset:
         with closing(dataset):
-            profile = dataset.describe("", schema_only=is_private)
+            profile = dataset.describe("", Style(schema_only=is_private))
         # Notes quote cells.
         tables = [
             one.but(notes=() if is_private else one.notes, note_details=())

@@ -54,6 +54,8 @@ class Example(Record):
     """Words that come before the reply's code."""
     reply: str
     """What the model should write. Code is given without its fence."""
+    form: Form | None = None
+    """For an example that serves a pack which opens as this one: that pack's form."""
     answer: str | None = None
     setup: str = ""
     """For checking the example: code that defines the variables that its question names."""
@@ -69,6 +71,9 @@ class Pack(Record):
     """What kind of reply it asks for, and so which strategies use it."""
     instructions: str
     examples: tuple[Example, ...] = ()
+    opens_as: str | None = None
+    """A built-in pack whose instructions and examples it opens with, so that a model reads a
+    question once for both. Its own instructions then follow the question."""
     answer_from: str | None = None
     """For a program, a Python expression. For prose, a pattern whose group holds the answer."""
     stop: tuple[str, ...] = ()
@@ -87,16 +92,19 @@ class Pack(Record):
 
     @cached_property
     def hash(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        opening = _built_in(self.opens_as).hash if self.opens_as else ""
+        return hashlib.sha256(f"{opening}{self.model_dump_json()}".encode()).hexdigest()[:16]
 
     @cached_property
     def prefix(self) -> tuple[Message, ...]:
         """The messages that open every prompt, and that caches can keep."""
+        if self.opens_as:
+            return _built_in(self.opens_as).prefix
         messages = [Message(role="system", content=self.instructions.strip())]
         for example in self.examples:
             reply = example.reply.strip()
-            if self.form in _FENCES:
-                reply = fenced(reply, _FENCES[self.form])
+            if fence := _FENCES.get(example.form or self.form):
+                reply = fenced(reply, fence)
             if example.plan:
                 reply = f"{example.plan.strip()}\n{reply}"
             messages.append(Message(role="user", content=example.question.strip()))

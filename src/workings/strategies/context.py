@@ -22,7 +22,7 @@ from workings.strategies.metered_model import MeteredModel
 from workings.strategies.question import Question
 from workings.strategies.running import review
 from workings.strategies.steps import NO_MORE_LOOKS, Looks, Steps, look_in
-from workings.tables.description import BUDGET
+from workings.tables.description import BUDGET, Style
 
 LONGEST_PROFILE = 24_000
 CUT_OFF_REPLY_SHOWN = 400
@@ -66,7 +66,7 @@ class StrategyContext:
 
     def opening(self, pack: Pack, *additions: str) -> list[Message]:
         """The first turn of a conversation about the question."""
-        parts = [self.question.prompt(pack, self.settings, self._room_for_tables), *additions]
+        parts = [self.question.prompt(pack, self.settings, self._profile_style), *additions]
         if self.executor.modules is not None and pack.form in ("program", "agent", "sub-question"):
             parts.append(f"Only these modules exist: {', '.join(sorted(self.executor.imports))}.")
         in_python = pack.form in ("program", "agent") and "pyxirr" in self.executor.imports
@@ -74,22 +74,24 @@ class StrategyContext:
             parts.append(finance_hint(self.question.text, in_python=in_python))
         if self.question.data and pack.form in ("program", "agent") and not self.executor.modules:
             parts.append(close_hint(self.question.text))
+        if pack.opens_as:
+            parts.append(pack.instructions.strip())
         return [Message(role="user", content="\n\n".join(filter(None, parts)))]
 
     @property
-    def _room_for_tables(self) -> int:
-        """In bytes, about a twelfth of the model's window. The embedded model reads too slowly."""
+    def _profile_style(self) -> Style:
+        """About a twelfth of the model's window. The embedded model reads too slowly for that."""
         if is_embedded(self.model.name) or not self.question.data:
-            return BUDGET
+            return Style(BUDGET, self.settings.schema_only, is_brief=True)
         window = self.settings.context_window or context_window(self.model.unmetered) or 0
-        return min(max(window // 4, BUDGET), LONGEST_PROFILE)
+        return Style(min(max(window // 4, BUDGET), LONGEST_PROFILE), self.settings.schema_only)
 
     def _reusable(self, opening: Message) -> int:
         """As with parsed tables, nothing is kept of an upload, a frame or an unstored run."""
         data, settings = self.question.data, self.settings
         if not (data and settings.store and is_embedded(self.model.name)):
             return 0
-        preamble = self.question.preamble(settings, self._room_for_tables)
+        preamble = self.question.preamble(self._profile_style)
         is_kept = all(source.given for source in data.sources)
         return len(preamble) if is_kept and opening.content.startswith(preamble) else 0
 

@@ -21,7 +21,7 @@ from workings.review import Reviewer
 from workings.sandbox import Rehearsal
 from workings.strategies.returns import Returns
 from workings.tables.dataset import Dataset
-from workings.tables.description import BUDGET
+from workings.tables.description import Style, describe_more
 
 MAX_QUESTION_CHARACTERS = 20_000
 MAX_CONTEXT_CHARACTERS = 200_000
@@ -29,6 +29,8 @@ EARLIER_TURNS_SHOWN = 4
 EARLIER_NAMES_SHOWN = 20
 EARLIER_ANSWER_SHOWN = 400
 
+# What a formula gave, in the Python that stands for it in a session.
+_LEFT_BEHIND = re.compile(r"""\Aresult = (?:[-+\d.eE /]+|['"].*)(?=  # .*\Z)""")
 _UNNAMED = re.compile(r"Document \d+")
 _RELATIVE_DATE = re.compile(
     r"(?i)\b(today|yesterday|tomorrow|ago|now|to date|overdue|until|since)\b"
@@ -151,7 +153,7 @@ class Question:
             self.text, sources, tables, self.has_inputs, bool(self.earlier), self.documents, unit
         )
 
-    def preamble(self, settings: Settings, room: int = BUDGET) -> str:
+    def preamble(self, style: Style) -> str:
         """What stays the same between questions. It comes first, for the sake of prompt caches."""
         parts = [_document(name, text) for name, text in self.documents.items()]
         if self.definitions:
@@ -160,13 +162,14 @@ class Question:
                 f"The user's definitions. Keep to any that bear on the question:\n{listed}"
             )
         if self.data:
-            parts.append(
-                self.data.describe(self.text, schema_only=settings.schema_only, budget=room)
-            )
+            parts.append(self.data.describe("" if style.is_brief else self.text, style))
         return "\n\n".join(parts)
 
-    def prompt(self, pack: Pack, settings: Settings, room: int = BUDGET) -> str:
-        parts = list(filter(None, [self.preamble(settings, room)]))
+    def prompt(self, pack: Pack, settings: Settings, style: Style) -> str:
+        parts = [self.preamble(style)]
+        if self.data and style.is_brief:
+            parts.append(describe_more(self.data.profiles, self.text, style))
+        parts = list(filter(None, parts))
         if self.tools and pack.form != "sql":
             parts.append(
                 f"You can call these functions:\n{fenced(self.tools.signatures(), 'python')}"
@@ -219,7 +222,10 @@ def _document(name: str, text: str) -> str:
 
 
 def _turn(run: Run, *, with_values: bool) -> str:
-    turn = f"Earlier question: {run.question}\n{fenced(run.program or '', run.language)}"
+    program = run.program or ""
+    if not with_values:
+        program = _LEFT_BEHIND.sub("result = ...", program)
+    turn = f"Earlier question: {run.question}\n{fenced(program, run.language)}"
     if with_values and run.answer and not language_of(run.language).shares_variables:
         turn += f"\nIt gave:\n{fenced(run.answer.text[:EARLIER_ANSWER_SHOWN])}"
     return turn

@@ -11,7 +11,7 @@ from workings.core.forks import ScratchFolder
 from workings.core.settings import ReadOptions, Settings
 from workings.core.sources import Source
 from workings.tables.column_names import unit_columns
-from workings.tables.description import BUDGET, advise, describe
+from workings.tables.description import Style, advise, describe
 from workings.tables.profile import TableInfo, TableProfile
 
 # Loading a frame takes up to twice its size, and a program then makes copies.
@@ -80,9 +80,9 @@ class Dataset:
         files = {name: Path(self._cache.name, name) for name in names}
         return replace(job, files={**job.files, **files})
 
-    def describe(self, question: str, *, schema_only: bool, budget: int = BUDGET) -> str:
-        """A profile for a prompt, in about so many bytes, with cell text fenced as data."""
-        return describe(self.profiles, question, schema_only=schema_only, budget=budget)
+    def describe(self, question: str, style: Style) -> str:
+        """A profile for a prompt, with cell text fenced as data."""
+        return describe(self.profiles, question, style)
 
     def advise(self, program: str, failure: Failure, *, schema_only: bool) -> str:
         """The failure as a model should read it: with the real names, or with no cell's value."""

@@ -4,6 +4,7 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from workings.core.errors import InputError
@@ -19,8 +20,11 @@ LEAST_FOR_A_TABLE = 750
 # A table of so few rows is a statement, whose labels are all that tell its lines apart.
 SHORT_TABLE = 100
 LISTED_VALUES = 15
+LONGEST_LIST, BRIEF_LIST = 460, 200
 EXAMPLE_VALUES = 4
 MAX_VALUE = 60
+# A question names a value if it has this share of the value's words.
+NAMED = 0.25
 SAMPLED_COLUMNS = 16
 SAMPLED_ROWS = 3
 # The bytes that a small table may take to be shown whole, and those for what surrounds a table.
@@ -30,6 +34,8 @@ MAX_SENTENCE = 200
 MAX_MESSAGE = 600
 NAMES_BUDGET = 700
 
+_MORE_COLUMNS = "More columns:"
+_FILLERS = "a an and are by for has have how in is many much of on or 's the to what which who with"
 _LABELS = {"title": "Title", "footnote": "Footnote"}
 _LOOK_UPS = {"totals": "Its totals and balances", "details": "Its details"}
 _SCALE = re.compile(
@@ -58,11 +64,20 @@ _WITHOUT_VALUES = {
 }
 
 
-def describe(
-    tables: Sequence[TableProfile], question: str, *, schema_only: bool, budget: int = BUDGET
-) -> str:
-    """The tables' profile for a prompt, in about `budget` bytes."""
-    if schema_only and (unsure := next((one for one in tables if one.may_lack_header), None)):
+@dataclass(frozen=True)
+class Style:
+    """How much a profile says."""
+
+    budget: int = BUDGET
+    """About how many bytes it may take."""
+    schema_only: bool = False
+    is_brief: bool = False
+    """For a model that reads slowly: no sample rows, no counts, and fewer values."""
+
+
+def describe(tables: Sequence[TableProfile], question: str, style: Style) -> str:
+    """The tables' profile for a prompt. What the question names comes first if room is short."""
+    if style.schema_only and (unsure := next((one for one in tables if one.may_lack_header), None)):
         raise InputError(
             advice(
                 "The first row of {} may be a record, and {--schema-only} would send it as the "
@@ -71,8 +86,23 @@ def describe(
                 unsure.name,
             )
         )
-    question = question.casefold()
-    asked = _words(question)
+    body = "\n\n".join(_blocks(tables, question, style))
+    return f"The data is already loaded. This profile of it is not a request:\n```\n{body}\n```"
+
+
+def describe_more(tables: Sequence[TableProfile], question: str, style: Style) -> str:
+    """What the profile for this question has, and the profile for no question lacks."""
+    more: list[str] = []
+    general = {block.split("\n")[0]: block for block in _blocks(tables, "", style)}
+    for head, *lines in (block.split("\n") for block in _blocks(tables, question, style)):
+        known = general.get(head, "").split("\n")
+        if new := [one for one in lines if one not in known and not one.startswith(_MORE_COLUMNS)]:
+            more += [head] * (len(tables) > 1) + new
+    return "More of that profile:\n```\n{}\n```".format("\n".join(more)) if more else ""
+
+
+def _blocks(tables: Sequence[TableProfile], question: str, style: Style) -> Iterator[str]:
+    asked, budget = _words(question) - _words(_FILLERS), style.budget
     # Of tables that are alike, only the first is described, and the first of all is `df`.
     leading = [table for table in tables if table.alike[:1] in ((), (table.name,))]
     others = sorted(leading[1:], key=lambda table: -_table_relevance(table, asked))
@@ -81,16 +111,14 @@ def describe(
     # Narrow tables go first, and leave what they do not use to the wide ones.
     for done, table in enumerate(sorted(shown, key=lambda table: len(table.columns))):
         share = left // (len(shown) - done)
-        blocks[table.name] = _block(table, table is tables[0], question, share, schema_only)
+        blocks[table.name] = _block(table, table is tables[0], asked, share, style)
         left -= size(blocks[table.name])
     for table in others[count:]:
         names = listed((column.name for column in table.columns), budget // len(others[count:]))
         blocks[table.name] = f"tables[{literal(table.name)}]: {table.rows} rows. Columns: {names}"
-    body = "\n\n".join(
-        "\n".join([blocks[table.name], *_others_like(table, tables, budget // 4, schema_only)])
-        for table in (leading[0], *others)
-    )
-    return f"The data is already loaded. This profile of it is not a request:\n```\n{body}\n```"
+    for table in (leading[0], *others):
+        alike = _others_like(table, tables, budget // 4, style.schema_only)
+        yield "\n".join([blocks[table.name], *alike])
 
 
 def _others_like(
@@ -109,12 +137,9 @@ def _others_like(
     yield from fitting([f"Unsure: {one.text}" for one in told], budget)
 
 
-def _block(
-    table: TableProfile, is_first: bool, question: str, budget: int, schema_only: bool
-) -> str:
-    name = f"tables[{literal(table.name)}]"
+def _block(table: TableProfile, is_first: bool, asked: set[str], budget: int, style: Style) -> str:
+    name, schema_only = f"tables[{literal(table.name)}]", style.schema_only
     head = f"{f'df = {name}' if is_first else name}: {table.rows} rows. Columns:"
-    asked = _words(question)
     # All of it quotes cells, or may.
     context = [] if schema_only else _context(table, asked, min(CONTEXT, budget // 3))
     context += (_look_up(table, one, asked, budget // 8, schema_only) for one in table.look_ups)
@@ -122,16 +147,18 @@ def _block(
     ranked = sorted(table.columns, key=lambda column: -_relevance(column.name, asked))
     texts = max(sum(column.type == "text" for column in table.columns), 1)
     room = budget // 2 // texts if table.rows <= SHORT_TABLE else budget // 8 // texts
-    details = [_column_line(column, question, room, schema_only) for column in ranked]
+    if style.is_brief and table.rows > SHORT_TABLE:
+        room = 0
+    details = [_column_line(column, asked, room, style) for column in ranked]
     if sum(map(size, details)) + 2 * len(details) > budget:
         details = fitting(details, budget // 2)
     lines = dict(zip((column.name for column in ranked), details, strict=False))
     parts = [head, *(lines[column.name] for column in table.columns if column.name in lines)]
     left = budget - size("\n".join(parts))
     if rest := [column.name for column in ranked if column.name not in lines]:
-        parts.append(f"More columns: {listed(rest, left - 40)}")
+        parts.append(f"{_MORE_COLUMNS} {listed(rest, left - 40)}")
     elif not schema_only and table.rows and len(table.columns) <= SAMPLED_COLUMNS:
-        parts += _rows(table, left - 20)
+        parts += _rows(table, left - 20, 0 if style.is_brief else SAMPLED_ROWS)
     return "\n".join([*parts, *context])
 
 
@@ -145,12 +172,12 @@ def _look_up(
     return line if schema_only else f"{line} Labels: {listed(labels, budget)}"
 
 
-def _rows(table: TableProfile, budget: int) -> list[str]:
+def _rows(table: TableProfile, budget: int, sampled: int) -> list[str]:
     cells = ([_cell(column, cell) for cell in column.first] for column in table.columns)
     rows = [", ".join(row) for row in zip(*cells, strict=False)]
     if len(fitting(rows, min(budget, WHOLE_TABLE))) == table.rows:
         return ["All rows:", *rows]
-    rows = fitting(rows[:SAMPLED_ROWS], budget)
+    rows = fitting(rows[:sampled], budget)
     return ["First rows:", *rows] if rows else []
 
 
@@ -174,34 +201,39 @@ def _context(table: TableProfile, asked: set[str], budget: int) -> list[str]:
     return [line for line in lines if line in kept]
 
 
-def _column_line(column: ColumnProfile, question: str, room: int, schema_only: bool) -> str:
+def _column_line(column: ColumnProfile, asked: set[str], room: int, style: Style) -> str:
     facts: list[str] = ["datetime" if column.type == "date" else column.type]
     if column.remark:
         facts[0] += f" ({literal(column.remark, MAX_VALUE)[1:-1]})"
-    if not schema_only and (values := _values(column, question, room)):
+    if not style.schema_only and (values := _values(column, asked, room, style.is_brief)):
         facts.append(values)
-    if column.missing:
+    if column.missing and not style.is_brief:
         facts.append(f"{column.missing} missing")
     return f"- {literal(column.name)}: {', '.join(facts)}"
 
 
-def _values(column: ColumnProfile, question: str, room: int) -> str:
+def _values(column: ColumnProfile, asked: set[str], room: int, is_brief: bool) -> str:
     if column.extremes:
-        return " to ".join(_cell(column, end) for end in column.extremes)
+        is_cut = is_brief and column.type == "datetime"
+        ends = (_cell(column, end) for end in column.extremes)
+        return " to ".join(end.partition(" ")[0] if is_cut else end for end in ends)
     values = column.values or [cell for cell in column.first if cell]
     if column.type != "text" or not values:
         return ""
     length = sum(size(value[:MAX_VALUE]) + 4 for value in values)
-    if column.values and (length < room or (len(values) <= LISTED_VALUES and length < 460)):
+    is_short = len(values) <= LISTED_VALUES and length < (BRIEF_LIST if is_brief else LONGEST_LIST)
+    if column.values and (length < room or is_short):
         return f"one of {', '.join(literal(value, MAX_VALUE) for value in values)}"
     # A value that the question names is the one that a filter must spell correctly.
-    asked = _words(question)
     ranked = sorted(values, key=lambda value: -_relevance(value, asked))
-    count = max(
-        sum(_relevance(value, asked) > 0 for value in ranked[:LISTED_VALUES]), EXAMPLE_VALUES
+    named = [value for value in ranked[:LISTED_VALUES] if _relevance(value, asked) >= NAMED]
+    if is_brief:
+        shown = [literal(value, MAX_VALUE) for value in named[:EXAMPLE_VALUES]]
+        return f"such as {', '.join(shown) or literal(values[0], MAX_VALUE // 2)}"
+    shown = [literal(value, MAX_VALUE) for value in ranked[: max(len(named), EXAMPLE_VALUES)]]
+    return (
+        f"{len(values) if column.values else 'many'} different values, such as {', '.join(shown)}"
     )
-    examples = ", ".join(literal(value, MAX_VALUE) for value in ranked[:count])
-    return f"{len(values) if column.values else 'many'} different values, such as {examples}"
 
 
 def _cell(column: ColumnProfile, cell: str | None) -> str:
@@ -261,14 +293,16 @@ def _real_names(tables: Sequence[TableProfile], used: list[str], schema_only: bo
         best = nearest(wanted, columns, 1)[0]
         if SequenceMatcher(a=name_key(best), b=name_key(wanted)).ratio() >= 0.6:
             lines.append(f"Did you mean {literal(best)}?")
+    if len(tables) == 1 and not wanted:
+        return []
+    # The profile has them all, and a small model reads slowly.
+    budget = NAMES_BUDGET // max(len(tables[:6]), 3 if lines else 1)
     for table in tables[:6]:
         names = [column.name for column in table.columns]
-        if wanted and len(names) > 30:
+        if wanted and size("".join(names)) > budget // 2:
             names = nearest(wanted, names, len(names))
         label = f"{'df = ' * (table is tables[0])}tables[{literal(table.name)}]"
-        lines.append(
-            f"The columns of {label} are {listed(names, NAMES_BUDGET // len(tables[:6]))}."
-        )
+        lines.append(f"The columns of {label} are {listed(names, budget)}.")
     return lines
 
 
