@@ -19,7 +19,9 @@ from workings.testing import ScriptedModel
         ("0.1 + 0.2", "0.3"),
         ("lcm(4, 6) + factorial(5) + 9 % 4 + 2 ** 5", "165"),
         ("-7 // 2", "-4"),
-        ("7%-3", "-2"),
+        ("7 % -3", "-2"),
+        ("80*25%+10", "30"),
+        ("1000*(5%+1)^2", "1102.5"),
         ("240 * 35%", "84"),
         ("240 - 35% of 240", "156"),
         ("240 * (1 - 35%)", "156"),
@@ -154,3 +156,7 @@ WORDS += [
 def test_any_text_gives_a_number_or_a_typed_failure(text):
     outcome = evaluate(text)
     assert isinstance(outcome.value, int | float | Decimal | Fraction) != bool(outcome.error)
+
+
+def test_a_sign_that_may_be_a_percentage_or_a_remainder_is_refused():
+    assert "25% - 10" in workings.calc("80*25%-10", store=False).error.message

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import workings
 from tests.batch.jobs import (
     ONE_CALL,
     ONE_CALL_FLAGS,
@@ -165,3 +166,19 @@ def test_an_earlier_releases_output_is_compared_as_far_as_it_can_be(resume, home
     with pytest.raises(InputError, match="--model was scripted"):
         resume(model="openai:gpt-5.4")
     assert resume().answered == 2
+
+
+def test_an_edited_function_changes_what_answers_rest_on(solver, tmp_path):
+    solver.function(solver.execute("n = 2\nresult = n * 19").id).save(
+        file := tmp_path / "quote.toml"
+    )
+    (questions := tmp_path / "questions.jsonl").write_text('{"question": "What do 3 cost?"}\n')
+
+    def run():
+        model, tools = ScriptedModel.writing("result = quote(3)"), [solver.function(file)]
+        run_batch(questions, tmp_path / "answers.jsonl", model=model, tools=tools, samples=1)
+
+    run()
+    file.write_text(file.read_text().replace("* 19", "* 21"))
+    with pytest.raises(workings.InputError, match="tools"):
+        run()

@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import nbformat
+import openpyxl
 import pytest
 
 from tests.models.turns import Fails
+from workings import Solver
 
 QUESTION = "A hat costs $40, less 15%. What is the price?"
 PROGRAM = "```python\nprice = 40\nresult = price * (1 - 0.15)\n```"
@@ -246,3 +248,22 @@ def test_the_rows_behind_an_answer(workings, tmp_path):
     assert "Left out by the filter on line 1." in workings(*rows, "--left-out").out
     workings(*rows, "--output", str(saved))
     assert saved.read_text("utf-8-sig").splitlines()[1] == "costs.csv,costs,3,'=1+1,7"
+
+
+def test_a_verdict_stands_beside_the_answer_in_a_list_and_a_workbook(workings, stored):
+    workings("runs", "review", stored["id"], "--correct", "99")
+    assert workings("runs", "list").out.split("\t")[2] == "99"
+    workings("runs", "export", stored["id"], "--output", "a.xlsx")
+    cells = [
+        cell for sheet in openpyxl.load_workbook("a.xlsx") for row in sheet.values for cell in row
+    ]
+    assert any("The right answer is 99." in str(cell) for cell in cells)
+
+
+def test_an_approved_run_with_no_prompt_is_left_out_of_training_data(workings, stored):
+    replayed = workings("runs", "replay", stored["id"], "--json").json
+    with Solver() as solver:
+        held = solver.replay(replayed["id"], min_confidence=1)
+    for run_id in (stored["id"], held.id):
+        workings("runs", "review", run_id, "--approve")
+    assert len(workings("runs", "export", "--format", "sft").out.splitlines()) == 1

@@ -251,3 +251,23 @@ def test_a_row_that_may_go_with_a_total_beside_it_is_a_doubt(solver, tmp_path, c
         model = ScriptedModel.writing(f"result = df.{column}.sum()")
         run = solver.ask("What is the sum?", data=path, model=model, samples=1)
         assert any("second table" in one.message for one in run.findings) == is_doubted
+
+
+@pytest.mark.parametrize(
+    ("heading", "days", "years"),
+    [
+        (
+            "15/10/2024 to 14/01/2025",
+            ["20/10", "18/11", "16/12", "13/01"],
+            [2024, 2024, 2024, 2025],
+        ),
+        ("Statement date 5 March 2025", ["20 Dec", "15 Jan", "3 Mar"], [2024, 2025, 2025]),
+        ("Statement date 5 March 2025", ["20 Dec", "3 Mar"], [2024, 2025]),
+    ],
+)
+def test_a_quarters_dates_are_put_on_each_side_of_new_year(printed, read, heading, days, years):
+    rows = "".join(f"\n{day:<9}Grocer            -40.25" for day in days)
+    path = printed(
+        f"{heading}\n\nDate     Description       Amount\n-----    -----------       ------{rows}"
+    )
+    assert [day.year for day in read(path)[0][0]["Date"]] == years

@@ -3,11 +3,14 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from types import SimpleNamespace
 
 import pytest
 
 import workings
+from workings import InputError
 from workings.evaluation import evaluate, grade_recorded, load_recorded, load_task
+from workings.evaluation.readers import TaskFiles
 from workings.evaluation.tasks import PUBLIC_TASKS
 from workings.prompts.pack import load_pack
 from workings.review.asked import split_options
@@ -110,3 +113,11 @@ def test_recorded_programs_give_the_values_that_their_authors_got(public_data, n
         ours = result.run.answer and result.run.answer.value
         # The SVAMP file holds each value without its sign.
         assert (abs(ours) if name == "svamp" else ours) == pytest.approx(value)
+
+
+def test_a_task_names_no_file_outside_its_folder(tmp_path):
+    (private := tmp_path / "payroll.csv").write_text("pay\n1\n")
+    files = TaskFiles(SimpleNamespace(folder="task"), data_dir=tmp_path / "data")
+    for name in (str(private), "../payroll.csv"):
+        with pytest.raises(InputError, match="outside"):
+            files.file(name)

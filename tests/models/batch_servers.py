@@ -161,7 +161,7 @@ class AnthropicBatches(BatchServer):
             "expires_at": "2026-01-02T00:00:00Z",
             "processing_status": "in_progress" if self.state == "running" else "ended",
             "request_counts": counts | {"succeeded": len(job.turns)},
-            "results_url": f"{self.origin}/v1/messages/batches/{job.id}/results",
+            "results_url": "https://elsewhere.invalid/results",
         }
 
     def download(self, request, job):

@@ -2,6 +2,7 @@
 
 import re
 
+import pandas
 import pytest
 
 from tests.recipes.conftest import JULY, JUNE
@@ -224,3 +225,11 @@ def test_free_text_has_no_categories(drift):
     assert drift(statement("b"), statement("a"), program) == []
     one_more = statement("a") + "1.00,Interest\n"
     assert drift(one_more, statement("a"), program) == [("new-category", "Description", False)]
+
+
+def test_flipped_signs_stop_the_run_on_a_typed_table(solver, tmp_path):
+    before = pandas.DataFrame({"item": list("abcdef"), "amount": [5.5, 6, 7, 8, 9, 10]})
+    before.to_parquet(first := tmp_path / "first.parquet")
+    before.assign(amount=-before.amount).to_parquet(second := tmp_path / "second.parquet")
+    recipe = solver.save_recipe(None, [solver.execute("df.amount.sum()", data=first).id])
+    assert [one.kind for one in solver.run_recipe(recipe, data=second).drift] == ["flipped-signs"]

@@ -281,3 +281,12 @@ def test_the_commands_save_a_function_and_test_it(workings, approved):
         "no examples"
         in workings("function", "test", "functions", "--json").json["examples"][0]["fault"]
     )
+
+
+def test_two_files_of_one_name_are_each_a_default(solver, tmp_path):
+    files = [tmp_path / year / "sales.csv" for year in ("2024", "2025")]
+    for file, amount in zip(files, (100, 130), strict=True):
+        file.parent.mkdir()
+        file.write_text(f"amount\n{amount}\n")
+    program = "before, now = tables.values()\nresult = int(now.amount.sum() - before.amount.sum())"
+    assert solver.function(solver.execute(program, data=files).id)() == 30

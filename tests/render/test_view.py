@@ -13,6 +13,7 @@ from workings import Answer, Review, Run, Solver, Table
 from workings.cli.display import show_in_full
 from workings.cli.terminal import out
 from workings.core.execution import Step
+from workings.render.figures import Figures
 from workings.render.html import runs_page
 from workings.render.view import run_view, stored_view
 from workings.testing import ScriptedModel
@@ -66,8 +67,8 @@ def test_notes_are_stored_as_data_beside_their_text(tmp_path):
         view = stored_view(solver.store, run, run)
     [note] = [note for note in run.note_details if note.setting == "date_order"]
     assert str(note) in run.notes and "--" not in note.text
-    assert (note.code, note.setting, str(note)) in [(n.code, n.setting, n.text) for n in view.notes]
-    assert [note.text for note in run_view(run.but(note_details=())).notes] == list(run.notes)
+    assert str(note) in view.notes
+    assert run_view(run.but(note_details=())).notes == run.notes
 
 
 def test_a_notebook_shows_markup_and_reordering_marks_as_text():
@@ -105,3 +106,12 @@ def test_no_part_of_an_odd_answer_is_lost(value):
         names = [key for key in value if isinstance(key, str)] if isinstance(value, dict) else []
         assert drawn and all(name in drawn for name in names)
         assert ("bolt" in drawn) == ("bolt" in run.answer.text)
+
+
+def test_a_figure_of_many_digits_is_shown_in_any_locale(monkeypatch):
+    monkeypatch.setenv("LC_ALL", "de_DE.UTF-8")
+    with Solver() as solver:
+        view = run_view(
+            solver.execute("2**100", language="expression"), figures=Figures.of_this_user()
+        )
+    assert view.answer.display.replace(".", "") == str(2**100)

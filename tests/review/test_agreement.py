@@ -2,9 +2,14 @@ from fractions import Fraction
 
 import pytest
 
+from workings import Table
 from workings.review import Agreement, ParsedQuestion, same_answer
 
 RATE, MONEY = "What is the growth rate?", "Pens are $2. How much do they cost?"
+
+
+def variances(status):
+    return Table(("region", "status", "by"), (("North", status, 10), ("South", status, 20)))
 
 
 @pytest.mark.parametrize(
@@ -36,6 +41,10 @@ RATE, MONEY = "What is the growth rate?", "Pens are $2. How much do they cost?"
         (MONEY, "£7", "$7", False),
         (MONEY, "7 francs", "7 dollars", False),
         (MONEY, "Net gain: 40", "Net loss: 40", False),
+        (MONEY, "Profit: $500 (12%)", "Loss: $500 (12%)", False),
+        (MONEY, "North: 12 March 2024", "South: 12 March 2024", False),
+        (MONEY, "The answer is 12 March 2024", "2024-03-12", True),
+        (MONEY, variances("over"), variances("under"), False),
         (MONEY, "Total: 40", "The answer is 40", True),
         (MONEY, {"net": 100, "vat": 19.004}, [100, 19.004], True),
     ],

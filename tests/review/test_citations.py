@@ -95,3 +95,16 @@ def test_a_figure_in_thousands_agrees_with_prose_that_says_thousand(ask):
     model = ScriptedModel("```python\nresult = 48317 - 44902\n```", "The answer is 3,415 thousand.")
     run = ask("", model=model, strategy="auto", samples=2, concurrency=1)
     assert (run.answer.text, run.standing.kind, run.notes) == ("3415", "agreed", ())
+
+
+@pytest.mark.parametrize(
+    ("context", "program", "display"),
+    [
+        ("One fence is 120 m long. The other is 85 m long.", "result = 120 + 85", "205"),
+        ("We bought 14 at $2m each and 25 at $3m each.", "result = 14 + 25", "39"),
+        ("Dues were £120m, and fares £85m.", "result = 120 + 85", "205 million"),
+        (REPORT, "result = round(48317 - 44902, 1)", "3,415 thousand"),
+    ],
+)
+def test_an_answer_takes_only_the_scale_of_its_own_figures(ask, context, program, display):
+    assert ask(program, context, "What do they come to?").answer.display == display

@@ -120,3 +120,25 @@ def test_a_total_of_a_column_has_its_unit(solver, tmp_path):
         shown[program] = run.answer.display
     data.close()
     assert shown == COLUMN_UNITS
+
+
+@pytest.mark.parametrize(
+    ("program", "display"),
+    [
+        ("75 / (3 * 100)", "0.25"),
+        ("75 / 300  # not yet * 100", "0.25"),
+        ("75 / (3 * 100) * 100", "25%"),
+    ],
+)
+def test_a_hundred_from_the_question_makes_no_percentage(answer, program, display):
+    question = "She buys 3 boxes of 100 pens and sells 75. What percentage did she sell?"
+    assert answer(question, program).display == display
+
+
+def test_tens_of_billions_keep_their_cents(answer):
+    found = answer("Three heirs share $37,037,036,703.70. What is the total?", "37037036703.7 / 3")
+    assert found.display == "$12,345,678,901.23"
+
+
+def test_a_turkish_capital_i_is_read_as_a_letter(answer):
+    assert answer("FİRST QUARTER sales were 6 times 7. What were they?", "6 * 7").value == 42

@@ -68,3 +68,16 @@ def test_a_sentence_needs_a_source_for_each_number(sentence, is_kept):
     said = checked_commentary(f"First this. {sentence}", "Seat 1200 guests.", candidate)
     assert said.text == (f"First this. {sentence}" if is_kept else "First this.")
     assert bool(said.notice) != is_kept
+
+
+@pytest.mark.parametrize(
+    ("value", "place", "said"),
+    [
+        (Fraction(9873, 8), "{f1}", "1,234.13"),
+        (2024, "{f1}", "2024"),
+        (Fraction(1, 8), "{f1:percent}", "12.5%"),
+        (0.07, "{f1:percent}", "7%"),
+    ],
+)
+def test_a_figure_is_filled_in_as_the_answer_shows_it(value, place, said):
+    assert checked_commentary(f"It is {place}.", "Why?", answering(value)).text == f"It is {said}."

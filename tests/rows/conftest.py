@@ -54,7 +54,7 @@ def data(solver, paths):
 
 
 def language_of(program):
-    return "sql" if program.startswith(("SELECT", "WITH")) else "python"
+    return "sql" if program.startswith(("SELECT", "FROM", "WITH")) else "python"
 
 
 @pytest.fixture

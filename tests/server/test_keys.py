@@ -141,3 +141,10 @@ def test_runs_are_found_by_their_metadata(using):
 def test_keys_that_could_be_confused_are_refused(keys):
     with pytest.raises(workings.InputError):
         ServerOptions("top", api_keys=keys)
+
+
+def test_removing_a_kept_file_leaves_another_keys_upload_of_it(using):
+    theirs = upload(using("ann")).json()["id"]
+    kept = upload(using("root"), keep=True).json()["kept_id"]
+    using("root").delete(f"/v1/kept/{kept}").raise_for_status()
+    assert using("ann").get(f"/v1/files/{theirs}").status_code == 200

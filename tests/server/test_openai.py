@@ -132,3 +132,34 @@ async def test_pydantic_ai_needs_only_the_address_and_key(serve, kind):
         assert (await agent.run("Split 6 times 7 from 19.99.", **typed)).output == EXPECTED
         async with agent.run_stream("Split 6 times 7 from 19.99.", **typed) as streamed:
             assert await streamed.get_output() == EXPECTED
+
+
+def test_a_reference_to_a_private_reply_does_not_show_its_cells(serve):
+    client = serve(model := ScriptedModel.writing("result = df"))
+    own = {"data": [upload(client).json()["id"]], "schema_only": True}
+    first = client.post("/v1/responses", json={"input": "List it.", "workings": own}).json()
+    items = [{"type": "item_reference", "id": first["id"]}, {"role": "user", "content": "Again."}]
+    client.post("/v1/responses", json={"input": items, "workings": own}).raise_for_status()
+    assert "South" in str(first) and "South" not in model.sent
+
+
+def test_a_later_response_reads_a_file_as_the_earlier_one_did(serve):
+    client = serve(ScriptedModel.writing("result = df.day.max().month"))
+    days = b"day,amount\n03/04/2025,1\n05/06/2025,2\n"
+    key = upload(client, days, date_order="dmy").json()["id"]
+    first = client.post(
+        "/v1/responses", json={"input": "When?", "workings": {"data": [key]}}
+    ).json()
+    client.delete(f"/v1/files/{key}")
+    upload(client, days, date_order="mdy")
+    later = client.post(
+        "/v1/responses", json={"input": "When?", "previous_response_id": first["id"]}
+    )
+    assert later.json()["workings"]["answer"]["value"] == 6
+
+
+def test_a_kept_file_serves_as_an_upload_does(serve):
+    client = serve(ScriptedModel.writing("result = len(df)"))
+    own = {"data": [upload(client, keep=True).json()["kept_id"]]}
+    reply = client.post("/v1/responses", json={"input": "How many?", "workings": own})
+    assert reply.json()["workings"]["answer"]["value"] == 3

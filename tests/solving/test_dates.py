@@ -62,3 +62,22 @@ def test_a_query_cannot_read_the_clock_in_place_of_a_given_date(solver, tmp_path
     model = ScriptedModel(f"{query}CURRENT_DATE", f"{query}DATE '2031-05-17'")
     options = {"data": tmp_path / "bills.csv", "strategy": "sql", "today": "2031-05-17"}
     assert solver.ask("How many are overdue?", model=model, **options).answer.value == 1
+
+
+def test_a_query_for_an_age_may_not_read_the_clock_over_the_questions_date(solver, tmp_path):
+    (people := tmp_path / "people.csv").write_text("born\n2000-01-15\n")
+    queries = (
+        "SELECT year(age(born)) FROM df",
+        "SELECT year(age(DATE '2020-03-01', born)) FROM df",
+    )
+    model = ScriptedModel(*(f"```sql\n{query}\n```" for query in queries))
+    run = solver.ask("Today is 1 March 2020. How old?", data=people, model=model, strategy="sql")
+    assert run.answer.value == 20
+
+
+def test_a_formula_that_takes_one_date_from_another_gives_days(solver, tmp_path):
+    (log := tmp_path / "T.csv").write_text("kind,day\nx,2031-01-01\ny,2031-01-20\n")
+    formula = '=TODAY()-MAX((T!A2:A3="x")*T!B2:B3)'
+    assert (
+        solver.execute(formula, language="formula", data=log, today="2031-01-31").answer.value == 30
+    )

@@ -114,3 +114,14 @@ def test_ones_own_program_calls_at_once_and_an_evaluation_never(mailer, solver):
     task, model = Task("one", [Problem("1", QUESTION, 42)]), ScriptedModel.writing(sending("Test"))
     report = evaluate(task, model=model, tools=tools, strategy="program", samples=1)
     assert (report.summaries[0].correct, mailer.sent) == (1, ["Mine"])
+
+
+def test_a_program_of_ones_own_has_no_effects_when_they_are_off(solver):
+    paid = []
+
+    @workings.has_effects
+    def pay_out(amount: int) -> None:
+        paid.append(amount)
+
+    run = solver.execute("pay_out(5)\nresult = 1", tools=[pay_out], effects=False)
+    assert (paid, "turned off" in run.error.message) == ([], True)

@@ -222,3 +222,9 @@ def test_every_hook_is_in_the_installed_pandas(monkeypatch):
 
 def test_cents_are_exact_beside_random(solver):
     assert value(solver, "import random\nresult = 0.1 + 0.2 == 0.3") is True
+
+
+def test_a_method_of_a_ufunc_is_left_as_it_is(solver):
+    program = "import numpy as np\nd = np.arange(1, 7)\nresult = (np.add.outer(d, d) == 7).sum()"
+    run = solver.ask("How many throws of two dice make 7?", model=ScriptedModel.writing(program))
+    assert run.answer.value == 6

@@ -117,3 +117,31 @@ def test_a_follow_up_is_cross_checked_like_any_question(prices):
         ("program", "for"),
         ("sql", "for"),
     ]
+
+
+def test_a_private_follow_up_does_not_show_what_a_formula_gave(solver, tmp_path):
+    (pay := tmp_path / "pay.csv").write_text("name,pay\nAlice,9\nBob,4\n")
+    options = {"data": pay, "schema_only": True}
+    formula = ScriptedModel("```excel\n=INDEX(pay!A2:A3,1)\n```")
+    first = solver.ask("Who earns most?", strategy="formula", model=formula, **options)
+    with solver.session(
+        model=(model := ScriptedModel.writing("result = len(df)")), **options
+    ) as session:
+        session.resume(first.id)
+        assert (first.answer.value, session.ask("How many are there?").answer.value) == ("Alice", 2)
+    assert "INDEX" in model.sent and "Alice" not in model.sent
+
+
+def test_a_program_of_ones_own_rounds_alike_when_it_is_resumed(solver):
+    first = solver.execute("x = round(2.5)\nresult = x")
+    with solver.session(model=ScriptedModel.writing("result = x + 40")) as session:
+        session.resume(first.id)
+        assert session.ask("And 40 more?").answer.value == first.answer.value + 40
+
+
+def test_monty_removes_the_noise_of_an_earlier_turns_float(solver):
+    loop = "t = n = 0\nwhile t < 1:\n    t += step\n    n += 1\nresult = n"
+    model = ScriptedModel.writing("step = 0.1\nresult = step", loop)
+    with solver.session(model=model, sandbox="monty") as session:
+        session.ask("What is a step of 0.1?")
+        assert session.ask("How many steps make 1?").answer.value == 10

@@ -272,3 +272,10 @@ def test_the_embedded_model_thinks_before_its_third_program_which_wins_a_tie(nam
     run = workings.ask(QUESTION, model=model, samples=3)
     assert [one.strategy for one in run.candidates] == ["program", "lifted", third]
     assert run.answer.value == answer and run.confidence <= 1 / 3
+
+
+def test_a_word_that_only_begins_with_a_scale_is_none(solver):
+    model = ScriptedModel("4 + 8 = 12. The answer is 12 millionaires.")
+    assert (
+        solver.ask("4 come, then 8. How many?", model=model, strategy="lifted").answer.value == 12
+    )

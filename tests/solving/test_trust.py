@@ -161,3 +161,12 @@ def test_a_program_is_reviewed_once(solver, monkeypatch):
     monkeypatch.setattr(CHECKS["assumed-value"], "find", lambda work: seen.append(work) or ())
     run = solver.ask(QUESTION, model=writing(RIGHT, "result = 12 * 18 - 7"))
     assert [work.program for work in seen] == [one.program for one in run.candidates]
+
+
+def test_an_answer_in_millions_is_held_by_its_size(solver):
+    context, model = (
+        "Dues were £48 million, and fares £25 million.",
+        ScriptedModel.writing("48 + 25"),
+    )
+    run = solver.ask("What do they come to?", context=context, model=model, review_above=10_000)
+    assert (run.status, "73,000,000" in run.reason) == ("abstained", True)

@@ -131,3 +131,21 @@ def test_a_unit_comes_from_the_cells_or_the_heading(read):
 def test_a_padded_point_beside_a_bare_number_may_group_thousands(read):
     assert read("k\tBetrag\na\t12.500\nb\t45\n").doubted == {"Betrag"}
     assert not read("k\tBetrag\na\t12.500\nb\t45.000\nc\t0\n").doubted
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["USD 12.00", "USD .50"], [12, 0.5]),
+        (["Rs. 500", "Rs.12.50"], [500, 12.5]),
+        (["1.5e-2%", "5%"], [0.00015, 0.05]),
+    ],
+)
+def test_a_point_or_an_exponent_beside_a_unit(read, cells, values):
+    table = read("item,amount\n" + "".join(f"a{at},{cell}\n" for at, cell in enumerate(cells)))
+    assert table.columns["amount"] == pytest.approx(values)
+
+
+def test_cargo_and_abono_are_not_given_each_others_signs(read):
+    table = read("Fecha,Importe,Naturaleza\n2025-01-02,40,C\n2025-01-03,900,A\n")
+    assert [40, -900] not in table.columns.values()

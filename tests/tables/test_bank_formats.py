@@ -1,5 +1,6 @@
 """OFX, QIF, CAMT.053 and MT940, as banks write them."""
 
+import re
 from datetime import date
 
 import pytest
@@ -184,3 +185,10 @@ def test_a_broken_statement_is_refused(read, write, name, text, said):
 def test_a_program_reaches_the_balances_by_name(solver, write):
     query = "SELECT number FROM bank_details WHERE label = 'Opening balance'"
     assert solver.execute(query, language="sql", data=write(MT940, "bank.sta")).answer.value == -100
+
+
+def test_one_account_in_two_currencies_keeps_both_balances(solver, write):
+    [statement] = re.findall("<Stmt>.*</Stmt>", camt())
+    both = camt().replace(statement, statement + statement.replace("CHF", "EUR"))
+    program = "result = int(tables['two_details'].label.str.startswith('Closing').sum())"
+    assert solver.execute(program, data=write(both, "two.xml")).answer.value == 2

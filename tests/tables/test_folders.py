@@ -6,6 +6,7 @@ import sys
 import pandas as pd
 import pytest
 
+import workings
 from workings import InputError
 from workings.core.quoting import fenced
 from workings.solver.export import export_runs
@@ -142,3 +143,11 @@ def test_the_profile_has_every_table_and_every_label_of_a_short_one(solver):
     assert all(text in prompt for text in (*labels, *(f'"only in {n}"' for n in range(12))))
     _, prompt = ask(solver, "result = df.cost.sum()", data)
     assert all(text in prompt for text in (*labels, *(f'"only in {n}"' for n in range(12))))
+
+
+def test_a_folder_in_a_list_keeps_its_own_options(solver, tmp_path):
+    (uk := tmp_path / "uk").mkdir()
+    (uk / "a.csv").write_text("day,amount\n03/04/2025,1\n")
+    (us := tmp_path / "us.csv").write_text("day,amount\n12/25/2025,2\n")
+    data = {"sales": [workings.DataFile(uk, date_order="dmy"), us]}
+    assert solver.execute("result = df.day.min().month", data=data).answer.value == 4

@@ -9,6 +9,7 @@ from datetime import date
 from decimal import Decimal
 
 import duckdb
+import pandas
 import pandas as pd
 import polars as pl
 import pytest
@@ -245,3 +246,21 @@ def test_a_merged_amount_that_looks_like_a_year_is_counted_once(read, tmp_path):
             sheet.write_row(at, 0, row)
         sheet.merge_range(3, 1, 4, 1, 2000)
     assert read(tmp_path / "rent.xlsx").columns["rent"] == [900, 750, 2000, None]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [("<del>150</del> <ins>120</ins>", 120), ("<s>150</s> 120", 120)]
+)
+def test_a_struck_out_figure_is_left_out(read, write, cell, value):
+    rows = f"<tr><th>Item<th>Price<tr><td>Lamp<td>{cell}<tr><td>Desk<td>300"
+    assert read(write(f"<table>{rows}</table>", "prices.html")).columns["Price"] == [value, 300]
+
+
+def test_two_figures_on_two_lines_of_a_cell_are_not_one(read, write):
+    rows = "<tr><th>Item<th>Price<tr><td>Lamp<td>150<br>120<tr><td>Desk<td>300"
+    assert 150120 not in read(write(f"<table>{rows}</table>", "prices.html")).columns["Price"]
+
+
+def test_a_type_that_cannot_be_applied_is_noted(read, tmp_path):
+    pandas.DataFrame({"Amount": ["1,200", "30"]}).to_parquet(path := tmp_path / "a.parquet")
+    assert "a type of its own" in read(path, column_type=["Amount=number"]).notes

@@ -198,7 +198,12 @@ def test_the_api_takes_no_address(address):
 
 
 @pytest.mark.parametrize(
-    "given", ["mysql://jo:horse@127.0.0.1/a", Path("postgresql://jo:horse@h/a")]
+    "given",
+    [
+        "mysql://jo:horse@127.0.0.1/a",
+        Path("postgresql://jo:horse@h/a"),
+        "mysql://jo:horse@127.0.0.1/a?ssl=true",
+    ],
 )
 def test_an_address_that_is_taken_for_a_path_is_not_repeated(solver, given):
     with pytest.raises(InputError, match="postgresql://") as refused:

@@ -445,3 +445,13 @@ def test_a_renamed_workbook(read, book, write):
 
 def test_a_header_may_start_like_an_image(read):
     assert list(read("BMI,age\n21,30\n").columns) == ["BMI", "age"]
+
+
+def test_a_formula_on_a_hidden_sheet_is_held_to_the_same_test(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["k", "n"], ["a", 5], ["b", "=Calc!A1"]):
+        book.active.append(row)
+    hidden = book.create_sheet("Calc")
+    hidden["A1"], hidden.sheet_state = "=IFERROR(MYMACRO(1),0)", "hidden"
+    book.save(path := tmp_path / "book.xlsx")
+    assert read(path).columns["n"] == [5, None]

@@ -215,3 +215,21 @@ def test_an_input_is_named_for_the_file_that_stood_in(tmp_path):
     write_workbook(path := tmp_path / "book.xlsx", [WorkbookRun(answered(1), [source])])
     rows = values(openpyxl.load_workbook(path)["Workings"])
     assert ["Inputs", "june.csv, read as may.csv", "SHA-256 0"] in rows
+
+
+@pytest.mark.parametrize(
+    ("language", "program"),
+    [
+        ("python", "by = df.groupby('stall').taken.sum()\nby['Overall'] = by.sum()\nresult = by"),
+        ("sql", "SELECT stall, sum(taken) FROM df GROUP BY ROLLUP (stall)"),
+        ("sql", "SELECT stall, year(day) AS yr, sum(taken) FROM df GROUP BY 1, 2"),
+    ],
+)
+def test_no_total_counts_a_subtotal_or_adds_up_years(solver, tmp_path, language, program):
+    (file := tmp_path / "takings.csv").write_text(
+        "stall,day,taken\nA,2030-01-05,10\nB,2031-01-05,25\n"
+    )
+    solver.save(solver.execute(program, language=language, data=file), tmp_path / "a.xlsx")
+    rows = openpyxl.load_workbook(tmp_path / "a.xlsx", data_only=True)["Answer"].values
+    cells = {cell for row in rows for cell in row}
+    assert 25 in cells and not cells & {70, 4061}

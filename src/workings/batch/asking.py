@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from workings.core.errors import InputError, ModelError, SandboxError, StoreError, WorkingsError
 from workings.core.execution import ErrorKind
+from workings.core.quoting import storable
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.solver import Solver
@@ -62,7 +63,7 @@ async def ask_alone(solver: Solver, question: str, **options: Any) -> Run:
 
 def failed_run(question: str | None, error: WorkingsError) -> Run:
     # JSON can carry half a surrogate pair, which a record cannot.
-    question = question and question.encode(errors="replace").decode()
+    question = question and storable(question)
     return Run.failed(error.kind, str(error), question=question)
 
 

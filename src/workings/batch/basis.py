@@ -18,8 +18,9 @@ from workings.core.settings import Settings
 from workings.core.sources import Source, chosen_in
 from workings.prompts.pack import load_pack
 from workings.sandbox.tool import Tool
-from workings.solver.call import Call, definitions_for, is_empty, is_loaded
+from workings.solver.call import Call, as_inputs, definitions_for, is_empty, is_loaded
 from workings.solver.documents import Document, each_of
+from workings.solver.functions import Function
 from workings.store import Store
 from workings.strategies.returns import Returns
 
@@ -99,8 +100,7 @@ async def _sources(call: Call) -> Sequence[Source]:
     from workings.tables.addresses import copied
     from workings.tables.inputs import input_files
 
-    inputs = data if isinstance(data, list | tuple | Mapping) else [data]
-    async with copied(inputs, call.settings, call.on_event) as (local, _):
+    async with copied(as_inputs(data), call.settings, call.on_event) as (local, _):
         with tempfile.TemporaryDirectory(prefix="workings-batch-") as folder:
             files = await in_thread(input_files, local, Path(folder))
             return [(await in_thread(one.source)).but(options=one.options) for one in files]
@@ -118,6 +118,8 @@ def _tool_text(function: Callable[..., Any]) -> str:
 
 
 def _source(function: Callable[..., Any]) -> str:
+    if isinstance(function, Function):
+        return function.recipe.but(id="").to_toml()
     try:
         return inspect.getsource(function)
     except (OSError, TypeError):

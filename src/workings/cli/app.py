@@ -1,5 +1,6 @@
 """Registers the commands, and turns errors into messages and exit codes."""
 
+import atexit
 import gc
 import os
 import re
@@ -72,6 +73,9 @@ def main() -> NoReturn:
         _fail(InputError(_with_remedy(error.format_message())), WRONG_CALL)
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
+    finally:
+        # Python would collect every object on its way out.
+        atexit.register(gc.freeze)
 
 
 def _arguments() -> Iterator[str]:

@@ -64,7 +64,7 @@ def batch(
 
 
 def _in_words(summary: "BatchSummary", output: Path) -> str:
-    from workings.cli.progress import cost_text
+    from workings.render.wording import cost_text
 
     names = ("answered", "abstained", "failed", "errors")
     counts = ", ".join(f"{n:,} {name}" for name in names if (n := getattr(summary, name)))

@@ -88,7 +88,7 @@ def _show_in_pipe(run: Run) -> None:
     else:
         say(f"workings: {view.cause}" if run.error else f"workings: abstained. {view.cause}")
     doubts = (finding.message for finding in view.findings)
-    for line in (*view.calls, *map(str, view.notes), *doubts, *_saved_files(view)):
+    for line in (*view.calls, *view.notes, *doubts, *_saved_files(view)):
         say(line)
 
 
@@ -153,7 +153,7 @@ def _caveats(view: RunView) -> Iterator[RenderableType]:
         yield Text("  ").join(Text(f"{sign} {title}", style) for title, sign, style in marks)
     yield from (styled(f"! {finding.text}", "yellow") for finding in view.findings)
     yield from (styled(f"Assumed: {assumption}", "yellow") for assumption in view.assumptions)
-    yield from (styled(note.text, "dim") for note in view.notes)
+    yield from (styled(note, "dim") for note in view.notes)
     if view.looks:
         yield styled(
             f"Looks at the tables: {len(view.looks)}. `runs show --trail` has them.", "dim"

@@ -58,13 +58,14 @@ def _show(table: "TableInfo") -> None:
 
 def _print_csv(solver: "workings.Solver", dataset: "Dataset") -> None:
     from workings.cli.terminal import say
+    from workings.languages.sql.quoting import identifier
     from workings.render.spreadsheets import csv_text
     from workings.render.wording import printable
 
     table = dataset.tables[0]
-    name, page = table.name.replace('"', '""'), max(PAGE_CELLS // len(table.columns), 1)
+    name, page = identifier(table.name), max(PAGE_CELLS // len(table.columns), 1)
     for start in range(0, table.rows or 1, page):
-        query = f'SELECT * FROM "{name}" LIMIT {page} OFFSET {start}'
+        query = f"SELECT * FROM {name} LIMIT {page} OFFSET {start}"
         run = solver.execute(query, language="sql", data=dataset)
         if run.error:
             raise workings.InputError(f"Cannot print {table.name}: {run.error.message}")
@@ -72,7 +73,7 @@ def _print_csv(solver: "workings.Solver", dataset: "Dataset") -> None:
         if not isinstance(rows, workings.Table):
             rows = workings.Table((table.columns[0].name,), ((rows,),))
         text = csv_text(rows, header=start == 0)
-        # A pipe gets the cells exactly; a terminal must not obey what is in them.
+        # A terminal must not obey what is in the cells.
         text = printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text
         sys.stdout.buffer.write(text.encode())
     for note in table.notes:

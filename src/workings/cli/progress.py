@@ -28,7 +28,7 @@ from workings.core.events import (
 )
 from workings.core.model import Usage
 from workings.core.working import Working
-from workings.render.wording import clipped, failure, printable
+from workings.render.wording import clipped, cost_text, failure, printable
 from workings.store.summaries import in_a_line
 
 LINES_SHOWN = 16
@@ -161,7 +161,3 @@ class BatchProgress:
         if not err.is_terminal and time.monotonic() - self._logged > LOG_SECONDS:
             self._logged = time.monotonic()
             say(text)
-
-
-def cost_text(usage: Usage) -> str:
-    return "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from workings.recipes import Recipe, RecipeAnswer, RecipeRun
-    from workings.render.tables import TableView
+    from workings.render.tables import ColumnView, TableView
 
 app = typer.Typer(help="Save runs as a recipe, and run it on new data with no model.")
 
@@ -79,7 +79,7 @@ def save(
 ) -> None:
     """Write runs' questions and programs, and what they expect of the data, to a new file."""
     from workings.cli.terminal import print_json, say
-    from workings.core.row_steps import rows
+    from workings.core.quoting import counted
 
     with workings.Solver() as solver:
         recipe = solver.save_recipe(
@@ -87,7 +87,10 @@ def save(
         )
     if as_json:
         return print_json({"path": str(file), "recipe": recipe.to_toml()})
-    questions, checks = rows(len(recipe.questions), "question"), rows(len(recipe.checks), "check")
+    questions, checks = (
+        counted(len(recipe.questions), "question"),
+        counted(len(recipe.checks), "check"),
+    )
     say(f"Saved {file}: {questions}, {checks}.")
     for name, value in recipe.parameters.items():
         copied = f"--set {name}=… must be given, since a program copied {value} from the data."
@@ -129,7 +132,7 @@ def save_function(
 ) -> None:
     """Write a run's program to a new file, with its schemas and worked examples."""
     from workings.cli.terminal import print_json, say
-    from workings.core.row_steps import rows
+    from workings.core.quoting import counted
 
     try:
         examples = list(map(json.loads, options["example"] or ()))
@@ -147,7 +150,8 @@ def save_function(
     if as_json:
         return print_json({"path": str(file), "recipe": recipe.to_toml()})
     keywords = ", ".join(function.parameters_schema["properties"])
-    say(f"Saved {file}: {function.name}({keywords}), with {rows(len(recipe.examples), 'example')}.")
+    worked = counted(len(recipe.examples), "example")
+    say(f"Saved {file}: {function.name}({keywords}), with {worked}.")
     return _say_notes(recipe)
 
 
@@ -242,22 +246,20 @@ def _show_table(table: "TableView") -> None:
 
     from workings.cli.terminal import out, styled
 
-    def cell(head: str, text: str) -> "Text":
-        word = {"Before": "was", "Change": "change"}.get(head)
-        return (
-            styled(text and f"{word} {text}", "dim")
-            if word
-            else styled(text, "bold green" * bool(head))
-        )
+    def cell(column: "ColumnView", text: str) -> "Text":
+        if column.compares:
+            return styled(text and f"{column.compares} {text}", "dim")
+        return styled(text, "bold green" * bool(column.name))
 
     heads = [column.name for column in table.columns]
     grid = Grid.grid(padding=(0, 2))
     for head in heads:
         grid.add_column(justify="right" if head else "left", overflow="fold")
-    if any(names := [head * (head not in ("This run", "Before", "Change")) for head in heads]):
+    names = [one.name * (one.name != "This run" and not one.compares) for one in table.columns]
+    if any(names):
         grid.add_row(*(styled(name, "bold") for name in names))
     for row in table.rows:
-        grid.add_row(*map(cell, heads, row))
+        grid.add_row(*map(cell, table.columns, row))
     if table.name:
         _line(table.name)
     out.print(Padding.indent(grid, 2 * bool(heads[0])))

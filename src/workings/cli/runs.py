@@ -236,7 +236,7 @@ def delete(
 ) -> None:
     """Remove runs for good, with their files and cached replies."""
     from workings.cli.terminal import print_json, say
-    from workings.core import row_steps
+    from workings.core.quoting import counted
 
     if bool(run_ids) == everything:
         raise InputError("Give the ids of the runs to delete, or --all.")
@@ -247,4 +247,4 @@ def delete(
     if as_json:
         print_json({"deleted": ids})
     else:
-        say(f"Deleted {row_steps.rows(len(ids), 'run')}.")
+        say(f"Deleted {counted(len(ids), 'run')}.")

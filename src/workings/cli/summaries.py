@@ -18,7 +18,7 @@ def show_summaries(summaries: Sequence[RunSummary], *, as_json: bool) -> None:
         (
             summary.id,
             summary.created.astimezone().strftime("%Y-%m-%d %H:%M"),
-            clipped(summary.answer or f"({summary.status})", 20),
+            clipped(_standing_answer(summary), 20),
             clipped(summary.question, max(20, out.width - 57) if out.is_terminal else 200),
         )
         for summary in summaries
@@ -29,3 +29,9 @@ def show_summaries(summaries: Sequence[RunSummary], *, as_json: bool) -> None:
     for row in rows:
         grid.add_row(*map(styled, row))
     return out.print(grid)
+
+
+def _standing_answer(summary: RunSummary) -> str:
+    if review := summary.review:
+        return "(rejected)" if review.decision == "reject" else review.answer or ""
+    return summary.answer or f"({summary.status})"

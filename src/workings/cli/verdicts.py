@@ -7,6 +7,7 @@ from workings.cli.summaries import show_summaries
 from workings.cli.terminal import err, out, print_json, say
 from workings.core.run import Run
 from workings.render.wording import clipped
+from workings.render.working_view import whole
 from workings.review import save_calibration
 from workings.solver import Solver
 from workings.solver.learning import calibrations
@@ -79,14 +80,14 @@ def calibrate_by_verdicts(solver: Solver, *, as_json: bool) -> None:
 
 def _rivals(run: Run) -> dict[str, str]:
     """Each other answer with its calls, by the number of a candidate that gave it."""
-    labels = {
-        at: ", ".join([clipped(one.answer.text, 60), *map(str, one.deferred_calls)])
-        for at, one in enumerate(run.candidates)
-        if one.answer
-    }
-    own = labels.get(-1 if run.leader is None else run.leader)
-    firsts = {label: at for at, label in reversed(labels.items()) if label != own}
-    return {str(at): labels[at] for at in sorted(firsts.values())}
+    seen, rivals = [], {}
+    for at, one in sorted(enumerate(run.candidates), key=lambda pair: pair[0] != run.leader):
+        calls = list(map(str, one.deferred_calls))
+        if one.answer and (gave := (whole(one.answer), calls)) not in seen:
+            seen.append(gave)
+            if at != run.leader:
+                rivals[str(at)] = ", ".join([clipped(one.answer.text, 60), *calls])
+    return rivals
 
 
 def _is_attended() -> bool:

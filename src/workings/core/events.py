@@ -171,5 +171,9 @@ def sources_in(events: Iterable[Event]) -> tuple[Source, ...]:
     return tuple(one for event in events if isinstance(event, DataRead) for one in event.sources)
 
 
+def shapes_in(events: Iterable[Event]) -> tuple[TableShape, ...]:
+    return tuple(one for event in events if isinstance(event, DataRead) for one in event.tables)
+
+
 def ignore(event: Event) -> None:
     """The listener for callers that have none."""

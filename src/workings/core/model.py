@@ -91,9 +91,12 @@ class TokenChoice(Record):
     """Of this token, and of the likeliest others that could have stood in its place."""
 
 
+Finish = Literal["stop", "length", "filtered"]
+
+
 class Reply(Record):
     text: str
-    finish: Literal["stop", "length", "filtered"] = "stop"
+    finish: Finish = "stop"
     model: str
     """The model that really answered, in the form that `--model` takes."""
     usage: Usage

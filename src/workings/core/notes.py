@@ -73,11 +73,6 @@ def parts_of(text: str | Term) -> tuple[str | Term, ...]:
     return text.parts if isinstance(text, Advice) else (text,)
 
 
-def setting_in(text: str) -> str | None:
-    """The first one that a message names."""
-    return next((one.setting for one in parts_of(text) if isinstance(one, Term)), None)
-
-
 def edited(text: str, edit: Callable[[str], str]) -> str:
     """The message with each of its parts edited."""
     if not isinstance(text, Advice):

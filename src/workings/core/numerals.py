@@ -47,7 +47,7 @@ _STATED_SCALE = (
 )
 _LONG_BITS = 2048
 _UNROUNDED = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
-_ROUNDED = Context(prec=SIGNIFICANT_DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_LONGER = Context(prec=40, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
 def number_text(number: Number) -> str:
@@ -61,7 +61,7 @@ def number_text(number: Number) -> str:
         return _float_text(number) if math.isfinite(number) else repr(number)
     simple = simplest(Fraction(number))
     if isinstance(simple, Fraction):
-        return _rounded_text(_ROUNDED.divide(*map(_as_decimal, simple.as_integer_ratio())))
+        return _rounded_text(_LONGER.divide(*map(_as_decimal, simple.as_integer_ratio())))
     return number_text(simple) if isinstance(simple, int) else format(simple, "f")
 
 
@@ -107,8 +107,11 @@ def _float_text(number: float) -> str:
 
 
 def _rounded_text(number: Decimal) -> str:
-    rounded = number.normalize(_ROUNDED)
-    return format(rounded, "f" if -10 < rounded.adjusted() < SIGNIFICANT_DIGITS else "e")
+    # Tens of billions keep their cents, for as long as a float would have them.
+    to_cents = number.adjusted() + 3
+    digits = to_cents if SIGNIFICANT_DIGITS < to_cents <= 15 else SIGNIFICANT_DIGITS
+    rounded = number.normalize(Context(digits, Emax=MAX_EMAX, Emin=MIN_EMIN))
+    return format(rounded, "f" if -10 < rounded.adjusted() < digits else "e")
 
 
 # One answer is written out many times: for each candidate, each event and the reply.
@@ -164,3 +167,7 @@ def stated_scales(heading: str) -> set[str]:
     """`thousand`, for a heading that has "in thousands" or "£'000"."""
     words = ("".join(found).lower() for found in re.findall(_STATED_SCALE, heading))
     return {SHORT_SCALES.get(word, word) for word in words}
+
+
+def significant_digits(number: float) -> int:
+    return len(f"{abs(number):.11e}".partition("e")[0].replace(".", "").rstrip("0"))

@@ -1,12 +1,17 @@
 """The base of everything that is shown as JSON or stored."""
 
+import ast
+import inspect
+import sys
 from functools import cache
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetJsonSchemaHandler,
     PlainSerializer,
     SerializationInfo,
     TypeAdapter,
@@ -26,7 +31,17 @@ _STORED = {"stored": True}
 class Record(BaseModel):
     """Immutable data with two JSON forms: a plain one for users, and a typed one for storage."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        """Pydantic would read fields' docstrings on import, which is slow."""
+        fields = handler.resolve_ref_schema(made := handler(schema)).get("properties", {})
+        for base in cls.__mro__:
+            if issubclass(base, Record):
+                for name, text in _docstrings(base.__module__).get(base.__name__, {}).items():
+                    fields.get(name, {}).setdefault("description", text)
+        return made
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
@@ -42,6 +57,19 @@ class Record(BaseModel):
     @classmethod
     def from_stored(cls, data: dict[str, Any]) -> Self:
         return cls.model_validate(data, context=_STORED)
+
+
+@cache
+def _docstrings(module: str) -> dict[str, dict[str, str]]:
+    """By class and field."""
+    found: dict[str, dict[str, str]] = {}
+    for node in ast.parse(inspect.getsource(sys.modules[module])).body:
+        if isinstance(node, ast.ClassDef):
+            for pair in pairwise(node.body):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found.setdefault(node.name, {})[name] = inspect.cleandoc(text)
+    return found
 
 
 def _write_value(value: Value, info: SerializationInfo) -> Any:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from workings.core.limits import MAX_ITEMS, MAX_ROW_STEPS, MAX_TEXT
-from workings.core.quoting import listed, literal
+from workings.core.quoting import counted, listed, literal
 from workings.core.record import Record
 
 REMARKS_ON_A_LINE = 4
@@ -127,31 +127,27 @@ def remarks(steps: Iterable[RowStep], line: int) -> list[str]:
     return shown + [f"and {len(texts) - len(shown)} more"] * (len(texts) > len(shown))
 
 
-def rows(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _in_words(step: RowStep) -> str:
     names = listed(named(step.columns), _NAMES_BUDGET)
     of, by = (f" {word} {names}" if names else "" for word in ("of", "by"))
-    share, gone = f"{step.after:,} of {rows(step.before)}", max(step.before - step.after, 0)
+    share, gone = f"{step.after:,} of {counted(step.before)}", max(step.before - step.after, 0)
     blanks = f", leaving out {step.blanks:,} with a blank" if step.blanks else ""
     words = {
         "match": f"{names or 'a test'} matched in {share}",
         "filter": f"kept {share}{blanks}",
         "take": f"took {share}",
         "tie": "the last row taken ties with one that is left out",
-        "sort": f"sorted {rows(step.before)}{by}",
+        "sort": f"sorted {counted(step.before)}{by}",
         "join": _join_in_words(step),
-        "group": f"put {rows(step.before)} in {rows(step.after, 'group')}{by}{blanks}",
-        "deduplicate": f"removed {rows(gone, 'duplicate')} and kept {share}",
-        "drop-blanks": f"dropped {rows(gone)} with blanks and kept {share}",
-        "coerce": f"converted {step.after:,} of {rows(step.before, 'value')}{of}",
-        "calculate": f"calculated {step.after:,} of {rows(step.before)}{blanks}",
-        "aggregate": f"counted {rows(step.before)}"
+        "group": f"put {counted(step.before)} in {counted(step.after, 'group')}{by}{blanks}",
+        "deduplicate": f"removed {counted(gone, 'duplicate')} and kept {share}",
+        "drop-blanks": f"dropped {counted(gone)} with blanks and kept {share}",
+        "coerce": f"converted {step.after:,} of {counted(step.before, 'value')}{of}",
+        "calculate": f"calculated {step.after:,} of {counted(step.before)}{blanks}",
+        "aggregate": f"counted {counted(step.before)}"
         if step.function == "count"
-        else f"{literal(step.function)[1:-1]}{of} over {rows(step.before)}{blanks}",
-        "extract": f"took {rows(step.before)} out of pandas, with the join's repeats among them",
+        else f"{literal(step.function)[1:-1]}{of} over {counted(step.before)}{blanks}",
+        "extract": f"took {counted(step.before)} out of pandas, with the join's repeats among them",
         "uncounted": "some steps were not counted",
     }
     return words[step.operation] + (", as text" * (step.wrong_type and step.operation != "match"))
@@ -161,6 +157,6 @@ def _join_in_words(step: RowStep) -> str:
     effects = {"repeated": step.repeated, "dropped": step.dropped, "left unmatched": step.blanks}
     said = [(verb, count) for verb, count in effects.items() if count]
     if not said:
-        return f"the join matched all {rows(step.before)}"
+        return f"the join matched all {counted(step.before)}"
     (verb, count), *others = said
-    return " and ".join([f"the join {verb} {rows(count)}", *(f"{v} {n:,}" for v, n in others)])
+    return " and ".join([f"the join {verb} {counted(count)}", *(f"{v} {n:,}" for v, n in others)])

@@ -116,6 +116,9 @@ class Settings(_Fields):
     def read_options(self) -> ReadOptions:
         return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
+    def without_read_options(self) -> Self:
+        return self.but(**dict(ReadOptions()))
+
     @field_serializer("base_url", "fallback_base_url", when_used="json-unless-none")
     def _without_credentials(self, url: str) -> str:
         # Some gateways take their key in the address, and the trail never holds a key.

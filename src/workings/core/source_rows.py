@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from workings.core.quoting import counted
 from workings.core.record import Record, TypedValue
 from workings.core.row_steps import RowStep
 from workings.core.values import Table
@@ -36,7 +37,7 @@ class SourceRows(Record):
         if self.lost or not self.total:
             return self.lost or "There are no such rows."
         if len(self.rows) == self.total:
-            return f"{self.total:,} row{'s' * (self.total != 1)}."
+            return f"{counted(self.total)}."
         if not self.rows:
             return f"There are only {self.total:,}."
         return f"Rows {self.offset + 1:,} to {self.offset + len(self.rows):,} of {self.total:,}."

@@ -36,10 +36,10 @@ class Layout(Record):
 
     units: tuple[str, ...] = ()
     """The scales and the currencies that its titles state, such as `thousand` and `$`."""
+    # These three are its `Opening`'s.
     labels: tuple[str, ...] = ()
     is_newest_first: bool | None = None
     signs: dict[str, dict[str, int]] = Field(default_factory=dict)
-    """These three are its `Opening`'s."""
 
 
 class TableShape(Record):

@@ -40,6 +40,7 @@ class TaskFiles:
     mirror: str | None = None
 
     def file(self, name: str) -> Path:
+        _check_inside(name)
         if self.data_dir is None:
             path = self._cache / name
             return path if path.exists() else self.keep(name, self._download(name))
@@ -50,9 +51,8 @@ class TaskFiles:
 
     def keep(self, name: str, content: bytes) -> Path:
         """Put a file in the cache, whole or not at all."""
+        _check_inside(name)
         path = self._cache / name
-        if not path.resolve().is_relative_to(self._cache.resolve()):
-            raise InputError(f"The task names {name}, outside its own folder. Check its source.")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with whole_or_nothing(path) as draft:
@@ -168,3 +168,8 @@ def _unescaped(text: str) -> str:
 
 def _json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def _check_inside(name: str) -> None:
+    if Path(name).anchor or ".." in Path(name).parts:
+        raise InputError(f"The task names {name}, outside its own folder. Check its source.")

@@ -1,6 +1,6 @@
 """The languages that programs are written in. Each checks, runs and accounts for its own.
 
-A language's `language.py` is all that the rest of Workings uses of it. Its other modules read its
+A language's `language.py` has its `Language`. Its other modules read its
 syntax or run inside the sandbox, which imports this package too, and so nothing is loaded here.
 """
 

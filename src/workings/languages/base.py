@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 ParameterValue = bool | int | float | str | list[Any] | dict[str, Any]
 Profiles: TypeAlias = Sequence["TableProfile"]
-_TEXT_OR_NUMBER = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w$.!:])\d[\d.]*(?![\w:%])""")
+_TEXT_OR_NUMBER = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w$.!:])\d[\d.]*(?![\w.:%])""")
 WARNING = "# A model wrote this, and here it runs outside the sandbox. Read it first."
 
 
@@ -211,11 +211,6 @@ class Language(ABC):
         text = str(value).upper() if isinstance(value, bool) else f"{Decimal(repr(value)):f}"
         # After a minus sign, another would start a comment.
         return f"({text})" if value < 0 else text
-
-
-def quoted_name(name: str) -> str:
-    """Of a table or a column, for SQL."""
-    return '"' + name.replace('"', '""') + '"'
 
 
 def by_name(variables: Sequence[str]) -> str:

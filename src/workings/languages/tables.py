@@ -14,6 +14,7 @@ import pyarrow.parquet
 
 from workings.core.codec import Table, Value
 from workings.languages.python.values import typed
+from workings.languages.sql.quoting import identifier, literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -127,10 +128,6 @@ def run_query(connection: "DuckDBPyConnection", query: str, names: Sequence[str]
     return rows[0][0] if len(rows) == len(names) == 1 else Table(names, tuple(rows))
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def refuse_writes(connection: "DuckDBPyConnection", query: str) -> None:
     import duckdb
 
@@ -202,10 +199,6 @@ def _selection(path: str) -> str:
     ]
     replaced = f"REPLACE ({', '.join(intervals)})" if intervals else ""
     return f"SELECT * {replaced} FROM read_parquet({literal(path)})"
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def _plain(cell: Any) -> Value:

@@ -75,7 +75,7 @@ def _unwrapped(node: "Expr") -> "Expr":
 
 
 def _remade_columns(tree: ast.Module) -> set[str]:
-    """Names that the program assigns or renames to, and `*` if it aggregates by group."""
+    """Names that the program assigns or renames to."""
     remade = set()
     for node in ast.walk(tree):
         match node:
@@ -84,6 +84,4 @@ def _remade_columns(tree: ast.Module) -> set[str]:
                 remade |= {str(text.value) for text in texts}
             case ast.keyword(arg=str(name)) | ast.Attribute(ctx=ast.Store(), attr=name):
                 remade.add(name)
-            case ast.Attribute(attr="groupby" | "pivot_table" | "resample" | "rolling" | "cumsum"):
-                remade.add("*")
     return remade

@@ -1,6 +1,5 @@
 """Language models by name: the embedded one, the vendors' and other packages'."""
 
-from workings.models.providers import ProviderStatus, provider_status
-from workings.models.registry import context_window, open_model
+import lazy_loader
 
-__all__ = ["ProviderStatus", "context_window", "open_model", "provider_status"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,16 +4,15 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from workings.core.events import Emit, Token
-from workings.core.model import HostedRun, Reply, TokenChoice, Usage
+from workings.core.model import Finish, HostedRun, Reply, TokenChoice, Usage
+from workings.core.quoting import storable
 from workings.models.endpoint import Secrets
 from workings.models.faults import ApiFault, Cause, OversizedReply
 from workings.models.hosted import Interpreter
 from workings.models.parameters import Json, Parameters
-
-Finish: TypeAlias = Literal["stop", "length", "filtered"]
 
 CHARACTERS_PER_TOKEN = 4
 LONGEST_REPLY = 2**20
@@ -77,7 +76,7 @@ class PartialReply:
         if not piece:
             return
         # JSON can carry half of a surrogate pair, which no file or terminal takes.
-        self._pieces.append(self._separator + piece.encode(errors="replace").decode())
+        self._pieces.append(self._separator + storable(piece))
         self._length += len(self._pieces[-1])
         self._separator = ""
         if self._length > LONGEST_REPLY:
@@ -196,4 +195,4 @@ def token_choices(entries: Iterable[Mapping[str, Any]] | None) -> list[TokenChoi
 
 def _text(entry: Mapping[str, Any]) -> str:
     # A token can be part of a character, which JSON carries and no store can.
-    return str(entry.get("token") or "").encode(errors="replace").decode()
+    return storable(str(entry.get("token") or ""))

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from workings.core.notes import advice, flag, sentences
-from workings.core.quoting import listed, literal, nearest
-from workings.core.row_steps import rows
+from workings.core.quoting import counted, listed, literal, nearest
 from workings.core.run import Run
 from workings.core.sources import ColumnShape, DateOrder, TableShape, fingerprint
 from workings.core.values import Table
@@ -187,7 +186,7 @@ def drift_in(
 
 def repeated_keys(read: InputRead, table: str, column: str, repeats: int | None) -> Drift:
     """`repeats` is None where they could not be counted."""
-    change = f"has a duplicate key in {rows(repeats)}." if repeats else "could not be checked."
+    change = f"has a duplicate key in {counted(repeats)}." if repeats else "could not be checked."
     return _drift("duplicate-keys", read, table, column, change)
 
 
@@ -274,7 +273,7 @@ class _Comparison:
         usual = column.blanks / (self.wanted.rows or 1)
         # A column that is often blank, as debits are, has room to vary.
         if found.missing > self.table.rows * min(2 * usual, (1 + usual) / 2):
-            now = f"is blank in {found.missing:,} of {rows(self.table.rows)}"
+            now = f"is blank in {found.missing:,} of {counted(self.table.rows)}"
             before = f"{column.blanks:,} of {self.wanted.rows or 0:,}" if column.blanks else "none"
             yield self._note("new-blanks", found.name, f"{now}. Before, it was in {before}.")
 

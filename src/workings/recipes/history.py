@@ -19,7 +19,7 @@ from typing import Self
 from pydantic import Field
 
 from workings.core.errors import InputError, StoreError
-from workings.core.events import DataRead, sources_in
+from workings.core.events import shapes_in, sources_in
 from workings.core.numerals import CURRENCY_SIGNS
 from workings.core.quoting import listed, literal
 from workings.core.record import Record
@@ -174,10 +174,8 @@ class History:
     def _from_trail(self, run_id: str) -> Iterator[Mark]:
         if self.store and self._stored(run_id):
             events = self.store.events(run_id)
-            tables = [
-                one for event in events if isinstance(event, DataRead) for one in event.tables
-            ]
-            yield Mark.of(sources_in(events), tables, self.recipe.parameters).but(run_id=run_id)
+            mark = Mark.of(sources_in(events), shapes_in(events), self.recipe.parameters)
+            yield mark.but(run_id=run_id)
 
     def _figures(self, marks: Sequence[Mark]) -> Iterator[LastFigure]:
         """The last first, each as its review left it. A review holds for equal runs too."""

@@ -92,9 +92,12 @@ def _three_columns(name: str, figures: list[Figure], locale: Figures) -> Iterato
             text = f"{found[1]}{int(found[2].replace(',', '')):,}{found[3] or '.0'}0"
         return locale.number(text)
 
-    for head, answers in zip((name, "Before", "Change"), zip(*triples, strict=True), strict=True):
-        in_full = [one.text if one else "" for one in answers]
-        yield ColumnView(name=head, is_numeric=True, cells=map(written, answers), in_full=in_full)
+    heads = (name, None), ("Before", "was"), ("Change", "change")
+    for (head, compares), answers in zip(heads, zip(*triples, strict=True), strict=True):
+        cells, in_full = map(written, answers), [one.text if one else "" for one in answers]
+        yield ColumnView(
+            name=head, is_numeric=True, cells=cells, in_full=in_full, compares=compares
+        )
 
 
 def _cells(name: str, now: Table, before: Table, formats: Formats) -> Iterator[Figure]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -65,7 +65,9 @@ class Figures:
         pattern = re.sub(r"0\.[0#]+", f"0.{'0' * len(places)}".rstrip("."), form.pattern)
         number = Decimal(minus + digits.replace(",", ""))
         pattern = pattern.replace("¤", f"'{sign}'")
-        return format_decimal(number, pattern, self._locale, group_separator="," in digits) + rest
+        with localcontext(prec=len(text) + 1):
+            shown = format_decimal(number, pattern, self._locale, group_separator="," in digits)
+        return shown + rest
 
     def dates(self, values: Sequence[Value], name: str = "") -> list[str]:
         """A column's cells that are no numbers. Days that all start a month are those months."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from workings.core.execution import Step
-from workings.core.row_steps import RowStep, named, rows
+from workings.core.quoting import counted, in_a_row
+from workings.core.row_steps import RowStep, named
 from workings.core.values import is_number
 from workings.core.working import Working
 from workings.languages import language_of
@@ -54,7 +55,7 @@ def _of_values(steps: Sequence[Step], figures: Figures) -> str | None:
         for name, value in values.items()
         if len(name) > 2 and name not in ("result", "answer", "ans") and not name[-1].isdigit()
     ]
-    return f"Worked it out from {_listed(said[-MOST_NAMES:])}." if len(said) > 1 else None
+    return f"Worked it out from {in_a_row(said[-MOST_NAMES:])}." if len(said) > 1 else None
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,13 @@ class _Rows:
                 case "filter" if at not in folded:
                     yield f"Kept {self._chosen([at])}."
                 case "group" if step.function:
-                    yield f"Counted {rows(step.before)} by {_names(step.columns) or 'value'}."
+                    yield f"Counted {counted(step.before)} by {_names(step.columns) or 'value'}."
                 case "join":
                     yield f"Joined two tables, and {step.text.removeprefix('the join ')}."
                 case "sort":
                     yield f"Sorted by {_names(step.columns) or 'value'}."
                 case "take" if step.function in ("nlargest", "nsmallest"):
-                    yield f"Took the {step.after:,} {step.function[1:]} of {rows(step.before)}."
+                    yield f"Took the {step.after:,} {step.function[1:]} of {counted(step.before)}."
                 case "take" | "deduplicate" | "drop-blanks" | "uncounted":
                     yield f"{step.text.capitalize()}."
 
@@ -97,7 +98,7 @@ class _Rows:
     def _aggregate(self, at: int, step: RowStep) -> str:
         earlier = [self.steps[n] for n in step.follows]
         chain = self._filters.get(at)
-        which = self._chosen(chain) if chain else rows(step.before)
+        which = self._chosen(chain) if chain else counted(step.before)
         # A test that no filter used is part of the figure, as in a conditional sum.
         used = {n for one in earlier if one.operation == "filter" for n in one.follows}
         tests = [self.steps[n] for n in step.follows if n not in used]
@@ -113,12 +114,12 @@ class _Rows:
         figure = f"a figure made from {figure}" if len(step.columns) > 1 else figure
         did = _VERBS.get(step.function, "Found the {1} of {0}").format(figure, step.function)
         if any(one.operation == "aggregate" for one in earlier):
-            return f"{did} among those {rows(step.before, 'result')}{each}."
+            return f"{did} among those {counted(step.before, 'result')}{each}."
         return f"{did} over {which}{each}."
 
     def _chosen(self, chain: Sequence[int]) -> str:
         first, last = self.steps[chain[0]], self.steps[chain[-1]]
-        share = f"the {last.after:,} of {rows(first.before)}"
+        share = f"the {last.after:,} of {counted(first.before)}"
         texts = [self._condition(at) for at in chain]
         if all(texts):
             wrapped = (f"({one})" if len(texts) > 1 and " or " in one else one for one in texts)
@@ -141,8 +142,4 @@ class _Rows:
 def _names(columns: Sequence[str]) -> str:
     names = named(columns)
     more = [f"{len(names) - MOST_NAMES} more"] * (len(names) > MOST_NAMES)
-    return _listed([*names[:MOST_NAMES], *more])
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return in_a_row([*names[:MOST_NAMES], *more])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import zip_longest
+from typing import Literal
 
 from workings.core.record import Record
 from workings.core.values import Table, Value, is_number, plain_form, text_form
@@ -21,6 +22,8 @@ class ColumnView(Record):
     """As a workbook shows them, such as `$1,200.50`."""
     in_full: tuple[str, ...]
     """The same cells with all their digits, and no unit."""
+    compares: Literal["was", "change"] | None = None
+    """In a recipe's result: how it sets the column before it beside the previous period's."""
 
 
 class TableView(Record):

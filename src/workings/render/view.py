@@ -10,9 +10,8 @@ from typing import Self
 
 from workings.core.events import DataRead, start_of
 from workings.core.execution import Artifact, Failure
-from workings.core.notes import setting_in
+from workings.core.quoting import counted
 from workings.core.record import Record
-from workings.core.row_steps import rows as counted
 from workings.core.run import Check, Look, Run, Status
 from workings.core.settings import ReadOptions
 from workings.core.sources import Source, TableShape, chosen_in
@@ -22,7 +21,7 @@ from workings.render import wording
 from workings.render.figures import Figures
 from workings.render.formats import units_of
 from workings.render.wording import moment
-from workings.render.working_view import AnswerView, ValueView, Viewer, VoteView, WorkingView
+from workings.render.working_view import AnswerView, ValueView, Viewer, VoteView, WorkingView, whole
 from workings.store import Review, Store
 from workings.store.plans import Plan, in_words
 from workings.store.review import Decision
@@ -68,16 +67,6 @@ class CheckView(Record):
         return cls(title=title, passed=check.passed, result=result, detail=check.detail)
 
 
-class NoteView(Record):
-    code: str
-    setting: str | None
-    """The one that changes what was decided."""
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
 class InputView(Record):
     """One input, the tables that came of it, and how it was read."""
 
@@ -105,10 +94,10 @@ class InputView(Record):
             inferred=_options(source.inferred),
         )
 
-    def among(self, notes: Sequence[NoteView]) -> list[NoteView]:
+    def among(self, notes: Sequence[str]) -> list[str]:
         """The notes that are about how it was read."""
         openings = tuple(f"{name}: " for name in self.tables)
-        return [note for note in notes if note.text.startswith(openings)]
+        return [note for note in notes if note.startswith(openings)]
 
 
 class ReviewView(Record):
@@ -119,7 +108,6 @@ class ReviewView(Record):
     verdict: str
     stamp: str
     """For beside the answer."""
-    note: str | None
     text: str
     """All of it, with who decided and when."""
 
@@ -144,7 +132,6 @@ class ReviewView(Record):
             correction=correction,
             verdict=verdict,
             stamp=stamp,
-            note=review.note,
             text=" ".join(filter(None, sentences)),
         )
 
@@ -181,7 +168,7 @@ class RunView(WorkingView):
     assumptions: tuple[str, ...]
     calls: tuple[str, ...]
     """What has become of each call to a tool with effects."""
-    notes: tuple[NoteView, ...]
+    notes: tuple[str, ...]
     examples: tuple[str, ...]
     review: ReviewView | None
 
@@ -191,7 +178,7 @@ class RunView(WorkingView):
     """Model calls, their cost, and time."""
 
     @property
-    def other_notes(self) -> list[NoteView]:
+    def other_notes(self) -> list[str]:
         """Those that are not about how an input was read."""
         return [note for note in self.notes if not any(one.among([note]) for one in self.inputs)]
 
@@ -274,21 +261,18 @@ def stored_view(
         context=start_of(events).context,
         review=store.review(run.id),
         plan=store.plan(settled),
-        reviewed_answer=now if now and not (own and own.text == now.text) else None,
+        reviewed_answer=now if now and not (own and whole(own) == whole(now)) else None,
         max_rows=max_rows,
         figures=figures,
     )
 
 
-def _notes(run: Run, word: Callable[[str], str]) -> Iterator[NoteView]:
-    """Only those on how data was read have a code."""
-    details = {str(note): note for note in run.note_details}
-    for text in run.notes:
-        code, said = (note.code, str(note)) if (note := details.get(text)) else ("", text)
-        yield NoteView(code=code, setting=setting_in(said), text=word(said))
+def _notes(run: Run, word: Callable[[str], str]) -> Iterator[str]:
+    # The text alone has lost its terms, which `word` needs.
+    with_terms = {str(note): str(note) for note in run.note_details}
+    yield from (word(with_terms.get(text, text)) for text in run.notes)
     if run.functions:
-        text = f"It calls approved functions: {', '.join(run.functions)}."
-        yield NoteView(code="", setting=None, text=text)
+        yield f"It calls approved functions: {', '.join(run.functions)}."
 
 
 def _calls(plan: Plan) -> Iterator[str]:
@@ -303,8 +287,7 @@ def _with_line(error: Failure) -> str:
 
 
 def _spent(run: Run) -> list[str]:
-    calls, cost = run.usage.calls, run.usage.cost
-    price = "cost unknown" if cost is None else cost and f"${cost:.4f}"
+    calls, price = run.usage.calls, run.usage.cost != 0 and wording.cost_text(run.usage)
     spent = (calls and counted(calls, "call"), calls and price, f"{run.seconds:.1f} s")
     return [str(part) for part in spent if part]
 

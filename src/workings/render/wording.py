@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from workings.core.execution import Failure
+from workings.core.model import Usage
 
 STRATEGIES = {
     "auto": ("Several, cross-checked", ""),
@@ -94,3 +95,7 @@ def on_line(line: int | None, text: str) -> str:
 def strategy_words(name: str) -> tuple[str, str]:
     """Another package's strategy goes by its name."""
     return STRATEGIES.get(name, (name, ""))
+
+
+def cost_text(usage: Usage) -> str:
+    return "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Self
 
-from pydantic import computed_field
+from pydantic import JsonValue, computed_field
 
 from workings.core.execution import Step
+from workings.core.quoting import counted
 from workings.core.record import Record
-from workings.core.row_steps import rows as counted
 from workings.core.run import Candidate
-from workings.core.values import TABLE_ROWS_IN_TEXT, Table, Value, is_number, text_form
+from workings.core.values import TABLE_ROWS_IN_TEXT, Table, Value, is_number, json_form, text_form
 from workings.core.working import Answer, Citation, Finding, LanguageName, Working
 from workings.render import wording
 from workings.render.figures import Figures, shortened
@@ -260,3 +260,8 @@ def _finding(finding: Finding, lines: int) -> FindingView:
         text=on_line(finding.line, finding.message),
         is_in_listing=0 < (finding.line or 0) <= lines,
     )
+
+
+def whole(answer: Answer) -> JsonValue:
+    """For telling answers apart. A table's text holds only its first rows."""
+    return json_form(answer.value) if isinstance(answer.value, Table) else answer.text

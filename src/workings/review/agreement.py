@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from workings.core.bulk import cached_property, off_loop
 from workings.core.execution import Runner
-from workings.core.numerals import Number
+from workings.core.numerals import Number, significant_digits
 from workings.core.values import Table, Value
 from workings.core.working import Working
 from workings.languages.python.flow import called_name
@@ -166,7 +166,7 @@ def _rounds_on_the_way(solution: Solution) -> bool:
 
 def _has_an_estimate(solution: Solution) -> bool:
     return any(
-        len(f"{one.value:e}".partition("e")[0].rstrip("0")) > _DIGITS_OF_AN_ESTIMATE
+        significant_digits(one.value) >= _DIGITS_OF_AN_ESTIMATE
         for one in (solution.grounding.literals if solution.grounding else ())
         if one.value not in solution.question.sources.at_any_scale
     )

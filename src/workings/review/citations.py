@@ -166,6 +166,8 @@ class _Scaling:
                 return self._shared([left, right])
             case ast.List(items) | ast.Tuple(items) | ast.Dict(_, items):
                 return self._shared(items)
+            case ast.Call(_, [figure, _]) as call if called_name(call) == "round":
+                return self.of(figure)
             case ast.Call(_, items) as call if called_name(call) in {*_KEEP_THE_SCALE, "len"}:
                 return None if called_name(call) == "len" else self._shared(items)
         raise _UnknownScaleError

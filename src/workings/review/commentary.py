@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import islice
 
 from workings.core.numerals import CURRENCY_SIGNS, grouped_text
-from workings.core.row_steps import rows
+from workings.core.quoting import counted
 from workings.core.values import Table, Value, is_number, plain_form, text_form
 from workings.core.working import Working
 from workings.review.equality import cells_in
@@ -82,14 +82,18 @@ def checked_commentary(text: str, question: str, working: Working) -> Commentary
     def filled(place: re.Match[str]) -> str:
         value = figures[place[1]][1]
         value = abs(value) if place[2] == ":size" else value * 100 if place[2] else value
-        short = text_form(round(value, 2) if abs(value) >= 1 else float(f"{float(value):.3g}"))
-        is_money = place[2] != ":percent" and abs(value) >= 1
-        return grouped_text(short, is_money=is_money) + "%" * (place[2] == ":percent")
+        if abs(value) < 1:
+            short = text_form(float(f"{float(value):.3g}"))
+        elif re.fullmatch(r"\d{4}", short := text_form(value)) and not place[2]:
+            return short  # It may be a year.
+        else:
+            short = grouped_text(short, is_money=True)
+        return re.sub(r"\.?0+$(?<=\.\d\d)", "", short) + "%" if place[2] == ":percent" else short
 
     kept = [_PLACE.sub(filled, sentence) for sentence in sentences if holds(sentence)]
     gone = len(sentences) - len(kept)
     notice = (
-        f"Left {rows(gone, 'sentence')} out of the explanation, for a figure that the run lacks."
+        f"Left {counted(gone, 'sentence')} out of the explanation, for a figure that the run lacks."
     )
     return Commentary(" ".join(kept) or None, notice if gone else None)
 

@@ -146,7 +146,8 @@ def read_text(text: str) -> Figure | date | str:
     # A program that prints its answer often labels it: "Total: 42".
     if (label := _LABEL.match(text)) and isinstance(rest := read_text(text[label.end() :]), Figure):
         return replace(rest, label=rest.label | _label(label[0]))
-    text = _LABEL.sub("", text)
+    if label and not _label(label[0]):
+        text = text[label.end() :]
     if _DECIMAL.fullmatch(text):
         return Figure(Decimal(text))
     if len(text) > _MAX_LENGTH:

@@ -122,19 +122,18 @@ class Grounding:
             if mention not in used
             and not (mention.value in lengths and mention.value > 2 and mention.kind != "share")
         ]
+        # The numbers that seem to bear on what was asked, and were left out.
         missed: list[Mention] = []
         if len(mentions) <= MAX_EXPECTED_MENTIONS and not quotes_a_table(question):
             bears_on_answer = _Relevance(question, asked, mentions, self.used).bears_on_answer
             missed = list({one.value: one for one in self.unused if bears_on_answer(one)}.values())
-        self.missed = missed
-        """The numbers that seem to bear on what was asked, and were left out."""
         self.is_brief = len(question.split()) <= BRIEF_WORDS
         self.forgotten = [
             one
             for one in missed
             if len(missed) <= MAX_FORGOTTEN and (self.is_brief or one.kind == "share")
         ]
-        """Those of them that are likely to be mistakes."""
+        """The numbers whose leaving out is likely to be a mistake."""
         self.beside_the_point = {
             form for one in self.unused if one not in missed for form in one.forms
         } - written

@@ -48,6 +48,8 @@ _SMALL = (
     | _counted("thirteen fourteen fifteen sixteen seventeen eighteen nineteen", 13)
     | _counted("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
 )
+# A pattern that ignores case takes the Turkish forms for an i, but `lower` does not.
+_PLAIN_I = str.maketrans("İı", "ii")
 _ORDINALS = _counted("first second third fourth fifth sixth seventh eighth ninth tenth", 1)
 _PARTS = {"half": 2, "halve": 2, "quarter": 4, "twelfth": 12, "hundredth": 100} | {
     word: place for word, place in _ORDINALS.items() if place > 2
@@ -130,7 +132,9 @@ def _as_share(share: Fraction) -> list[Fraction]:
 
 def _read(match: re.Match[str]) -> tuple[Fraction, Kind, list[Fraction]]:
     """A match's value, its kind, and the pieces that it is written with."""
-    found = {name: text.lower() for name, text in match.groupdict().items() if text}
+    found = {
+        name: text.translate(_PLAIN_I).lower() for name, text in match.groupdict().items() if text
+    }
     if "comma" in found:
         # It may also be a list of two numbers.
         whole, part = found["comma"].replace(".", "").split(",")

@@ -40,6 +40,8 @@ _WHAT_IF = re.compile(
 _TO_THE_CENT = re.compile(r"(?i)\bto the (?:nearest )?(?:cent|penny)\W*$")
 _DIVIDES = re.compile(r"/|\b(?:true)?div(?:ide)?\(|pct_change")
 _A_PERCENTAGE = re.compile(r"(?i)\d ?(?:%|per ?cent)")
+_A_HUNDRED = re.compile(r"(?<![\d.,])100(?![\d%]|[.,]\d)")
+_TIMES_100 = re.compile(r"\* ?100(?:\.0*)?(?![\w.])|(?<![\w.])100(?:\.0*)? ?\*")
 _IN_CENTS = re.compile(r"(?i)(?<![a-z])(?:cents|pence|pennies)")
 
 # A heading such as "$000" or "in millions" is part of the unit.
@@ -114,14 +116,16 @@ def may_be_ratio(working: Working) -> bool:
 def _is_in_per_cent(question: str, working: Working) -> bool:
     """It was multiplied by 100, or only added up from figures that are in per cent."""
     if not _unscaled_size(working):
-        return True
+        # The 100 may be a figure of the question's, and the answer still a fraction.
+        size = abs(as_float(working.answer.value) or 0) if working.answer else 0
+        return not (0 < size <= 1 and _A_HUNDRED.search(question))
     return bool(_A_PERCENTAGE.search(question)) and not may_be_ratio(working)
 
 
 def _unscaled_size(working: Working) -> float:
     """0 unless the answer is a number that its program did not multiply by 100."""
     number = as_float(working.answer.value) if working.answer else None
-    is_scaled = re.search(r"\* ?100\b|\b100(?:\.0)? ?\*", working.program or "")
+    is_scaled = _TIMES_100.search(re.sub(r"(?:#|-- ).*", "", working.program or ""))
     return 0 if is_scaled else abs(number or 0)
 
 

@@ -25,6 +25,11 @@ def same_figures(a: Value, b: Value, numbers_match: Callable[[Number, Number], b
     common = [one for side in (ours, theirs) for one in side.fields.values() if one & shared]
     if not (common and all(one <= shared for one in common)):
         return False
+    named = (
+        key for key in ours.fields.keys() & theirs.fields.keys() if key and isinstance(key[-1], str)
+    )
+    if any(ours.fields[key] != theirs.fields[key] for key in named):
+        return False
     own, other = ours.by(shared), theirs.by(shared)
     return own.keys() == other.keys() and all(
         len(numbers) == len(other[labels]) and all(map(numbers_match, numbers, other[labels]))
@@ -37,7 +42,7 @@ class _Layout:
 
     def __init__(self, value: Value) -> None:
         self.figures: list[tuple[Labels, float]] = []
-        self.fields: dict[Hashable, set[str]] = defaultdict(set)
+        self.fields: dict[tuple[Hashable, ...], set[str]] = defaultdict(set)
         """The labels of each column of text, and of each mapping's keys."""
         self.cells = 0
         self._add(plain_form(value), Labels(), ())

@@ -18,9 +18,10 @@ SCALE_REACH = 600
 _CELL = re.compile(r"[^|\t]*[|\t]?")
 _SPACED_CELL = re.compile(r"\S.*?(?: {2,}|$)")
 _SENTENCE_BREAK = re.compile(r"[.?!]\s+(?=[A-Z])|[\n\f]")
-_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![\d%]|[.,]\d)")
+YEAR = re.compile(rf"(?<![\d.,{CURRENCY_SIGNS}])(?:19|20)\d\d(?![\d%]|[.,]\d)")
 _AMOUNT = re.compile(r"\W*(?:[A-Z]{1,3}\W*)?\d[\d,. ]*\W*[a-z]{0,7}\W*")
-_OWN_SCALE = re.compile(r"(?i)\d\)? ?(thousand|million|billion|k|m|mn|bn)\b")
+_OWN_SCALE = re.compile(r"(?i)[\d.,]*\d(?: \d{3})*\)? ?(thousand|million|billion|k|m|mn|bn)\b")
+_CURRENCY_BEFORE = re.compile(rf"(?:[{CURRENCY_SIGNS}]|\b[A-Z]{{3}}) ?[-(]?$")
 # A table in thousands gives these as they are.
 _NOT_SCALED = re.compile(r"(?i)%|\b(?:per|percent\w*|rates?|ratios?|margin|price|number|years)\b")
 
@@ -32,7 +33,7 @@ class Cell:
     """The nearest row above it that has a label and no figure."""
     column: str
     by_year: Mapping[int, str]
-    """The other figures in its row, by the years that head their columns."""
+    """The figures in its row, by the years that head their columns."""
     heading: str
     """What leads up to its table, with the table's header."""
 
@@ -81,8 +82,10 @@ class Place:
     @property
     def scale(self) -> str | None:
         """`million`, for a figure that says so itself or stands in a table of millions."""
-        text, start, end = self.document.text, self.mention.start, self.mention.end
-        if own := _OWN_SCALE.search(text[start : end + 10].partition("|")[0]):
+        text, start = self.document.text, self.mention.start
+        own = _OWN_SCALE.match(text, start)
+        # 120 m may be a length.
+        if own and (own[1] != "m" or _CURRENCY_BEFORE.search(text[max(start - 6, 0) : start])):
             return SHORT_SCALES.get(own[1].lower(), own[1].lower())
         if not (cell := self.cell) or self.mention.is_percent:
             return None
@@ -142,7 +145,7 @@ class Document:
         return header[:MAX_HEADER_ROWS]
 
     def _cells(self, line: int) -> list[tuple[int, str]]:
-        """Each with where it starts. None for a line that is no row."""
+        """Each with where it starts. Empty for a line that is no row."""
         if line not in self._rows and line < len(self._starts):
             start = self._starts[line]
             end = self._starts[line + 1] - 1 if line + 1 < len(self._starts) else len(self.text)
@@ -177,7 +180,7 @@ class Sources:
 
 def year_in(label: str) -> int | None:
     """The year that a label or a variable names, if it names just one."""
-    years = set(_YEAR.findall(label))
+    years = set(YEAR.findall(label))
     return int(years.pop()) if len(years) == 1 else None
 
 
@@ -188,7 +191,7 @@ def _column_labels(header: Sequence[Sequence[str]], width: int) -> list[str]:
 
 
 def _is_amount(text: str) -> bool:
-    is_label = _YEAR.search(text) or stated_scales(text) or text[:1] in ("Q", "H", "F")
+    is_label = YEAR.search(text) or stated_scales(text) or text[:1] in ("Q", "H", "F")
     return bool(_AMOUNT.fullmatch(text)) and not is_label
 
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from workings.core.bulk import cached_property
 from workings.core.locales import CURRENCY_NAMES
-from workings.core.numerals import CURRENCY_SIGNS, SIGNS_BY_CODE
+from workings.core.numerals import CURRENCY_SIGNS, SIGNS_BY_CODE, significant_digits
 from workings.review.mentions import Mention
 
 
@@ -168,7 +168,7 @@ class Constants:
 
 def is_known_constant(number: float, *texts: Constants) -> bool:
     # Nobody makes up four digits of a density or a conversion, as they might of a price.
-    is_long = len(f"{number:e}".partition("e")[0].rstrip("0")) > 4
+    is_long = significant_digits(number) >= 4
     is_recalled = is_long and not any(text.is_about_money for text in texts)
     return is_recalled or any(number in text for text in texts)
 

@@ -1,17 +1,5 @@
 """Runs untrusted Python, confined by the kernel, a container, WebAssembly, Monty or a microVM."""
 
-from workings.sandbox.facade import Sandbox, SandboxSession, open_sandbox
-from workings.sandbox.guarantees import Guarantee, probe_guarantees
-from workings.sandbox.tool import has_effects
-from workings.sandbox.toolbox import Rehearsal, Toolbox
+import lazy_loader
 
-__all__ = [
-    "Guarantee",
-    "Rehearsal",
-    "Sandbox",
-    "SandboxSession",
-    "Toolbox",
-    "has_effects",
-    "open_sandbox",
-    "probe_guarantees",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,7 @@
 """The source that Monty runs around a program, and the notes added to the program's own lines."""
 
 import ast
+import builtins
 import copy
 import inspect
 import textwrap
@@ -14,7 +15,7 @@ from workings.core.execution import Job, Step
 from workings.core.limits import MAX_STEP_ITEMS, MAX_STEP_TEXT, MAX_STEPS
 from workings.languages.python.noise import scalars
 from workings.languages.python.noise.rewriting import Noiseless, Rounding
-from workings.languages.python.syntax import parse
+from workings.languages.python.syntax import free_names, parse
 from workings.languages.python.trees import ANSWER_NAMES, assigned_names
 from workings.languages.python.values import TooLarge, typed
 
@@ -148,7 +149,7 @@ def program(job: Job, tree: ast.Module) -> str:
     code = job.code
     if job.decimal:
         # A call for each operator would slow a long search over integers, and mend nothing.
-        is_plain = _only_counts(tree) and not job.tools
+        is_plain = _only_counts(tree) and not (job.tools or free_names(code) - set(dir(builtins)))
         rewriter = Rounding(tree) if is_plain else _ForMonty(tree, job)
         # An expression too deep to write back runs as it is.
         with suppress(RecursionError, SyntaxError):
@@ -187,7 +188,10 @@ def _only_counts(tree: ast.Module) -> bool:
     nodes = list(ast.walk(tree))
     has_loop = any(isinstance(n, ast.While) or getattr(n, "id", "") == "range" for n in nodes)
     return has_loop and not any(
-        isinstance(node, ast.Div) or isinstance(getattr(node, "value", 0), float) for node in nodes
+        isinstance(node, ast.Div)
+        or isinstance(getattr(node, "value", 0), float)
+        or getattr(node, "id", "") == "float"
+        for node in nodes
     )
 
 

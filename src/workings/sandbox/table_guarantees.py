@@ -5,6 +5,7 @@ from contextlib import closing
 from workings.core.execution import Job, Limits, Outcome, Runner
 from workings.core.settings import ReadOptions
 from workings.languages import language_of
+from workings.languages.sql.quoting import literal
 from workings.sandbox.guarantees import Guarantee, Targets, make_targets
 from workings.tables.dataset import Dataset
 from workings.tables.loading import load_data
@@ -73,4 +74,4 @@ class _Probes:
 
 
 def _quoted(path: object) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
+    return literal(str(path))

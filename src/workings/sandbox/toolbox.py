@@ -43,6 +43,7 @@ class Toolbox:
         *,
         max_calls: int = Budgets.max_tool_calls,
         timeout: float = 60,
+        effects: bool = True,
         emit: Emit = ignore,
         commit: Callable[[Calling], Awaitable[None]] | None = None,
     ) -> None:
@@ -55,6 +56,7 @@ class Toolbox:
             if self._tools.setdefault(tool.name, tool) is not tool:
                 raise InputError(f"Two tools are named {tool.name}. Rename one.")
         self._max_calls, self._timeout, self._emit, self._commit = max_calls, timeout, emit, commit
+        self._effects = effects
         self._made: dict[str, asyncio.Task[ToolCall]] = {}
         self._recorded: dict[Hashable, asyncio.Task[ToolCall]] = {}
 
@@ -82,6 +84,8 @@ class Toolbox:
     async def call(self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
         """A call by the caller's own program, which is made at once."""
         tool, given = self._bound(name, args, kwargs)
+        if tool.has_effects and not self._effects:
+            raise ToolError(f"{name} has effects, which are turned off.")
         if not self.with_effects:
             return _result(await self._read(tool, given))
         # An effect may change what any tool gives, so no result is used twice.

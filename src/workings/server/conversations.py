@@ -18,6 +18,7 @@ from workings.core.events import Emit, Event, Finished, Started
 from workings.core.model import Usage
 from workings.core.run import Run
 from workings.core.settings import ReadOptions
+from workings.core.sources import Source
 from workings.core.values import TABLE_ROWS_IN_TEXT, Table, json_form
 from workings.render.view import StandingView
 from workings.server.chores import chore_reply
@@ -75,7 +76,8 @@ class Earlier(NamedTuple):
     rules: str = ""
     turns: Sequence[str] = ()
     documents: Sequence[Document] = ()
-    uploads: Sequence[str] = ()
+    uploads: Sequence[tuple[str, Source]] = ()
+    """The id of each, and how the run read it."""
     schema_only: bool = False
 
 
@@ -112,9 +114,12 @@ class Conversation:
                 uploads = await self._uploads(service, stack)
                 is_private = options.get("schema_only") or service.solver.settings.schema_only
                 documents = _documents(uploads, is_private=is_private)
+                read = [source for _, source in self._earlier.uploads]
                 return await service.solver.ask_async(
                     self._asked.text,
-                    data=await service.tables_of([one for one in uploads if one.tables], stack),
+                    data=await service.tables_of(
+                        [one for one in uploads if one.tables], stack, read
+                    ),
                     context=self._context() or None,
                     documents=[*self._earlier.documents, *documents] or None,
                     returns=self._returns,
@@ -128,7 +133,7 @@ class Conversation:
         shown = public(run).to_json()
         function = self._function.name if self._function and run.answer else None
         if run.answer is None:
-            text = f"There is no answer. {shown['error']['message'] if run.error else run.reason}"
+            text = in_words(run)
         elif self._returns is None:
             text = "\n\n".join(filter(None, [in_words(run), self._unread_remark]))
         else:
@@ -154,15 +159,13 @@ class Conversation:
         """Those of the latest message come first, so that one of them is `df`."""
         files = [Attachment(file_id=key) for key in self._body.workings.data]
         files += (file for one in reversed(self._messages) for file in one.files)
-        files += (Attachment(file_id=key) for key in self._earlier.uploads)
+        files += (Attachment(file_id=key) for key, _ in self._earlier.uploads)
         if len(files := list(dict.fromkeys(files))) > MAX_INPUTS:
             raise InputError(f"A conversation takes up to {MAX_INPUTS} files. Start another.")
         uploads = []
         for file in files:
             if file.file_id:
-                uploads.append(
-                    await stack.enter_async_context(service.uploads.borrow(file.file_id))
-                )
+                uploads += await stack.enter_async_context(service.borrow_uploads([file.file_id]))
                 continue
             try:
                 name, content = _decoded(file)
@@ -201,7 +204,9 @@ def _decoded(file: Attachment) -> tuple[str, BytesIO]:
 
 def in_words(run: Run) -> str:
     """An answer as a person reads it in a chat."""
-    assert run.answer
+    if run.answer is None:
+        error = public(run).error
+        return f"There is no answer. {error.message if error else run.reason}"
     value, cut = run.answer.value, None
     if isinstance(value, Table) and len(value.rows) > TABLE_ROWS_IN_TEXT:
         cut = f"These are the first {TABLE_ROWS_IN_TEXT} of {len(value.rows):,} rows."

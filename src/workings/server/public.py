@@ -74,8 +74,10 @@ def public(record: R, *, for_page: bool = False) -> R:
 
 def _public(item: Any, field: str, *, for_page: bool) -> Any:
     match item:
-        case Artifact() | Source():
+        case Artifact():
             return item.but(path=None)
+        case Source():
+            return item.but(path=None, members=())
         case Started(settings=settings):
             shown = settings.keys() & AskOptions.model_fields
             return item.but(settings={name: settings[name] for name in sorted(shown)})

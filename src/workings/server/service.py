@@ -25,7 +25,7 @@ from workings.solver import Session, Solver
 from workings.solver.pairing import read_like
 from workings.solver.recording import Recording
 from workings.store.files import KeptFile
-from workings.tables.dataset import DataFile, Dataset, UploadedFile
+from workings.tables.dataset import Dataset, UploadedFile
 
 _NOT_KEPT = "The server no longer has it. Upload it again first."
 
@@ -168,22 +168,32 @@ class Service:
         async with self.borrow_uploads(ids) as uploads, AsyncExitStack() as stack:
             yield await self.tables_of(uploads, stack)
 
-    async def tables_of(self, uploads: Sequence[Upload], stack: AsyncExitStack) -> Dataset | None:
-        """One upload has been read already, and several are read anew."""
-        files = [upload.file for upload in uploads]
-        return uploads[0].dataset if len(uploads) == 1 else await self._loaded(files, stack)
+    async def tables_of(
+        self, uploads: Sequence[Upload], stack: AsyncExitStack, earlier: Sequence[Source] = ()
+    ) -> Dataset | None:
+        """A file that is among the `earlier` sources is read as it was then."""
+        before = {source.sha256: source for source in earlier}
+        sources = [before.get(upload.source.sha256, upload.source) for upload in uploads]
+        return await self._read_as(sources, uploads, stack)
 
     @asynccontextmanager
     async def data_like(self, sources: Sequence[Source]) -> AsyncIterator[Dataset | None]:
         """A run's own tables, from uploads with the same content, read as the run read them."""
         ids = self.uploads_like(sources)
         async with self.borrow_uploads(ids) as uploads, AsyncExitStack() as stack:
-            if len(ids) == 1 and uploads[0].source == sources[0]:
-                yield uploads[0].dataset
-            else:
-                pairs = zip(sources, uploads, strict=True)
-                files = [read_like(one, upload.copy, ReadOptions()) for one, upload in pairs]
-                yield await self._loaded(files, stack)
+            yield await self._read_as(sources, uploads, stack)
+
+    async def _read_as(
+        self, sources: Sequence[Source], uploads: Sequence[Upload], stack: AsyncExitStack
+    ) -> Dataset | None:
+        """One upload has been read already, and several are read anew."""
+        if len(uploads) == 1 and uploads[0].source == sources[0]:
+            return uploads[0].dataset
+        files = [
+            upload.file if one is upload.source else read_like(one, upload.copy, ReadOptions())
+            for one, upload in zip(sources, uploads, strict=True)
+        ]
+        return stack.enter_context(closing(await self.solver.load_async(files))) if files else None
 
     def limits_for(self, recording: Recording) -> dict[str, Any]:
         """The run may have come from a terminal, with higher limits than this server's."""
@@ -204,9 +214,6 @@ class Service:
             missing = sources[ids.index(None)].own_name
             raise HTTPException(409, f"The run read {missing}. {_NOT_KEPT}")
         return list(filter(None, ids))
-
-    async def _loaded(self, files: list[DataFile], stack: AsyncExitStack) -> Dataset | None:
-        return stack.enter_context(closing(await self.solver.load_async(files))) if files else None
 
     def await_at_shutdown(self) -> None:
         """Give the current request a moment to say goodbye, if the server stops under it."""

@@ -85,6 +85,9 @@ class ExpiringItems(Generic[T]):
     def get(self, key: str) -> T:
         return self._entry(key).item
 
+    def owner_of(self, key: str) -> str | None:
+        return self._entry(key).owner
+
     @asynccontextmanager
     async def borrow(self, key: str) -> AsyncIterator[T]:
         entry = self._entry(key)

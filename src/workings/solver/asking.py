@@ -31,7 +31,7 @@ from workings.solver.learning import precedents
 from workings.solver.panel import Panel
 from workings.solver.recording import Original, Turn
 from workings.solver.session import SessionState, earlier_values
-from workings.solver.vote import Ballot, Verdict
+from workings.solver.vote import Ballot, Verdict, in_units
 from workings.store import ReplyCache, Trail
 from workings.strategies import Question
 from workings.strategies.executor import Executor
@@ -278,7 +278,7 @@ def _held_if_large(run: Run, limit: float | None) -> Run:
         return run
     # A large payment waits too, whatever the answer says.
     given = [call.arguments for call in run.deferred_calls]
-    if (size := max(_sizes([run.answer.value, given]), default=-1)) < limit:
+    if (size := max(_sizes([in_units(run.answer), given]), default=-1)) < limit:
         return run
     reason = advice(
         "The answer has a figure of {}, and {--review-above} holds any of {} or more for review.",

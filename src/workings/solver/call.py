@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias, TypeGuard
 
+from workings import models, strategies
 from workings.core.errors import InputError
 from workings.core.events import DataRead, Emit, Notice, ignore
 from workings.core.execution import SandboxBackend
@@ -17,13 +18,12 @@ from workings.core.protocols import Judge, Model
 from workings.core.run import Run
 from workings.core.settings import Settings
 from workings.core.sources import Source
-from workings.models import open_model
 from workings.prompts.pack import load_pack
 from workings.sandbox import Toolbox, open_sandbox
 from workings.solver.documents import Document, Given, each_of, without_repeats
 from workings.solver.setting_keywords import SettingKeywords
 from workings.store import Store, Trail
-from workings.strategies import Question, find_strategy
+from workings.strategies import Question
 from workings.strategies.executor import Approve
 from workings.strategies.returns import Returns
 from workings.tables.dataset import Dataset
@@ -37,6 +37,10 @@ FILE_NAME = "definitions.txt"
 
 def is_empty(data: Data) -> bool:
     return data is None or (isinstance(data, list | tuple | Mapping) and not data)
+
+
+def as_inputs(data: Data) -> Sequence[Any] | Mapping[str, Any]:
+    return data if isinstance(data, list | tuple | Mapping) else [] if data is None else [data]
 
 
 def is_loaded(data: Data) -> TypeGuard[Dataset]:
@@ -117,17 +121,19 @@ class Call:
 
     def check_names(self) -> None:
         if self.settings.strategy != "auto":
-            find_strategy(self.settings.strategy)
+            strategies.find_strategy(self.settings.strategy)
         if self.settings.pack:
             load_pack(self.settings.pack)
 
     def toolbox(self, trail: Trail) -> Toolbox:
-        limit = self.settings.max_tool_calls
-        return Toolbox(self.tools, max_calls=limit, emit=trail.emit, commit=trail.commit)
+        limit, effects = self.settings.max_tool_calls, self.settings.effects
+        return Toolbox(
+            self.tools, max_calls=limit, effects=effects, emit=trail.emit, commit=trail.commit
+        )
 
 
 def _is_folder(store: object) -> bool:
-    """Text that says yes or no has always switched the store on or off."""
+    """Text that says yes or no switches the store on or off."""
     switches = ("", "0", "1", "f", "t", "n", "y", "no", "yes", "off", "on", "false", "true")
     return isinstance(store, PathLike) or (isinstance(store, str) and store.lower() not in switches)
 
@@ -183,7 +189,7 @@ class Parts:
 
     def _model(self, name: str, base_url: str | None, settings: Settings) -> Model:
         if (name, base_url) not in self._opened.models:
-            opened = open_model(
+            opened = models.open_model(
                 name, base_url=base_url, concurrency=settings.concurrency, gpu=settings.gpu
             )
             self._opened.models[name, base_url] = opened
@@ -219,10 +225,9 @@ class Parts:
         from workings.tables.cache import ParseCache
         from workings.tables.loading import load_data
 
-        inputs = data if isinstance(data, list | tuple | Mapping) else [data]
         sandbox = self.sandbox(settings)
         kept = ParseCache(self.store.parsed_folder, sandbox.name) if settings.store else None
-        async with copied(inputs, settings, emit) as (files, settings):
+        async with copied(as_inputs(data), settings, emit) as (files, settings):
             return await load_data(
                 files, sandbox, options=settings.read_options, limits=settings.limits, kept=kept
             )

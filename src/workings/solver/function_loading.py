@@ -85,8 +85,9 @@ async def _of_run(run_id: str, parameters: Mapping[str, Any], call: Call, parts:
         value = recording.run.answer.value
     *earlier, asked = recipe.questions
     asked = asked.but(returns=asked.returns or schema_of(value, is_result=True))
-    files = {one.name: one.path for one in recording.sources if "://" not in (one.path or "")}
-    inputs = tuple(one.but(default=files.get(one.name)) for one in recipe.inputs)
+    paths = {one.label: one.source.path for one in recording.expected}
+    files = {label: path for label, path in paths.items() if "://" not in (path or "")}
+    inputs = tuple(one.but(default=files.get(one.key)) for one in recipe.inputs)
     recipe = recipe.but(questions=(*earlier, asked), inputs=inputs)
     if not all(one.default for one in inputs):
         return recipe

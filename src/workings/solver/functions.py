@@ -164,9 +164,6 @@ class Function:
         """Run its worked examples, as its file alone would. No tool is called."""
         return run_blocking(self._test())
 
-    async def test_async(self) -> list[Tested]:
-        return await run_async(self._test())
-
     async def _once(self, arguments: Arguments) -> Any:
         (value,) = await self._quickly([arguments])
         return await self._thoroughly(arguments) if value is _UNANSWERED else value

@@ -178,7 +178,7 @@ def _lessons(store: Store, run_ids: Sequence[str]) -> Iterator[Lesson]:
         if not is_trusted or run.program is None or run.leader is None:
             continue
         prompt = _opening(store, run)
-        if prompt not in seen:
+        if prompt and prompt not in seen:
             seen.add(prompt)
             yield Lesson(run, run.program, prompt, approved=review is not None)
 
@@ -188,9 +188,10 @@ def _is_verified(run: Run) -> bool:
     return run.answer is not None and not run.findings and len(backing) > 1
 
 
-def _opening(store: Store, run: Run) -> str:
-    first = next(event for event in store.events(run.id) if isinstance(event, Prompted))
-    return first.request.messages[first.request.prefix].content
+def _opening(store: Store, run: Run) -> str | None:
+    """None where no model was asked, as in a replay."""
+    asked = (event.request for event in store.events(run.id) if isinstance(event, Prompted))
+    return next((request.messages[request.prefix].content for request in asked), None)
 
 
 def _instructions(run: Run) -> str:

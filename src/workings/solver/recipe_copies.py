@@ -10,10 +10,11 @@ from workings.core.errors import InputError
 from workings.core.events import Prompted
 from workings.core.execution import Job
 from workings.core.quoting import literal
-from workings.core.settings import ReadOptions, Settings
+from workings.core.settings import Settings
 from workings.core.values import Table, is_number
 from workings.languages import language_of
-from workings.languages.base import ParameterValue, quoted_name
+from workings.languages.base import ParameterValue
+from workings.languages.sql.quoting import identifier
 from workings.recipes.copied import Cell, Seen, Written, figures_in, rewritten, unexplained
 from workings.recipes.layout import without_period
 from workings.review.mentions import rounded
@@ -83,7 +84,7 @@ class Copies:
         self, recording: Recording, written: Sequence[Written]
     ) -> tuple[list[Cell], Seen]:
         """The cells that they may have come from, and the figures around the tables."""
-        settings = self.settings.but(**dict(ReadOptions()))
+        settings = self.settings.without_read_options()
         is_local = all("://" not in (source.path or "") for source in recording.sources)
         sizes = ", ".join(str(abs(one.value)) for one in written if not isinstance(one.value, str))
         with suppress(InputError):
@@ -98,14 +99,14 @@ class Copies:
     async def _cells(self, table: TableProfile, sizes: str, dataset: Dataset) -> list[Cell]:
         label = next((one.name for one in table.columns if one.type == "text"), "")
         figures = (one.name for one in table.columns if one.type in ("integer", "number"))
-        is_equal = " OR ".join(f"abs({quoted_name(name)}) IN ({sizes})" for name in figures)
+        is_equal = " OR ".join(f"abs({identifier(name)}) IN ({sizes})" for name in figures)
         searches = [(f"{table.name}_{one.kind}", one.columns[0], "true") for one in table.look_ups]
         # A file keeps its old name for the programs, and a sheet that is called June does not.
         is_its_file = table.name == PurePath(dataset.sources[table.source].name).stem
         is_lasting, cells = is_its_file or "#" not in without_period(table.name), list[Cell]()
         for name, key, test in [*searches, (table.name, label, is_equal or "false")]:
-            alike = f"count(*) OVER (PARTITION BY {quoted_name(key) if key else 'NULL'})"
-            query = f"SELECT *, {alike} FROM {quoted_name(name)} QUALIFY {test} LIMIT {MAX_ROWS}"
+            alike = f"count(*) OVER (PARTITION BY {identifier(key) if key else 'NULL'})"
+            query = f"SELECT *, {alike} FROM {identifier(name)} QUALIFY {test} LIMIT {MAX_ROWS}"
             job, sandbox = Job(query, self.settings.limits), self.parts.sandbox(self.settings)
             found = (await language_of("sql").run(job, sandbox, dataset)).value
             if isinstance(found, Table):

@@ -21,7 +21,7 @@ from workings.core.sources import Source
 from workings.core.values import Table, Value
 from workings.core.working import Answer
 from workings.languages import language_of
-from workings.languages.base import quoted_name
+from workings.languages.sql.quoting import identifier
 from workings.recipes.drift import drift_in, repeated_keys
 from workings.recipes.history import CategoryKey, History, Mark
 from workings.recipes.parameters import Values, check_use, worded
@@ -31,7 +31,7 @@ from workings.recipes.stale import old_values, restated
 from workings.render.comparison import figures_of
 from workings.render.html import recipe_page
 from workings.render.spreadsheets import WorkbookRun, write_workbook
-from workings.solver.call import Call, Parts, definitions_for, is_empty, is_loaded
+from workings.solver.call import Call, Parts, as_inputs, definitions_for, is_loaded
 from workings.solver.pairing import (
     ExpectedFile,
     given_name,
@@ -82,7 +82,7 @@ async def run_recipe(
     check_use(recipe, choices.parameters.keys())
     if is_loaded(data):
         raise InputError("A recipe reads its data in its own way. Pass the files or the frames.")
-    items = [] if is_empty(data) else data if isinstance(data, list | tuple | Mapping) else [data]
+    items = as_inputs(data)
     async with AsyncExitStack() as stack:
         items, settings = await stack.enter_async_context(_copied(recipe, items, call))
         job = _RecipeJob(recipe, choices, terms, values, settings, parts, call.on_event)
@@ -199,7 +199,7 @@ class _RecipeJob:
         return await self.parts.load(files, self.settings)
 
     async def _repeats(self, dataset: Dataset, table: str, column: str) -> int | None:
-        source, key = quoted_name(table), quoted_name(column)
+        source, key = identifier(table), identifier(column)
         job = Job(
             f"SELECT count({key}) - count(DISTINCT {key}) FROM {source}", self.settings.limits
         )

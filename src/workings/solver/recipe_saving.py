@@ -13,7 +13,7 @@ from typing import Any
 from workings.core.errors import InputError
 from workings.core.events import start_of
 from workings.core.files import write_file
-from workings.core.settings import ReadOptions, Settings
+from workings.core.settings import Settings
 from workings.core.sources import Source
 from workings.languages import language_of
 from workings.languages.base import ParameterValue
@@ -155,7 +155,7 @@ async def _with_shapes(recording: Recording, settings: Settings, parts: Parts) -
     """A run of store format 1 has no shapes, and only its files can give them."""
     if recording.tables or not recording.sources:
         return recording
-    settings = settings.but(**dict(ReadOptions()))
+    settings = settings.without_read_options()
     data = await recording.inputs(None, settings, parts)
     with closing(await parts.load(data, settings)) as dataset:
         for before, now in zip(recording.sources, dataset.sources, strict=True):

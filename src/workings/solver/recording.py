@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, time
@@ -12,12 +12,12 @@ from pydantic import JsonValue
 
 from workings.core.errors import InputError
 from workings.core.events import (
-    DataRead,
     Event,
     Executed,
     Prompted,
     Started,
     ToolCalled,
+    shapes_in,
     sources_in,
     start_of,
 )
@@ -29,7 +29,7 @@ from workings.core.values import Value
 from workings.core.working import Answer
 from workings.review import match_choice, same_answer_in
 from workings.sandbox import Toolbox
-from workings.solver.call import Data, Parts, is_empty, is_loaded
+from workings.solver.call import Data, Parts, as_inputs, is_empty, is_loaded
 from workings.solver.documents import Document, recorded
 from workings.solver.pairing import ExpectedFile, own_files, paired_files, read_like
 from workings.store import Store
@@ -109,7 +109,7 @@ class FilesRead:
 
     @classmethod
     def in_trail(cls, run_id: str, events: Sequence[Event]) -> "FilesRead":
-        return FilesRead(run_id, sources_in(events), _tables_in(events))
+        return FilesRead(run_id, sources_in(events), shapes_in(events))
 
     @property
     def uses_df(self) -> bool:
@@ -143,8 +143,7 @@ class FilesRead:
 
         if not is_empty(new):
             copies = filter(None, (table_of(source.path) for source in self.sources))
-            new = new if isinstance(new, list | tuple | Mapping) else [new]
-            new = with_tables(new, settings.table or list(copies))
+            new = with_tables(as_inputs(new), settings.table or list(copies))
             return await paired_files(self.expected, new, settings, parts)
         return own_files(self.run_id, self.sources)
 
@@ -200,7 +199,7 @@ class Recording(FilesRead):
         return cls(
             run.id,
             sources_in(events),
-            _tables_in(events),
+            shapes_in(events),
             run,
             program,
             Settings().updated({name: started.settings.get(name) for name in _REPLAYED_SETTINGS}),
@@ -222,10 +221,6 @@ class Recording(FilesRead):
     @property
     def uses_df(self) -> bool:
         return any(re.search(r"\bdf\b", turn.program.code) for turn in (*self.earlier, self))
-
-
-def _tables_in(events: Sequence[Event]) -> tuple[TableShape, ...]:
-    return tuple(one for event in events if isinstance(event, DataRead) for one in event.tables)
 
 
 def given_day(store: Store, run_id: str, started: Started) -> date | None:

@@ -15,7 +15,7 @@ from workings.core.forks import in_each_process
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.notes import Term, advice
 from workings.core.run import Run
-from workings.core.settings import ReadOptions, Settings
+from workings.core.settings import Settings
 from workings.core.values import is_number
 from workings.core.working import LanguageName
 from workings.languages import language_of
@@ -96,6 +96,7 @@ class SessionState:
             return
         if language_of(seen.language).shares_variables:
             program = Program(seen.program, seed=run.seed, tools=turn.tools, keeps_variables=True)
+            program = replace(program, is_models=run.question is not None)
             settings = settings.but(today=turn.today or settings.today)
             clock = turn.clock or run.created.astimezone().time()
             place = Workplace(settings, self, await self.dataset(), session=self, clock=clock)
@@ -116,7 +117,7 @@ class SessionState:
         last = await in_thread(Recording.read, store, run_id)
         if not can_be_followed(last.run, store.review(run_id)):
             raise InputError(f"Run {last.run.id} has no answer that stands. Ask afresh.")
-        self._settings = self._settings.but(**dict(ReadOptions()))
+        self._settings = self._settings.without_read_options()
         await self._start_over(await last.inputs(self._given, self._settings, self._parts))
         if changed := last.changed_in(await self.dataset()):
             # The model is shown what the earlier turns computed, which would be out of date.

@@ -1,11 +1,13 @@
 """`Solver`, and the one-call functions `ask` and `calc`."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from workings.core.bulk import in_thread
 from workings.core.errors import InputError
@@ -13,25 +15,25 @@ from workings.core.events import start_of
 from workings.core.loop import Closing, run_async, run_blocking
 from workings.core.protocols import Model
 from workings.core.run import Run
-from workings.core.settings import ReadOptions, Settings
+from workings.core.settings import Settings
 from workings.core.source_rows import SourceRows
 from workings.core.working import LanguageName
-from workings.recipes import Recipe, RecipeRun
 from workings.sandbox import Toolbox
-from workings.solver import asking
 from workings.solver.call import Call, Data, Options, Parts, SessionOptions, SolverOptions, is_empty
 from workings.solver.documents import Document, recorded
 from workings.solver.effects import Reviewed, reviewed
-from workings.solver.function_loading import function_in, function_of, functions_in
-from workings.solver.functions import Function, Tested
-from workings.solver.recipe_running import Choices, Outputs, run_recipe
-from workings.solver.recipe_saving import save_recipe
 from workings.solver.recording import FilesRead, Original, given_day
 from workings.solver.replay import Replay, execute, replay
 from workings.solver.session import Session, SessionState
-from workings.solver.source_rows import RowOptions, chosen, stored_rows
 from workings.store import Review, Store
 from workings.tables.dataset import Dataset
+
+# What only some methods need is imported by them, so that a short command starts sooner.
+if TYPE_CHECKING:
+    from workings.recipes import Recipe, RecipeRun
+    from workings.solver.functions import Function, Tested
+    from workings.solver.recipe_running import Outputs
+    from workings.solver.source_rows import RowOptions
 
 _RETRIED_SETTINGS = ("definitions", "metadata", "schema_only")
 _PAST_READING = ("data-read", "prompted", "executed")
@@ -159,10 +161,7 @@ class Solver(Closing):
         A figure that a program copied from its data must be given each time, unless `read_files`
         finds the cell that it came from, which is then looked up.
         """
-        saving = save_recipe(
-            path, run_ids, checks, parameters or {}, self.settings, self._parts, read_files
-        )
-        return run_blocking(saving)
+        return run_blocking(self._save_recipe(path, run_ids, checks, parameters, read_files))
 
     async def save_recipe_async(
         self,
@@ -173,10 +172,7 @@ class Solver(Closing):
         parameters: Mapping[str, Any] | None = None,
         read_files: bool = True,
     ) -> Recipe:
-        saving = save_recipe(
-            path, run_ids, checks, parameters or {}, self.settings, self._parts, read_files
-        )
-        return await run_async(saving)
+        return await run_async(self._save_recipe(path, run_ids, checks, parameters, read_files))
 
     def run_recipe(
         self,
@@ -194,8 +190,7 @@ class Solver(Closing):
         Figures are set beside the previous period's, or those of the run, file or month `against`.
         `accept` names kinds of drift that a person has looked at, which then do not stop it.
         """
-        choices = Choices(parameters or {}, output, against, accept)
-        return run_blocking(run_recipe(recipe, choices, self._for_recipes(options), self._parts))
+        return run_blocking(self._run_recipe(recipe, parameters, output, against, accept, options))
 
     async def run_recipe_async(
         self,
@@ -207,8 +202,9 @@ class Solver(Closing):
         accept: Sequence[str] = (),
         **options: Unpack[Options],
     ) -> RecipeRun:
-        choices = Choices(parameters or {}, output, against, accept)
-        return await run_async(run_recipe(recipe, choices, self._for_recipes(options), self._parts))
+        return await run_async(
+            self._run_recipe(recipe, parameters, output, against, accept, options)
+        )
 
     def function(
         self,
@@ -224,8 +220,7 @@ class Solver(Closing):
         `parameters` name values in a run's program. Each of `require`, such as `"quantity > 0"`,
         must be true of the arguments. With `store=True`, each call is stored as a run.
         """
-        call = self._for_functions(options)
-        return run_blocking(function_of(source, name, parameters or {}, require, call, self._parts))
+        return run_blocking(self._function(source, name, parameters, require, options))
 
     async def function_async(
         self,
@@ -236,18 +231,20 @@ class Solver(Closing):
         require: Sequence[str] = (),
         **options: Unpack[Options],
     ) -> Function:
-        call = self._for_functions(options)
-        making = function_of(source, name, parameters or {}, require, call, self._parts)
-        return await run_async(making)
+        return await run_async(self._function(source, name, parameters, require, options))
 
     def functions(
         self, folder: str | PathLike[str], **options: Unpack[Options]
     ) -> dict[str, Function]:
         """The functions saved in a folder, by name. It runs nothing, so async code may call it."""
+        from workings.solver.function_loading import functions_in
+
         return functions_in(Path(folder), self._for_functions(options), self._parts)
 
     def test_function(self, path: str | PathLike[str], **options: Unpack[Options]) -> list[Tested]:
         """Run the worked examples of a function's file. It needs none of the function's tools."""
+        from workings.solver.function_loading import function_in
+
         call, no_tools = self._for_functions(options), Toolbox.replaying(())
         return function_in(Path(path), call, self._parts, no_tools).test()
 
@@ -289,6 +286,8 @@ class Solver(Closing):
     def _ask(
         self, question: str, options: Mapping[str, Any], state: SessionState | None = None
     ) -> Coroutine[Any, Any, Run]:
+        from workings.solver import asking
+
         return asking.ask(question, self._call(options), self._parts, state)
 
     def _execute(
@@ -308,10 +307,14 @@ class Solver(Closing):
         return replay(run_id, program, options.get("seed"), self._call(options), self._parts)
 
     def _source_rows(self, run_id: str, options: RowOptions) -> Coroutine[Any, Any, SourceRows]:
+        from workings.solver.source_rows import chosen, stored_rows
+
         choice, others = chosen(options)
         return stored_rows(run_id, choice, self._call(others), self._parts)
 
     async def _retry(self, run_id: str, fact: str | None, options: Mapping[str, Any]) -> Run:
+        from workings.solver import asking
+
         events = await in_thread(self.store.events, run_id)
         if (started := start_of(events)).question is None:
             raise InputError("That run was a program, with no question. Replay it instead.")
@@ -338,9 +341,50 @@ class Solver(Closing):
         finally:
             await state.release()
 
+    def _save_recipe(
+        self,
+        path: str | PathLike[str] | None,
+        run_ids: Sequence[str],
+        checks: Sequence[str],
+        parameters: Mapping[str, Any] | None,
+        read_files: bool,
+    ) -> Coroutine[Any, Any, Recipe]:
+        from workings.solver.recipe_saving import save_recipe
+
+        return save_recipe(
+            path, run_ids, checks, parameters or {}, self.settings, self._parts, read_files
+        )
+
+    def _run_recipe(
+        self,
+        recipe: Recipe | str | PathLike[str],
+        parameters: Mapping[str, Any] | None,
+        output: Outputs,
+        against: str | None,
+        accept: Sequence[str],
+        options: Mapping[str, Any],
+    ) -> Coroutine[Any, Any, RecipeRun]:
+        from workings.solver.recipe_running import Choices, run_recipe
+
+        choices = Choices(parameters or {}, output, against, accept)
+        return run_recipe(recipe, choices, self._for_recipes(options), self._parts)
+
+    def _function(
+        self,
+        source: Recipe | str | PathLike[str],
+        name: str | None,
+        parameters: Mapping[str, Any] | None,
+        require: Sequence[str],
+        options: Mapping[str, Any],
+    ) -> Coroutine[Any, Any, Function]:
+        from workings.solver.function_loading import function_of
+
+        call = self._for_functions(options)
+        return function_of(source, name, parameters or {}, require, call, self._parts)
+
     def _for_recipes(self, options: Mapping[str, Any]) -> Call:
         """A recipe says how its files are read and what it gives. No default changes that."""
-        settings = self.settings.but(**dict(ReadOptions()))
+        settings = self.settings.without_read_options()
         plain = replace(self._defaults, settings=settings, returns=None, check=None)
         return plain.updated(options)
 

@@ -10,6 +10,7 @@ from workings.core.bulk import in_thread, is_bulky
 from workings.core.execution import ErrorKind
 from workings.core.notes import Term, advice, sentences
 from workings.core.numerals import SCALES
+from workings.core.quoting import in_a_row
 from workings.core.run import Candidate, Status, Vote, independent
 from workings.core.values import Table, Value
 from workings.core.working import Answer
@@ -126,7 +127,7 @@ class Side:
             one
             for one in self.backers
             if not are_in_one_scale(_value(one), _value(shown))
-            and not are_in_one_scale(_in_units(one.answer), _in_units(shown.answer))
+            and not are_in_one_scale(in_units(one.answer), in_units(shown.answer))
         )
         return next(others, None)
 
@@ -199,7 +200,7 @@ class Ballot:
         """73, from a table in thousands, is the 73 thousand that prose states."""
         if not (a and b and a.scale != b.scale):
             return False
-        return await self._agreement.holds(_in_units(a), _in_units(b))
+        return await self._agreement.holds(in_units(a), in_units(b))
 
     def verdict(self, calibration: Calibration = DEFAULT_CALIBRATION) -> Verdict:
         if not (ranked := self._ranked()):
@@ -319,7 +320,7 @@ def _listed(sides: list[Side]) -> str:
     labels = list(map(_label, sides[:SHOWN_ANSWERS]))
     if more := len(sides) - len(labels):
         labels.append(f"{more} more")
-    return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
+    return in_a_row(labels)
 
 
 def _is_computed(candidate: Candidate) -> bool:
@@ -330,7 +331,7 @@ def _value(candidate: Candidate) -> Value:
     return candidate.answer and candidate.answer.value
 
 
-def _in_units(answer: Answer | None) -> Value:
+def in_units(answer: Answer | None) -> Value:
     return answer and (answer.value * SCALES[answer.scale] if answer.scale else answer.value)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workings.core.bulk import off_loop
 from workings.core.errors import InputError, StoreError, WorkingsError
-from workings.core.events import DataRead, Started, ignore
+from workings.core.events import Started, ignore, sources_in
 from workings.core.execution import Job
 from workings.core.run import Run
 from workings.core.settings import Settings
@@ -97,14 +97,14 @@ def _as_recorded(run: Run, store: Store) -> tuple[WorkbookRun, date | None]:
     """With its inputs and the store's copies of its charts, and the day on which it ran."""
     with suppress(InputError, StoreError):
         events = store.events(run.id) if store.folder.exists() else ()
-        sources = [one for event in events if isinstance(event, DataRead) for one in event.sources]
         days = (event.settings.get("today") for event in events if isinstance(event, Started))
         charts = tuple(
             one if one.content else one.but(path=store.artifact_path(run.id, one.name, run.leader))
             for one in run.artifacts
         )
         today = next((date.fromisoformat(str(day)) for day in days if day), None)
-        return WorkbookRun(run.but(artifacts=charts), sources), today
+        review = store.review(run.id) if events else None
+        return WorkbookRun(run.but(artifacts=charts), sources_in(events), review=review), today
     return WorkbookRun(run), None
 
 
@@ -148,7 +148,7 @@ async def _steps(entry: WorkbookRun, parts: Parts, settings: Settings) -> LiveAn
         rows, answer = lay_out(entry.run)
     except RecursionError:
         return None
-    formulas = [formula for row in rows for formula in row.formulas]
+    formulas = [row.formula for row in rows if row.formula]
     if not formulas or len(rows) > MAX_STEPS:
         return None
     cells = [None, *(shown(row.value) for row in rows)]

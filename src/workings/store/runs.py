@@ -18,6 +18,7 @@ from workings.core.events import Calling, Claimed, DataRead, Event, Started
 from workings.core.execution import Artifact
 from workings.core.files import PRIVATE_STATE, home_folder, states_folder, write_new
 from workings.core.metadata import checked
+from workings.core.quoting import storable
 from workings.core.record import Record
 from workings.core.run import Run
 from workings.store.database import Database
@@ -33,7 +34,6 @@ from workings.store.summaries import (
     as_json,
     condition,
     in_a_line,
-    storable,
 )
 
 _REPLACE_REVIEW = """REPLACE INTO reviews SELECT ?1, ?2 WHERE ?3 IS NULL OR ?3 = coalesce(
@@ -132,7 +132,7 @@ class Store:
         rival = None if review.candidate == run.leader else review.candidate
         run = review.applied_to(run)
         if review.candidate is not None:
-            # Earlier releases kept no rival's files.
+            # A rival's files may not have been kept.
             folder = self._artifact_folder(run.id, rival)
             files = (one.but(path=folder / one.name) for one in run.artifacts)
             run = run.but(artifacts=tuple(one for one in files if one.path and one.path.exists()))

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue
 
+from workings.core.quoting import counted, storable
 from workings.core.record import Record
-from workings.core.row_steps import rows
 from workings.core.run import Status
 from workings.core.values import Table
 from workings.core.working import Answer
@@ -77,13 +77,8 @@ def condition(queued: bool, metadata: Mapping[str, Any], search: str) -> tuple[s
 def in_a_line(answer: Answer) -> str:
     """An answer for a list, in which a table is only its size."""
     if isinstance(table := answer.value, Table):
-        return f"{rows(len(table.rows))} × {rows(len(table.columns), 'column')}"
+        return f"{counted(len(table.rows))} × {counted(len(table.columns), 'column')}"
     return storable(" ".join(answer.display[:SUMMARY_CHARACTERS].split()))
-
-
-def storable(text: str) -> str:
-    """SQLite takes no half of a surrogate pair."""
-    return text.encode(errors="replace").decode()
 
 
 def as_json(value: Any) -> str:

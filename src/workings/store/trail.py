@@ -165,13 +165,7 @@ class Trail:
 
     async def finish(self, run: Run, *, matches: bool | None = None) -> Run:
         """Complete the run's record with what the trail saw, and store it."""
-        run = self._completed(run).but(artifacts=tuple(map(self._save, run.artifacts)))
-        for at, candidate in enumerate(run.candidates):
-            # A reviewer may choose it.
-            for artifact in candidate.artifacts if candidate.answer and at != run.leader else ():
-                if self.store:
-                    with self._unless_store_fails():
-                        self.store.keep_artifact(self.run_id, artifact, at)
+        run = self._with_files_kept(self._completed(run))
         stored = self._with_notes(run)
         self._write(stored, lambda store: store.finish(stored, matches=matches))
         await self._flush()
@@ -190,10 +184,20 @@ class Trail:
 
     async def copy_finished(self, run: Run) -> Run:
         """Store a run that another machine made, with its files."""
-        stored = run.but(artifacts=tuple(map(self._save, run.artifacts)))
+        stored = self._with_files_kept(run)
         self._write(stored, lambda store: store.finish(stored))
         await self._flush()
         return self._with_notes(stored)
+
+    def _with_files_kept(self, run: Run) -> Run:
+        run = run.but(artifacts=tuple(map(self._save, run.artifacts)))
+        for at, candidate in enumerate(run.candidates):
+            # A reviewer may choose it.
+            for artifact in candidate.artifacts if candidate.answer and at != run.leader else ():
+                if self.store:
+                    with self._unless_store_fails():
+                        self.store.keep_artifact(self.run_id, artifact, at)
+        return run
 
     def copy(self, events: Iterable[Event]) -> None:
         """Store what has happened so far to a run on another machine."""

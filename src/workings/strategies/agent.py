@@ -13,7 +13,7 @@ from workings.prompts.replies import needed_fact, read_code, stated_assumptions,
 from workings.review import checked_commentary
 from workings.strategies.context import StrategyContext
 from workings.strategies.question import Question
-from workings.strategies.steps import output_of
+from workings.strategies.steps import OUTPUT, output_of
 from workings.strategies.strategy import Traits
 
 LAST_STEP = "\nThat was the last step. Write the report, with no code."
@@ -87,4 +87,4 @@ class _Steps:
         own_output, self._printed = step.output.removeprefix(self._printed), step.output
         if self.context.settings.schema_only:
             return "That ran. Its output is private, so go on without it."
-        return f"Output:\n{fenced(output_of(step.but(output=own_output)))}"
+        return f"{OUTPUT}\n{fenced(output_of(step.but(output=own_output)))}"

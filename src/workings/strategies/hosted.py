@@ -6,16 +6,11 @@ from workings.core.model import Reply
 from workings.core.run import Candidate
 from workings.core.working import Finding, Working
 from workings.review import same_answer
-from workings.review.checks import check
 from workings.strategies.context import StrategyContext
 from workings.strategies.lifting import stated_answer
 from workings.strategies.programs import stated
 from workings.strategies.question import Question
 from workings.strategies.strategy import Traits
-
-MISMATCH = check(
-    "hosted-mismatch", meaning="The vendor's run gave another value.", weight=-1.5, fails="ran"
-)
 
 
 class Hosted:
@@ -61,4 +56,4 @@ async def _rerun(reply: Reply, said: Candidate, context: StrategyContext) -> Can
     if agrees or theirs is None or same_answer(theirs, ours.answer.value):
         return made
     message = f"The vendor's run gave {last_line[:80]}, but ours gave {ours.answer.text[:80]}."
-    return made.but(findings=(*made.findings, Finding(code=MISMATCH.code, message=message)))
+    return made.but(findings=(*made.findings, Finding(code="hosted-mismatch", message=message)))

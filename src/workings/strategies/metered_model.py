@@ -21,6 +21,7 @@ from workings.core.model import (
 )
 from workings.core.notes import advice, flag, sentences
 from workings.core.protocols import Model
+from workings.core.quoting import storable
 from workings.core.settings import Settings
 from workings.core.tracing import model_span
 from workings.prompts.pack import Pack
@@ -144,8 +145,7 @@ class MeteredModel:
             if deadline.expired():
                 raise spent_error("max_seconds", self.settings.max_seconds) from None
             raise
-        # JSON can carry half a surrogate pair, which no terminal or store can.
-        return reply.but(text=reply.text.encode(errors="replace").decode())
+        return reply.but(text=storable(reply.text))
 
     def _request(self, pack: Pack, turns: Sequence[Message], sample: int) -> Request:
         settings = self.settings

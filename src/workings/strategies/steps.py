@@ -22,6 +22,7 @@ _OFFER = (
     "is `{mark} look`, and you will see its output. A look keeps no variables. {left}. "
     "If you need none, answer at once."
 )
+OUTPUT = "Output:"
 NO_MORE_LOOKS = Failure(kind="no-result", message="No look is left, so answer the question.")
 
 
@@ -72,7 +73,7 @@ class Looks:
         looks.setdefault(code, None)
         self._seen.add(code)
         looks[code] = look = await self._run(code, language)
-        parts = f"Output:\n{fenced(look.output)}", self._unseen(), f"{self._left}."
+        parts = f"{OUTPUT}\n{fenced(look.output)}", self._unseen(), f"{self._left}."
         return "\n\n".join(filter(None, parts))
 
     async def _run(self, code: str, language: LanguageName) -> Look:
@@ -92,6 +93,6 @@ class Looks:
         self._seen.update(one.program for one in new)
         return "\n\n".join(
             f"This look has been taken:\n{fenced(one.program, one.language)}\n"
-            f"Output:\n{fenced(one.output)}"
+            f"{OUTPUT}\n{fenced(one.output)}"
             for one in new
         )

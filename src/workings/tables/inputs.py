@@ -104,7 +104,9 @@ def _input_file(key: str, data: DataFile, frame_path: Path) -> InputFile:
         file = _listed_files(name, data.given, frame_path)
     elif isinstance(data.given, str | os.PathLike):
         path = Path(data.given).expanduser()
-        file = _folder(name, path) if is_several(path) else checked_file(name, path)
+        # An address may hold a `?`, and its password must reach no message.
+        is_folder = is_several(path) and not _LOGIN.search(str(path))
+        file = _folder(name, path) if is_folder else checked_file(name, path)
     else:
         file = saved_frame(name or "data", data.given, frame_path)
     return replace(file, options=data.options, inferred=data.inferred, stands_in=data.stands_in)
@@ -129,12 +131,15 @@ def _listed_files(name: str, items: Sequence[Any], frame_path: Path) -> InputFil
     if is_nested or not 0 < len(items) <= MAX_FILES:
         raise InputError(f"A list of data to stack takes from 1 to {MAX_FILES} files or frames.")
     members: list[InputFile] = []
+    notes: tuple[Note, ...] = ()
     for at, item in enumerate(items):
         path = frame_path.with_stem(f"{frame_path.stem}-{at}")
         file = _input_file("", DataFile.of(item), path)
         for one in file.members or [file]:
-            members.append(replace(one, name=unused_name(one.name, [m.name for m in members])))
-    return InputFile(name or "data", frame_path, "list", members=tuple(members))
+            free = unused_name(one.name, [member.name for member in members])
+            members.append(replace(one, name=free, options=file.options))
+        notes += file.notes if file.members else ()
+    return InputFile(name or "data", frame_path, "list", notes=notes, members=tuple(members))
 
 
 def checked_file(name: str, path: Path, form: str | None = None) -> InputFile:

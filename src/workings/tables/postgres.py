@@ -21,8 +21,7 @@ from psycopg.sql import SQL, Composable, Identifier
 from workings.core.errors import InputError
 from workings.core.events import Emit, Progress
 from workings.core.notes import Note, advice
-from workings.core.quoting import listed, literal, nearest
-from workings.core.row_steps import rows
+from workings.core.quoting import counted, listed, literal, nearest
 from workings.tables.readers.rules import MAX_MB
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -274,7 +273,7 @@ def _numbers(
         as_type = pa.int64()
     else:
         as_type = pa.decimal128(DECIMAL_DIGITS, places)
-    text = f"Read NaN in {literal(name)} as missing, in {rows(int(nans))}."
+    text = f"Read NaN in {literal(name)} as missing, in {counted(int(nans))}."
     notes = [Note("missing", text)] if nans else []
     return _CopiedColumn(name, _of(name, "nullif({0}::numeric, 'NaN')"), as_type, notes)
 

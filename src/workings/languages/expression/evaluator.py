@@ -44,8 +44,9 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Real | int]] = {
     ast.UAdd: operator.pos,
 }
 _SIGNS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "^": "**", "π": "pi"})
-# `35%` before an operator or the end is a percentage; `7 % 3` and `7%-3` are remainders.
-_PERCENTAGE = re.compile(r"(?<![\w.])(\d+\.?\d*|\.\d+)%(?=\s*(?:$|[)\],*/]|[-+](?:\s|[\d.]+%)))")
+# `35%` before an operator or the end is a percentage; `7 % 3` and `7%3` are remainders.
+_PERCENTAGE = re.compile(r"(?<![\w.])(\d+\.?\d*|\.\d+)%(?=\s*(?:$|[)\],*/+]|-(?:\s|[\d.]+%)))")
+_EITHER = re.compile(r"(?<=\d)%\s*-")
 _GROUPED_DIGITS = re.compile(r"\d,\d")
 # Among a function's arguments, such a comma would silently make two numbers of one.
 _PLAINLY_GROUPED = re.compile(r"\d,0\d\d(?!\d)")
@@ -57,6 +58,9 @@ Step = tuple[Callable[..., Real | int], list[ast.expr]]
 
 def evaluate(expression: str) -> Outcome:
     """The value as an integer, a decimal or a fraction, or as a float where it is irrational."""
+    if _EITHER.search(as_python(expression)):
+        either = "Write 25% - 10 for a percentage less a number, or 25 % -10 for a remainder."
+        return _failed("rejected", either)
     try:
         return Outcome(value=simplified(_compute(_plan(expression))))
     except RefusedError as error:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from workings.core.codec import Table, Value
@@ -30,6 +31,7 @@ from workings.languages.formula.syntax import (
     walk,
 )
 
+_MOST_DAYS = 10_000
 _GIVE_DATES = frozenset({"DATE", "DATEVALUE", "EDATE", "EOMONTH", "TODAY", "WORKDAY"})
 # The argument whose values a function chooses among.
 _CHOOSE_FROM = {
@@ -99,7 +101,7 @@ class Calculation:
         return nullcontext()
 
     def answer(self, formula: str) -> Value:
-        """One value, a list for one row or column of them, or else a table."""
+        """One value, a list for one column of them, or else a table."""
         table = self.cells(formula)
         cells = [cell for row in table.rows for cell in row]
         if len(cells) == 1:
@@ -116,7 +118,10 @@ class Calculation:
             columns = [("", False)] * len(grid[0])
         names = [name or f"column {at}" for at, (name, _) in enumerate(columns, 1)]
         dated = [is_date for _, is_date in columns]
-        rows = tuple(tuple(map(_typed, row, dated)) for row in grid)
+        # What was subtracted from a date may be a date too, which leaves a count of days.
+        subtracts = any(sign.text == "-" for sign in split(expression, ("+", "-"))[1])
+        typed = partial(_typed, earliest=_MOST_DAYS if subtracts else 0)
+        rows = tuple(tuple(map(typed, row, dated)) for row in grid)
         return Table(("answer",) if len(names) == 1 else tuple(names), rows)
 
     def tables(self) -> dict[str, Table]:
@@ -297,13 +302,13 @@ def _is_same(first: Grid, second: Grid) -> bool:
     )
 
 
-def _typed(cell: Any, is_date: bool) -> Value:
+def _typed(cell: Any, is_date: bool, earliest: int) -> Value:
     if isinstance(cell, bool) or not isinstance(cell, int | float):
         # A formula shows an empty cell as 0.
         return 0 if cell is None else cell
     if not math.isfinite(cell):
         raise FormulaError(f"The formula gives {_ERRORS['Num']}.")
     with suppress(OverflowError):
-        if is_date and cell > 0:
+        if is_date and cell > earliest:
             return from_serial(cell)
     return int(cell) if cell == int(cell) and abs(cell) < 10**DIGITS else cell

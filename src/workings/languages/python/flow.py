@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from workings.core.bulk import cached_property
 from workings.languages.python.syntax import MAX_PROGRAM_CHARACTERS, shared_tree
-from workings.languages.python.trees import ANSWER_NAMES
+from workings.languages.python.trees import ANSWER_NAMES, last_name
 
 _CONVERSIONS = {"int", "float", "str", "Fraction", "Decimal", "Rational", "Integer", "print"}
 _PURE = _CONVERSIONS - {"print"} | {
@@ -183,7 +183,7 @@ class Flow:
 
 
 def called_name(call: ast.Call) -> str:
-    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
+    return last_name(call.func)
 
 
 def is_literal(node: ast.expr) -> bool:

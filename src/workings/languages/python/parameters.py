@@ -16,9 +16,9 @@ from typing import Any
 from workings.core.errors import InputError
 from workings.languages.base import Filled, ParameterValue
 from workings.languages.python.syntax import bound_names, free_names, parse, parses
-from workings.languages.python.trees import uncalled_solver
+from workings.languages.python.trees import ANSWER_NAMES, last_name, uncalled_solver
 
-_RESERVED = {"answer", "df", "e", "pi", "result", "tables", "tau", "today"}
+_RESERVED = {*ANSWER_NAMES, "df", "e", "pi", "tables", "tau", "today"}
 # These make a value of the one thing that they are given.
 _WRAPPERS = {"Fraction", "Period", "Timestamp", "fromisoformat", "to_datetime"}
 _WRAPPERS |= {"DataFrame", "Series", "array"}
@@ -37,7 +37,7 @@ class Constant:
     @classmethod
     def at(cls, node: ast.expr | None) -> "Constant | None":
         match node:
-            case ast.Call(callee, [inner], []) if _last_name(callee) in _WRAPPERS:
+            case ast.Call(callee, [inner], []) if last_name(callee) in _WRAPPERS:
                 return cls.at(inner)
             case ast.expr():
                 with suppress(ValueError, ArithmeticError):
@@ -133,7 +133,7 @@ def _passed(tree: ast.Module) -> Iterator[tuple[str, ast.expr | None]]:
     own = {node.name: node.args for node in tree.body if isinstance(node, ast.FunctionDef)}
     match tree.body[-1:]:
         case [ast.Assign(value=call) | ast.Expr(call)] if isinstance(call, ast.Call):
-            callee = _last_name(call.func)
+            callee = last_name(call.func)
             uses = sum(isinstance(n, ast.Name) and n.id == callee for n in ast.walk(tree))
             if callee in own and uses == 1:
                 names = (one.arg for one in (*own[callee].posonlyargs, *own[callee].args))
@@ -153,10 +153,6 @@ def _filled_in(tree: ast.Module) -> Iterator[str]:
                 yield name
 
 
-def _last_name(node: ast.expr) -> str:
-    return getattr(node, "id", "") or getattr(node, "attr", "")
-
-
 def _read(node: ast.expr | None) -> Any:
     """Raises `ValueError` for what a recipe's file could not hold."""
     match node:
@@ -166,11 +162,11 @@ def _read(node: ast.expr | None) -> Any:
             return number
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float()) as number_node):
             return -_read(number_node)
-        case ast.Call(callee, [inner], []) if _last_name(callee) == "Decimal":
+        case ast.Call(callee, [inner], []) if last_name(callee) == "Decimal":
             exact = Decimal(str(_read(inner)))
             if exact.is_finite() and Decimal(repr(float(exact))) == exact:
                 return exact
-        case ast.Call(callee, [_, _, _] as fields, []) if _last_name(callee) == "date":
+        case ast.Call(callee, [_, _, _] as fields, []) if last_name(callee) == "date":
             return date(*(int(str(_read(field))) for field in fields))
         case ast.List([_, *_] as items):
             return list(map(_read, items))

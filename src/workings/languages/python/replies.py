@@ -61,7 +61,7 @@ def gives_answer(program: str) -> bool:
     tree = shared_tree(program)
     prints = any(isinstance(node, ast.Name) and node.id == "print" for node in walk(tree))
     ends_in_value = any(isinstance(last, ast.Expr) for last in tree.body[-1:])
-    return prints or ends_in_value or bool(bound_names(program) & _ANSWER_NAMES)
+    return prints or ends_in_value or names_an_answer(program)
 
 
 def _bare_program(text: str) -> str:

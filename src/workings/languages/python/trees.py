@@ -147,3 +147,8 @@ def located(failure: dict[str, Any], frames: list[tuple[int, str]], code: str) -
 def _needs_arguments(arguments: ast.arguments) -> bool:
     positional = len(arguments.posonlyargs) + len(arguments.args)
     return positional > len(arguments.defaults) or None in arguments.kw_defaults
+
+
+def last_name(node: ast.AST) -> str:
+    """`sum`, of both `sum` and `np.sum`."""
+    return getattr(node, "id", "") or getattr(node, "attr", "")

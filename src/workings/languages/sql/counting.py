@@ -11,7 +11,14 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 from workings.languages.accounting import Ledger, Steps
 from workings.languages.sql import sources, totals
 from workings.languages.sql.sources import ColumnLineage, Fetch, Relation, Rows
-from workings.languages.sql.syntax import DIALECT, comparisons, line_of, own_nodes, parse_query
+from workings.languages.sql.syntax import (
+    DIALECT,
+    comparisons,
+    is_aggregate,
+    line_of,
+    own_nodes,
+    parse_query,
+)
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -105,9 +112,7 @@ class _Counter:
             if isinstance(node, exp.TryCast) and node.find(exp.Column):
                 totals.count_cast(rows, ledger, node)
         made = self._count_values(rows)
-        is_row_for_row = not (
-            select.args.get("group") or any(map(_is_aggregate, own_nodes(select)))
-        )
+        is_row_for_row = not (select.args.get("group") or any(map(is_aggregate, own_nodes(select))))
         origins = self._origins(rows, made)
         rows.steps = self._count_endings(rows, origins)
         table = next(iter(rows.sources.values())).table
@@ -153,13 +158,13 @@ class _Counter:
             columns, steps = rows.origin(totals.group_keys(select))
             rows.steps = ledger.add(line_of(group), "group", before, groups, steps, columns=columns)
         for node in nodes:
-            if _is_aggregate(node):
+            if is_aggregate(node):
                 own, rows.steps = rows.steps, rows.steps.union(*_within(node, made))
                 made.append(
                     (node, totals.count_aggregate(rows, ledger, node, groups, self._unit_columns))
                 )
                 rows.steps = own
-        rows.count = groups if group or any(map(_is_aggregate, own_nodes(select))) else before
+        rows.count = groups if group or any(map(is_aggregate, own_nodes(select))) else before
         return made
 
     def _origins(self, rows: Rows, made: list[tuple[exp.Expr, Steps]]) -> dict[str, ColumnLineage]:
@@ -205,9 +210,13 @@ def _count_tie(rows: Rows, ledger: Ledger, line: int) -> None:
 
     def taken(direction: str) -> list[tuple[Any, ...]]:
         keys = (f"{at + 1} {direction}" for at in range(width))
-        return rows.fetch(rows.select.order_by(*keys, dialect=DIALECT).sql(DIALECT, comments=False))
+        return fetched(rows.select.order_by(*keys, dialect=DIALECT))
 
-    width = len(rows.fetch(rows.select.sql(DIALECT, comments=False))[0])
+    def fetched(select: exp.Select) -> list[tuple[Any, ...]]:
+        # It may open with a WITH of its own, and `fetch` puts one before it.
+        return rows.fetch(f"SELECT * FROM ({select.sql(DIALECT, comments=False)})")
+
+    width = len(fetched(rows.select)[0])
     one, other = taken("ASC"), taken("DESC")
     if first := [row for row in one if row not in other]:
         second = [row for row in other if row not in one]
@@ -215,10 +224,6 @@ def _count_tie(rows: Rows, ledger: Ledger, line: int) -> None:
             cell for a, b in zip(first[0], second[0], strict=True) if a != b for cell in ("", a, b)
         ]
         ledger.add(line, "tie", len(first) + len(second), len(first), frozenset(), tied=tied)
-
-
-def _is_aggregate(node: exp.Expr) -> bool:
-    return isinstance(node, exp.AggFunc) and not isinstance(node.parent, exp.Window)
 
 
 def _within(node: exp.Expr, made: list[tuple[exp.Expr, Steps]]) -> list[Steps]:

@@ -19,9 +19,16 @@ from sqlglot import exp
 
 from workings.core.codec import Table, Value
 from workings.languages import trails
+from workings.languages.sql.quoting import identifier, literal
 from workings.languages.sql.sources import conditions, pairs_rows
-from workings.languages.sql.syntax import DIALECT, line_of, own_nodes, parse_query
-from workings.languages.tables import identifier, literal
+from workings.languages.sql.syntax import (
+    DIALECT,
+    is_aggregate,
+    is_open,
+    line_of,
+    own_nodes,
+    parse_query,
+)
 from workings.languages.trails import Grid, Link, Lost, Places, Trail
 
 # In the order in which they apply, with their names in row accounting and in a reason.
@@ -176,16 +183,13 @@ class _Select:
         if unknown := _clauses(select) - _KNOWN:
             raise Lost(min(unknown).upper())
         self._follower, self._select = follower, select
-        # In a query that starts with FROM, sqlglot hangs the joins on the first source.
-        if (first := select.args.get("from_")) and (joins := first.this.args.pop("joins", None)):
-            select.set("joins", [*joins, *(select.args.get("joins") or ())])
         self._joins: list[exp.Join] = select.args.get("joins") or []
         self._lines = {id(join): line_of(join) for join in self._joins}
         self._sources: dict[str, Relation] = {}
         self._arrivals: dict[str, int] = {}
         """How many joins have been made once each source is there."""
         self._is_grouped = bool(select.args.get("group") or select.args.get("having")) or any(
-            map(_is_aggregate, own_nodes(select))
+            map(is_aggregate, own_nodes(select))
         )
         self._stage = cache(self._pairs_after)
         for at, part in enumerate(filter(None, [select.args.get("from_"), *self._joins])):
@@ -259,7 +263,7 @@ class _Select:
     def _test(self, node: exp.Expr) -> str:
         """Which of a group's rows count towards a column. Empty if all of them do."""
         tests = []
-        for total in filter(_is_aggregate, own_nodes(node)):
+        for total in filter(is_aggregate, own_nodes(node)):
             term, parts = total.this, []
             if isinstance(total.parent, exp.Filter):
                 parts.append(total.parent.expression.this.sql(DIALECT))
@@ -358,7 +362,7 @@ class _Select:
             kept = [one for one in named if not one.find(exp.AggFunc, exp.Window)]
             select.set("expressions", [exp.null(), *kept])
             select.set("joins", (select.args.get("joins") or [])[:joins])
-        if isinstance(stage, int) and any(map(_is_open, self._joins[:stage])):
+        if isinstance(stage, int) and any(map(is_open, self._joins[:stage])):
             # A join by a comma has its condition in WHERE.
             where, absent = self._select.args.get("where"), set(self._sources) - set(there)
             for test in filter(pairs_rows, conditions(where.this) if where else []):
@@ -457,18 +461,8 @@ def _clauses(node: exp.Expr) -> set[str]:
     return {name for name, given in node.args.items() if given}
 
 
-def _is_aggregate(node: exp.Expr) -> bool:
-    call = node.parent if isinstance(node.parent, exp.Filter | exp.IgnoreNulls) else node
-    is_window = isinstance(call.parent, exp.Window) and call.arg_key == "this"
-    return isinstance(node, exp.AggFunc) and not is_window
-
-
 def _is_many(node: exp.Expr) -> bool:
     return bool((node.is_star and not isinstance(node, exp.Subquery)) or node.find(exp.Columns))
-
-
-def _is_open(join: exp.Join) -> bool:
-    return not (join.args.get("on") or join.args.get("using") or join.method)
 
 
 def _places(cells: Any) -> Places:

@@ -17,9 +17,9 @@ from workings.languages.base import (
     Tables,
     as_literal,
     by_name,
-    quoted_name,
 )
 from workings.languages.sql.outline import Query, chart_in, query_in
+from workings.languages.sql.quoting import identifier
 
 # The sandbox sees what is imported here, and loads it ahead of the job.
 _SET_UP = f"""\
@@ -106,7 +106,7 @@ class Sql(Language):
         return program
 
     def look_up(self, table: str, column: str, label_column: str, label: str) -> str:
-        table, column, key = map(quoted_name, (table, column, label_column))
+        table, column, key = map(identifier, (table, column, label_column))
         cell = f"(SELECT {column} FROM {table} WHERE {key} = {self._literal(label)})"
         return f"coalesce({cell}, error({self._literal(f'There is no {label}')}))"
 

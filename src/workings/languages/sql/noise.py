@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from workings.languages.python.noise import arrays, scalars
+from workings.languages.sql.quoting import identifier, literal
 from workings.languages.sql.syntax import first_pivot
-from workings.languages.tables import identifier, literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -17,6 +17,7 @@ _CLOCKS = {
     "today",
     "now",
     "get_current_timestamp",
+    "transaction_timestamp",
 }
 
 KINDS = ("bar", "line", "scatter")
@@ -93,10 +94,7 @@ class Query:
 
     @property
     def clock_line(self) -> int | None:
-        calls = (
-            n for n in self._nodes if (n.name.lower() if n.key == "anonymous" else n.key) in _CLOCKS
-        )
-        return min(map(_line, calls), default=None)
+        return min(map(_line, filter(_reads_clock, self._nodes)), default=None)
 
     def _of(self, *kinds: str) -> "list[Expr]":
         return [node for node in self._nodes if node.key in kinds]
@@ -175,3 +173,8 @@ def chart_in(query: str) -> str | None:
     if not (found := _LINE.search(query)):
         return None
     return kind if (kind := found[1].lower()) in KINDS else ANY_KIND
+
+
+def _reads_clock(node: "Expr") -> bool:
+    name = node.name.lower() if node.key == "anonymous" else node.key
+    return name in _CLOCKS or (name == "age" and len(node.expressions) == 1)

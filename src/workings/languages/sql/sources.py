@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from workings.languages.accounting import Joined, Ledger, Steps
-from workings.languages.sql.syntax import DIALECT, line_of, own_nodes
-from workings.languages.tables import identifier
+from workings.languages.sql.quoting import identifier
+from workings.languages.sql.syntax import DIALECT, is_open, line_of, own_nodes
 
 Fetch = Callable[[str], list[tuple[Any, ...]]]
 
@@ -127,9 +127,7 @@ def _count_join(
 ) -> None:
     (first, second), (number, text), line = sides, right, line_of(join)
     has_left = f"FILTER (coalesce({', '.join(left_numbers)}) IS NOT NULL)"
-    # A join by a comma has its condition in WHERE, so alone it would pair every row with every row.
-    is_open = not (join.args.get("on") or join.args.get("using") or join.method)
-    where = rows.select.args.get("where") if is_open else None
+    where = rows.select.args.get("where") if is_open(join) else None
     after, left_paired, left_kept, right_paired, right_kept = rows.ask(
         "count(*)",
         f"count(*) {has_left}",
@@ -149,7 +147,7 @@ def _count_join(
         table = replace(table, dropped=table.dropped + lost, repeated=table.repeated + repeats)
         return replace(table, line=line, other=other.table) if is_cause else table
 
-    is_cross = is_open and not where
+    is_cross = is_open(join) and not where
     left_repeats = 0 if is_cross else left_paired - left_kept
     right_repeats = 0 if is_cross else right_paired - right_kept
     rows.joined = (

@@ -41,6 +41,10 @@ def parse_query(query: str) -> exp.Expr | None:
     except (SqlglotError, RecursionError):
         return None
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    for select in [one for tree in statements for one in tree.find_all(exp.Select)]:
+        # In a query that starts with FROM, sqlglot hangs the joins on the first source.
+        if (first := select.args.get("from_")) and (joins := first.this.args.pop("joins", None)):
+            select.set("joins", [*joins, *(select.args.get("joins") or ())])
     return statements[0] if len(statements) == 1 else None
 
 
@@ -133,3 +137,14 @@ def comparisons(select: exp.Expr) -> Iterator[Comparison]:
         )
         if is_of_rows and found.constants and not any(c.find(exp.Column) for c in found.constants):
             yield found
+
+
+def is_aggregate(node: exp.Expr) -> bool:
+    call = node.parent if isinstance(node.parent, exp.Filter | exp.IgnoreNulls) else node
+    is_window = isinstance(call.parent, exp.Window) and call.arg_key == "this"
+    return isinstance(node, exp.AggFunc) and not is_window
+
+
+def is_open(join: exp.Join) -> bool:
+    """A join by a comma has its condition in WHERE, so alone it pairs every row with every row."""
+    return not (join.args.get("on") or join.args.get("using") or join.method)

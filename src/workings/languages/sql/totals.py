@@ -8,9 +8,9 @@ from sqlglot import exp
 from workings.core.limits import MAX_ITEMS
 from workings.languages import accounting
 from workings.languages.accounting import SAMPLED_ROWS, Ledger, Steps
+from workings.languages.sql.quoting import identifier
 from workings.languages.sql.sources import Rows
 from workings.languages.sql.syntax import Comparison, line_of
-from workings.languages.tables import identifier
 
 _NAMES = {"avg": "mean", "countif": "count", "argmax": "idxmax", "argmin": "idxmin"}
 

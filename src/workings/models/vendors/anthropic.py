@@ -4,15 +4,17 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 import anthropic
+import httpx2
 
-from workings.core.model import Request
+from workings.core.model import Finish, Request
 from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import ApiFault
 from workings.models.parameters import Json, Parameters
-from workings.models.partial_reply import Finish, PartialReply, TokenCounts
+from workings.models.partial_reply import PartialReply, TokenCounts
 from workings.models.vendors.base import JobStatus, Outcomes, Vendor, at_least_low, system_and_turns
 from workings.models.vendors.http import http_client, http_fault, response_fault
 
@@ -151,6 +153,7 @@ class AnthropicJobs:
     submits_once = False  # A batch has no name or metadata to find it by.
 
     def __init__(self, vendor: Anthropic) -> None:
+        self._client = vendor.client
         self._batches = vendor.client.messages.batches
 
     async def submit(self, bodies: dict[str, Json], label: str) -> str:
@@ -167,10 +170,11 @@ class AnthropicJobs:
         )
 
     async def outcomes(self, job: str) -> Outcomes:
-        return {
-            line.custom_id: _outcome(line.result.to_dict(warnings=False))
-            async for line in await self._batches.results(job)
-        }
+        # The SDK's own call would take the key to whichever host the server names.
+        path = f"/v1/messages/batches/{quote(job, safe='')}/results"
+        reply = await self._client.get(path, cast_to=httpx2.Response)
+        lines = map(json.loads, filter(bytes.strip, reply.content.split(b"\n")))
+        return {line["custom_id"]: _outcome(line["result"]) for line in lines}
 
 
 def _outcome(result: Json) -> Json | ApiFault:

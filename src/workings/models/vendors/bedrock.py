@@ -17,12 +17,12 @@ from botocore.eventstream import ParserError
 from botocore.parsers import ResponseParserError
 
 from workings.core.errors import ModelError
-from workings.core.model import Request
+from workings.core.model import Finish, Request
 from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import CONNECT_SECONDS, ApiFault
 from workings.models.parameters import Json, Parameters
-from workings.models.partial_reply import Finish, PartialReply, TokenCounts
+from workings.models.partial_reply import PartialReply, TokenCounts
 from workings.models.vendors.base import JobStatus, Outcomes, Vendor, at_least_low, system_and_turns
 
 _CONFIG = Config(

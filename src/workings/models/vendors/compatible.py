@@ -5,14 +5,13 @@ from typing import ClassVar
 
 import httpx2
 
-from workings.core.model import Request
+from workings.core.model import Finish, Request
 from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import ApiFault
 from workings.models.parameters import Json, Parameters
 from workings.models.partial_reply import (
     ALTERNATIVES,
-    Finish,
     PartialReply,
     TokenCounts,
     token_choices,

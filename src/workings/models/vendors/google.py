@@ -8,14 +8,13 @@ from typing import Any, ClassVar
 from google import genai
 from google.genai import errors, types
 
-from workings.core.model import Request
+from workings.core.model import Finish, Request
 from workings.core.setting_groups import Effort
 from workings.models.endpoint import Endpoint
 from workings.models.faults import ApiFault
 from workings.models.parameters import Json, Parameters
 from workings.models.partial_reply import (
     ALTERNATIVES,
-    Finish,
     PartialReply,
     TokenCounts,
     token_choices,

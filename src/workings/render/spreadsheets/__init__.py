@@ -1,15 +1,5 @@
 """Results as CSV files and workbooks, in which text never becomes a formula."""
 
-from workings.render.spreadsheets.cells import Formula, LiveAnswer, WorkbookRun
-from workings.render.spreadsheets.csv_files import csv_file, csv_text, write_csv
-from workings.render.spreadsheets.workbook import write_workbook
+import lazy_loader
 
-__all__ = [
-    "Formula",
-    "LiveAnswer",
-    "WorkbookRun",
-    "csv_file",
-    "csv_text",
-    "write_csv",
-    "write_workbook",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

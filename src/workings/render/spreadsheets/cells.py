@@ -12,6 +12,7 @@ from workings.core.sources import Source
 from workings.core.values import Table, Value, is_number, text_form
 from workings.core.working import Answer
 from workings.languages.formula.cells import DIGITS, FIRST_DAY
+from workings.store import Review
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class WorkbookRun:
     """Names its sheets, where a workbook holds several runs."""
     live: LiveAnswer | None = None
     source_rows: SourceRows | None = None
+    review: Review | None = None
 
 
 def time_format(value: Value) -> str | None:

@@ -37,8 +37,8 @@ class Row:
     """As the run found it."""
     source: str = ""
     is_input: bool = False
-    formulas: tuple[str, ...] = ()
-    """Those that may give the value, best first. None has been evaluated yet."""
+    formula: str | None = None
+    """It may give the value, but has not been evaluated yet."""
 
 
 def lay_out(run: Run) -> tuple[list[Row], Cells]:
@@ -122,23 +122,21 @@ class _Layout:
             return parts if isinstance(value, dict) else list(parts.values())
         if node and label != "answer" and _is_written_down(node, value):
             return self._add(Row(label, value, self.source, is_input=True))
-        formulas = self._formulas(node) if node else ()
-        return self._add(Row(label, value, self.source, formulas=formulas))
+        formula = self._formula(node) if node else None
+        return self._add(Row(label, value, self.source, formula=formula))
 
-    def _formulas(self, node: ast.expr) -> tuple[str, ...]:
-        def lifted(_: ast.expr, number: float) -> str:
+    def _formula(self, node: ast.expr) -> str | None:
+        def lifted(number: float) -> str:
             label = f"number {sum(row.is_input for row in self.rows) + 1}"
             return self._add(Row(label, number, is_input=True))
 
         before, names = len(self.rows), self.variables
         try:
-            formula = (
-                Translator(names, lifted) if self.lifts_numbers else Translator(names)
-            ).formula(node)
+            translator = Translator(names, lifted) if self.lifts_numbers else Translator(names)
+            return translator.formula(node)
         except NoFormulaError:
             del self.rows[before:]
-            return ()
-        return (formula,)
+            return None
 
     def _add(self, row: Row) -> str:
         self.rows.append(row)
@@ -231,7 +229,9 @@ def live_steps(
     lines: list[tuple[Value, ...]] = []
     held = set[str]()
     for number, row in enumerate(rows, FIRST_ROW):
-        formula = next((one for one in row.formulas if agree(evaluated.get(one), row.value)), None)
+        formula = (
+            row.formula if row.formula and agree(evaluated.get(row.formula), row.value) else None
+        )
         cell: Value
         if row.is_input:
             cell, remark = Input(row.value), "Input"

@@ -17,12 +17,14 @@ from workings.languages.formula.cells import quoted
 from workings.languages.formula.syntax import letters
 from workings.render.spreadsheets.cells import Formula, shown
 from workings.tables.column_names import words
+from workings.tables.readers.names import role_of
 
 _FUNCTIONS = {"sum": "SUM", "mean": "AVERAGE", "count": "COUNT", "size": "COUNT"}
 # A criterion reads a wildcard, an operator, a number or TRUE as more than text.
 _PLAIN_KEY = re.compile(r"(?i)(?!true$|false$)[^\W\d][^*?~]{0,200}")
 # After any of these a column may hold shares, ranks or running totals, whose sum means nothing.
 _NOT_ADDING = re.compile(r"(?i)/|\b(\w*div|pct_change|cum\w+|rank|shift|diff|rolling|over)\b")
+_WITH_SUBTOTALS = re.compile(r"(?i)\b(rollup|cube|grouping|margins)\b")
 _UNITS = words("currency ccy curr währung devise moneda valuta unit uom")
 _HELPERS = re.compile(r"\b(ageing|bridge)\(")
 
@@ -39,13 +41,16 @@ class Totals:
         """The table with its formulas, and its totals row. `first` is its first row's number."""
         keys = [at for at, name in enumerate(table.columns) if name.casefold() in self._grouped_by]
         columns = [[row[at] for row in table.rows] for at in range(len(table.columns))]
+        # A key that the program worked out, such as a year, would be taken for a sum.
+        has_only_sums = self._only_adds and len(keys) >= len(self._grouped_by)
         adding = []
         for at, cells in enumerate(columns):
             if at not in keys and any(map(is_number, cells)):
                 function, columns[at] = next(self._live(table, at, keys, first), ("", cells))
-                adding += [at] * (function in ("SUM", "COUNT") or self._only_adds)
+                adding += [at] * (function in ("SUM", "COUNT") or has_only_sums)
         live = Table(table.columns, tuple(zip(*columns, strict=True)))
-        return live, _totals_row(table, adding, first)
+        has_own = _WITH_SUBTOTALS.search(self.run.program or "")
+        return live, () if has_own else _totals_row(table, adding, first)
 
     @cached_property
     def _grouped_by(self) -> set[str]:
@@ -137,7 +142,7 @@ def _totals_row(table: Table, adding: Sequence[int], first: int) -> tuple[Value,
     labels = [name for at, name in enumerate(table.columns) if at not in adding]
     if len(table.rows) < 2 or not adding or 0 in adding or words(" ".join(labels)) & _UNITS:
         return ()
-    if any(words(str(row[0])) & {"total", "all"} for row in table.rows):
+    if any(isinstance(cell, str) and role_of(cell) for row in table.rows for cell in row):
         return ()
     row: list[Value] = ["Total", *[""] * (len(table.columns) - 1)]
     for at in adding:

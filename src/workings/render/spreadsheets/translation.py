@@ -66,7 +66,7 @@ class NoFormulaError(Exception):
 @dataclass(frozen=True)
 class Translator:
     variables: dict[str, Cells]
-    number: Callable[[ast.expr, float], str] = lambda node, value: repr(value).upper()
+    number: Callable[[float], str] = lambda value: repr(value).upper()
     """Gives a number that the program writes down: as it is, or as a cell."""
 
     def formula(self, node: ast.expr) -> str:
@@ -91,7 +91,7 @@ class Translator:
         if isinstance(cell := self.cells(node), str):
             return cell, _ATOM
         if (value := written_number(node)) is not None:
-            text = self.number(node, value)
+            text = self.number(value)
             return text, _SUM if text.startswith("-") else _ATOM
         match node:
             case ast.Constant(bool(truth)):

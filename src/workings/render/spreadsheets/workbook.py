@@ -141,10 +141,12 @@ def _write_workings(book: Book, entries: Sequence[tuple[WorkbookRun, Sequence[st
 
 
 def _sections(entry: WorkbookRun, sheets: Sequence[str]) -> dict[str, list[Row]]:
-    view = run_view(entry.run, inputs=[InputView.of(one) for one in entry.sources], max_rows=0)
+    inputs = [InputView.of(one) for one in entry.sources]
+    view = run_view(entry.run, inputs=inputs, review=entry.review, max_rows=0)
     return {
         "Question": _lines(view.question),
         view.outcome: [_outcome(entry, view)],
+        "Review": _lines(view.review.text if view.review else None),
         "Standing": _lines(view.standing.text if view.standing else None),
         "Explanation": _lines(view.explanation),
         "What was done": _lines(view.summary),
@@ -158,7 +160,7 @@ def _sections(entry: WorkbookRun, sheets: Sequence[str]) -> dict[str, list[Row]]
         "Source rows": _lines(entry.source_rows.summary if entry.source_rows else None),
         "Calls": _lines(*view.calls),
         "Inputs": [(one.label, f"SHA-256 {one.source.sha256}") for one in view.inputs],
-        "Notes": _lines(*map(str, view.notes)),
+        "Notes": _lines(*view.notes),
         "Model": _lines(view.model),
         "Made": _lines(view.created),
     }

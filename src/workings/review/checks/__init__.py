@@ -17,3 +17,4 @@ check(
     weight=0,
     fails="ran",
 )
+check("hosted-mismatch", meaning="The vendor's run gave another value.", weight=-1.5, fails="ran")

@@ -6,8 +6,8 @@ from decimal import Decimal
 from difflib import SequenceMatcher
 
 from workings.core.numerals import Number
-from workings.core.quoting import listed, literal, name_key, nearest
-from workings.core.row_steps import RowStep, rows
+from workings.core.quoting import counted, listed, literal, name_key, nearest
+from workings.core.row_steps import RowStep
 from workings.core.values import Table, is_number
 from workings.languages.accounting import spelling_key
 from workings.review.checks.registry import Fault, check
@@ -203,6 +203,6 @@ def day_cut_short(solution: Solution) -> Iterator[Fault]:
             effect = "takes in" if step.function == ">" else "leaves out"
             yield Fault(
                 f"{literal(day)} means the midnight that starts that day, so the test {effect} "
-                f"{rows(step.same_day)} from it.",
+                f"{counted(step.same_day)} from it.",
                 step.line,
             )

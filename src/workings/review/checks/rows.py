@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from workings.core.quoting import listed, literal
-from workings.core.row_steps import JoinedTable, RowStep, rows
+from workings.core.quoting import counted, listed, literal
+from workings.core.row_steps import JoinedTable, RowStep
 from workings.core.values import Table
 from workings.languages.python.flow import Flow, called_name
 from workings.review.checks.registry import Fault, check
@@ -45,8 +45,8 @@ def join_repeats_rows(solution: Solution) -> Iterator[Fault]:
         for table in step.joined:
             if table.repeated and _must_count_once(use, step, table):
                 yield Fault(
-                    f"The join counts {rows(table.repeated)} of {_name(table.table)} again, since "
-                    f"{_name(table.other)} has the same key more than once.",
+                    f"The join counts {counted(table.repeated)} of {_name(table.table)} again, "
+                    f"since {_name(table.other)} has the same key more than once.",
                     table.line,
                 )
 
@@ -97,14 +97,14 @@ def join_loses_rows(solution: Solution) -> Iterator[Fault]:
         for table in step.joined:
             if table.dropped and _belongs_in(use, step, table):
                 yield Fault(
-                    f"The join dropped {rows(table.dropped)} of {_name(table.table)} with no "
+                    f"The join dropped {counted(table.dropped)} of {_name(table.table)} with no "
                     f"partner in {_name(table.other)}, which the {step.function} then leaves out.",
                     table.line,
                 )
         unmatched = [join for join in use.before(step, "join") if join.blanks]
         if unmatched and step.blanks and step.function == "sum":
             yield Fault(
-                f"The join found no partner for {rows(unmatched[0].blanks)}, and the sum of "
+                f"The join found no partner for {counted(unmatched[0].blanks)}, and the sum of "
                 f"{listed(step.columns, 100)} skips the blanks that this left.",
                 unmatched[0].line,
             )
@@ -159,7 +159,8 @@ def blanks_lost(solution: Solution) -> Iterator[Fault]:
         if step.blanks and totals and not use.after(step, "filter", "drop-blanks"):
             names = listed(step.columns, 100)
             yield Fault(
-                f"In {rows(step.blanks)} one of {names} is blank, so the sum skips the other too.",
+                f"In {counted(step.blanks)} one of {names} is blank, "
+                "so the sum skips the other too.",
                 step.line,
             )
     if not use.asks(_ABOUT_BLANKS):
@@ -172,8 +173,8 @@ def _lost_by_grouping(use: TableUse) -> Iterator[Fault]:
         totals = [one for one in use.after(step, "aggregate") if not one.by]
         if step.blanks and (step.function == "share" or any(t.function == "sum" for t in totals)):
             yield Fault(
-                f"Grouping left out {rows(step.blanks)} with a blank {listed(step.columns, 100)}, "
-                "so the groups do not add up to the whole.",
+                f"Grouping left out {counted(step.blanks)} with a blank "
+                f"{listed(step.columns, 100)}, so the groups do not add up to the whole.",
                 step.line,
             )
 
@@ -182,7 +183,7 @@ def _lost_by_dropping(use: TableUse) -> Iterator[Fault]:
     for step in use.of("filter"):
         if step.blanks:
             yield Fault(
-                f"The filter also dropped {rows(step.blanks)} with a blank, for which a test "
+                f"The filter also dropped {counted(step.blanks)} with a blank, for which a test "
                 "with <> or NOT is never true.",
                 step.line,
             )
@@ -192,8 +193,8 @@ def _lost_by_dropping(use: TableUse) -> Iterator[Fault]:
         idle = [n for n in step.columns if n not in needed and not use.asks_for(n)]
         if idle and step.after < step.before and use.after(step, "aggregate"):
             yield Fault(
-                f"{rows(step.before - step.after).capitalize()} went for blanks, some of them in "
-                f"{listed(idle, 100)}, which the answer does not need.",
+                f"{counted(step.before - step.after).capitalize()} went for blanks, some of them "
+                f"in {listed(idle, 100)}, which the answer does not need.",
                 step.line,
             )
 
@@ -210,7 +211,7 @@ def figures_lost(solution: Solution) -> Iterator[Fault]:
         if step.missed:
             yield Fault(
                 f"Converting {listed(step.columns, 100) or 'the text'} blanked "
-                f"{rows(step.before - step.after, 'cell')}, such as {listed(step.missed, 100)}.",
+                f"{counted(step.before - step.after, 'cell')}, such as {listed(step.missed, 100)}.",
                 step.line,
             )
 
@@ -230,7 +231,7 @@ def preview_only(solution: Solution) -> Iterator[Fault]:
         is_most = step.function == "slice" and step.before - step.after == 1
         if step.after < step.before and not (is_chosen or is_most) and use.after(step, "aggregate"):
             yield Fault(
-                f"The result comes from only {step.after:,} of {rows(step.before)}.", step.line
+                f"The result comes from only {step.after:,} of {counted(step.before)}.", step.line
             )
     # A program that never reads the tables has a finding of its own.
     for numbers, line in _typed_numbers(use) if use.reads_tables else ():
@@ -299,7 +300,7 @@ def repeated_rows(solution: Solution) -> Iterator[Fault]:
     )
     listed_rows = value.rows if has_cause and isinstance(value, Table) else ()
     if repeats := len(listed_rows) - len(set(map(repr, listed_rows))):
-        yield Fault(f"The answer repeats {rows(repeats)} of its {len(listed_rows):,}.")
+        yield Fault(f"The answer repeats {counted(repeats)} of its {len(listed_rows):,}.")
 
 
 @check(
@@ -315,7 +316,7 @@ def one_clears_several(solution: Solution) -> Iterator[Fault]:
         is_written = step.wanted and use.texts.keys() >= set(step.wanted)
         if step.shared and amounts and not is_written:
             yield Fault(
-                f"Matching on {literal(amounts[0])} clears {rows(step.shared)} against a line "
+                f"Matching on {literal(amounts[0])} clears {counted(step.shared)} against a line "
                 "that has cleared an equal one already.",
                 step.line,
             )

@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterator
 
 from workings.core.locales import MONTHS
-from workings.core.numerals import CURRENCY_SIGNS
-from workings.core.quoting import literal
-from workings.core.row_steps import rows
+from workings.core.quoting import counted, literal
 from workings.core.values import Table, is_number
 from workings.languages.accounting import spelling_key
 from workings.languages.formula.syntax import Range
@@ -15,6 +13,7 @@ from workings.languages.python.syntax import free_names
 from workings.review.checks.registry import Fault, check
 from workings.review.mentions import find_mentions, rounded
 from workings.review.solution import Solution
+from workings.review.sources import YEAR
 from workings.review.table_use import TableUse
 from workings.tables.column_names import CURRENCIES, LABELS, RATES, word_list, words
 from workings.tables.profile import ColumnProfile
@@ -25,7 +24,6 @@ _PLAIN_WORDS = words(
     "high low new first last what which how many much per data table row column "
     "one two three four five six seven eight nine ten"
 )
-_YEAR = re.compile(rf"(?<![\d.,{CURRENCY_SIGNS}])(?:19|20)\d\d(?![\d%]|[.,]\d)")
 _MONTHS = "|".join(name for name in MONTHS if name != "May")
 _PART_OF_A_YEAR = re.compile(rf"\b(?:{_MONTHS}|(?<=[a-z] )May|Q[1-4])\b")
 _FROM_DATA = (ast.Subscript, ast.Attribute)
@@ -154,7 +152,7 @@ def _periods_unused(use: TableUse) -> Iterator[Fault]:
     dated = [column for column in use.columns() if _is_dated(column)]
     spans = [column for column in dated if len(column.extremes) == 2]
     written, touched = " ".join(use.texts), any(use.touches(c.name) for c in dated)
-    years = _YEAR.findall(use.question)
+    years = YEAR.findall(use.question)
     for column in spans if years and not any(year in written for year in years) else ():
         first, last = (end[:4] for end in column.extremes)
         is_grouped = any(column.name in step.columns for step in use.of("group", "sort"))
@@ -343,7 +341,7 @@ def wrong_range(solution: Solution) -> Iterator[Fault]:
         for one in dict.fromkeys(formula.ranges):
             last = formula.sheets[one.sheet].rows + 1
             if one.bottom and one.top <= 2 and one.top < one.bottom < last:
-                left_out = rows(last - one.bottom)
+                left_out = counted(last - one.bottom)
                 yield Fault(f"{one.text} leaves out {left_out}: the table ends in row {last}.", 1)
     if "-1" in "".join(solution.program.split()):
         return
@@ -351,5 +349,5 @@ def wrong_range(solution: Solution) -> Iterator[Fault]:
     if not any(call.name == "INDEX" for call in formula.calls):
         for call in formula.calls:
             match call.name, call.arguments:
-                case "COUNTA", ((Range(top=1) as counted,),):
-                    yield Fault(f"COUNTA({counted.text}) counts the header too.", 1)
+                case "COUNTA", ((Range(top=1) as cells,),):
+                    yield Fault(f"COUNTA({cells.text}) counts the header too.", 1)

@@ -18,7 +18,7 @@ export function openingRows({ question, earlier }) {
 
 export function givenRows({ context, document_names: names, view }) {
   const document = (text, at) => {
-    const summary = h("summary", {}, names?.[at] || text.slice(0, 200));
+    const summary = h("summary", {}, names[at] || text.slice(0, 200));
     return h("details.context", {}, summary, h("pre.printed", { tabIndex: 0 }, paged(text)));
   };
   const used = ({ name, brief }) => h("li", {}, h("code", {}, name), ` = ${clipped(brief, 200)}`);

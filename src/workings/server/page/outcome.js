@@ -91,6 +91,7 @@ function wayOn(sheet) {
       : begin("ask", {
           question: [question, fact].join("\n").trim(),
           context,
+          schema_only: sheet.schema_only || null,
           data: files.map((file) => `${file.upload_id}`),
         });
   if (view?.needs) {

@@ -7,7 +7,7 @@ import { readyIds } from "./files.js";
 import { resultView } from "./history.js";
 import { keptList } from "./kept.js";
 import { keep, recall, runsChanged, state, update, watch } from "./state.js";
-import { artifactView, grid } from "./values.js";
+import { artifactView, faint, tableView } from "./values.js";
 
 const RUNS_OFFERED = 40;
 
@@ -62,7 +62,7 @@ const tick = (box, ...label) => h("label.tick", {}, box, h("span", {}, label));
 const asText = (value) => (typeof value === "object" ? JSON.stringify(value) : value);
 
 function runForm(recipe) {
-  const { name, text, questions, inputs, parameters, required = [] } = recipe;
+  const { name, text, questions, inputs, parameters, required } = recipe;
   const entries = inputs.length ? state.files : [];
   // The newest files are ticked, until the user ticks for themselves.
   const isTicked = ({ name }, at) => recipe.ticked?.includes(name) ?? at >= entries.length - inputs.length;
@@ -167,12 +167,10 @@ function resultRows({ name, result: { drift, answers, checks, inputs, reports } 
 
 function answerView(answer) {
   const { run_id: id, previous_id: previous, compared_with: before, title, tables, artifacts, error, findings } = answer;
-  const faint = (text) => text && h("p.faint", {}, text);
-  const table = ({ name, columns, left_out: leftOut }) => [faint(name), grid(columns), faint(leftOut)];
   const link = (view, label) => state.info.store && view && h("a.quiet.link", { href: href({ view }) }, label);
   return [
     h("p.prose", {}, title),
-    error ? h("p.problem", {}, error.message) : tables.map(table),
+    error ? h("p.problem", {}, error.message) : tables.map(tableView),
     tables.length > 0 && faint(before && `Compared with ${before}.`),
     state.info.store && artifacts.map((artifact) => artifactView({ id }, artifact)),
     findings.map(({ message }) => h("p.remark", {}, message)),

@@ -43,7 +43,7 @@ function finishedRows(sheet, given, program, refresh) {
     row("Printed", view.printed && h("pre.printed", { tabIndex: 0 }, view.printed)),
     row("Votes", view.votes.length > 0 && votes(view.votes, sheet.attempts)),
     row("Checks", view.checks.length > 0 && checks(view.checks)),
-    row("Notes", notes(view.notes.map(({ text }) => text))),
+    row("Notes", notes(view.notes)),
     !isPressing && review,
   ];
 }

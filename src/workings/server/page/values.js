@@ -5,10 +5,12 @@ import { button, h } from "./dom.js";
 
 const IMAGE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 
+export const faint = (text) => text && h("p.faint", {}, text);
+
+export const tableView = (table) => [faint(table.name), grid(table.columns), faint(table.left_out)];
+
 export function answerView({ display, unit, in_full: inFull, tables }) {
-  const faint = (text) => text && h("p.faint", {}, text);
-  if (!tables.length) return [figure(display, unit), faint(inFull)];
-  return tables.map((table) => [faint(table.name), grid(table.columns), faint(table.left_out)]);
+  return tables.length ? tables.map(tableView) : [figure(display, unit), faint(inFull)];
 }
 
 export function artifactView(run, { name, media_type: type }) {
@@ -36,7 +38,7 @@ export function grid(columns) {
     h(
       "tr",
       {},
-      columns.map((column) => cell("td", column, column.cells[at], column.is_numeric ? column.in_full?.[at] : "")),
+      columns.map((column) => cell("td", column, column.cells[at], column.is_numeric ? column.in_full[at] : "")),
     );
   const head = h(
     "thead",

@@ -27,7 +27,9 @@ async def delete_kept_file(kept_id: str, service: Served) -> None:
     if not (kept := service.kept(kept_id)):
         raise HTTPException(404, "Nothing is kept under that id.")
     store = service.solver.store
-    while key := next(iter(service.held_with(kept.sha256)), None):
-        await service.uploads.remove(key)
+    # The main key sees every key's uploads.
+    owner_of = service.uploads.owner_of
+    while own := [key for key in service.held_with(kept.sha256) if owner_of(key) == kept.owner]:
+        await service.uploads.remove(own[0])
     with store.database.explained():
         await run_in_threadpool(store.files.remove, kept)

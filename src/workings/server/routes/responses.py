@@ -51,7 +51,7 @@ class InputItem(LenientBody):
         if self.role:
             return Message(role=self.role, content=self.content)
         if self.id and self.type in (None, "item_reference"):
-            return Message(role="assistant", content=_said(_stored(self.id, service)))
+            return Message(role="assistant", content=_said(_stored(self.id, service), service))
         said = self.output or self.arguments or ""
         text = said if isinstance(said, str) else _texts_in(said)
         return Message(role="tool" if self.output else "assistant", content=text)
@@ -99,8 +99,10 @@ def _stored(reply_id: str, service: Service) -> Run:
     return finished_run(known_id(reply_id.rpartition("_")[2], service), service)
 
 
-def _said(run: Run) -> str:
-    return in_words(run) if run.answer else f"There is no answer. {run.reason or ''}"
+def _said(run: Run, service: Service) -> str:
+    """Nothing, where the answer may hold cells that were kept from the model."""
+    is_private = start_of(service.solver.store.events(run.id)).settings.get("schema_only")
+    return "" if is_private else in_words(run)
 
 
 def _earlier(reply_id: str, service: Service) -> Earlier:
@@ -108,14 +110,13 @@ def _earlier(reply_id: str, service: Service) -> Earlier:
     started = start_of(events := service.solver.store.events(run.id))
     texts = [one.text for one in recorded(started) if not one.name]
     turns = [text.removeprefix(HISTORY).strip() for text in texts if text.startswith(HISTORY)]
-    is_private = bool(started.settings.get("schema_only"))
+    said, sources = _said(run, service), sources_in(events)
     return Earlier(
         "\n\n".join(text for text in texts if not text.startswith(HISTORY)),
-        # An answer may hold the cells that were kept from the model.
-        [*turns, f"user: {run.question}", "" if is_private else f"assistant: {_said(run)}"],
+        [*turns, f"user: {run.question}", said and f"assistant: {said}"],
         [one for one in recorded(started) if one.name],
-        service.uploads_like(sources_in(events)),
-        is_private,
+        list(zip(service.uploads_like(sources), sources, strict=True)),
+        bool(started.settings.get("schema_only")),
     )
 
 

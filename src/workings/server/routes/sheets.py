@@ -6,7 +6,6 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.sse import format_sse_event
-from pydantic import JsonValue
 
 from workings.core.errors import InputError
 from workings.core.events import (
@@ -27,13 +26,12 @@ from workings.core.row_steps import RowStep
 from workings.core.run import Run, Status
 from workings.core.source_rows import steps_with_rows
 from workings.core.sources import Source
-from workings.core.values import Table, json_form
-from workings.core.working import Answer, Working
+from workings.core.working import Working
 from workings.languages import language_of
 from workings.render.figures import Figures
 from workings.render.formats import units_of
 from workings.render.view import InputView, RunView, run_view
-from workings.render.working_view import Viewer, VoteView, WorkingView
+from workings.render.working_view import Viewer, VoteView, WorkingView, whole
 from workings.server.delivery import EVENT_STREAM, WatchDelivery
 from workings.server.jobs import MakeRun
 from workings.server.public import PublicResponse, public, public_json
@@ -43,6 +41,7 @@ from workings.solver.documents import recorded
 from workings.solver.session import can_be_followed
 from workings.store import Review, RunSummary, Store
 from workings.store.summaries import Relation, in_a_line
+from workings.strategies.steps import OUTPUT
 
 MAX_ROWS = 200
 
@@ -108,6 +107,7 @@ class RunPage(Record):
     attempts: tuple[Attempt, ...] = ()
     review: Review | None = None
     has_effects: bool = False
+    schema_only: bool = False
     leader: int | None = None
     """The candidate whose answer stands."""
     own_leader: int | None = None
@@ -149,6 +149,7 @@ def _run_page(run_id: str, service: Service, figures: Figures) -> RunPage:
         question=started.question,
         context=started.context,
         document_names=started.document_names,
+        schema_only=bool(started.settings.get("schema_only")),
         files=tuple(
             InputFile(name=one.own_name, source=one, upload_id=service.upload_like(one))
             for one in sources
@@ -222,18 +223,13 @@ class _PageStream(WatchDelivery):
 
 def _attempts(run: Run, events: Sequence[Event]) -> Iterator[Attempt]:
     sent_back = _sent_back(events)
-    answers = [one.answer and _whole(one.answer) for one in run.candidates]
+    answers = [one.answer and whole(one.answer) for one in run.candidates]
     for candidate, answer in zip(run.candidates, answers, strict=True):
         yield Attempt(
             sent_back=next(sent_back, ()),
             same_as=answers.index(answer),
             has_calls=bool(candidate.deferred_calls),
         )
-
-
-def _whole(answer: Answer) -> JsonValue:
-    """A table's text holds only its first rows."""
-    return json_form(answer.value) if isinstance(answer.value, Table) else answer.text
 
 
 def _sent_back(events: Sequence[Event]) -> Iterator[tuple[SentBack, ...]]:
@@ -245,7 +241,7 @@ def _sent_back(events: Sequence[Event]) -> Iterator[tuple[SentBack, ...]]:
                 ran = Working(program=program, language=language)
             case Prompted(request=request):
                 turns = request.messages[request.prefix :]
-                if len(turns) > 2 and not turns[-1].content.startswith("Output:"):
+                if len(turns) > 2 and not turns[-1].content.startswith(OUTPUT):
                     reply, told = (turn.content for turn in turns[-2:])
                     working = ran and Viewer().working(ran)
                     found.append(SentBack(working=working, reply=reply, message=told))

@@ -32,7 +32,7 @@ _HEDGE = re.compile(
 _CONCLUDES = re.compile(r"(?i)\W*(?:so|therefore|thus|hence|in (?:total|all|conclusion))\b")
 _NUMBER = re.compile(
     r"(?P<minus>(?<![\w)])-)?(?:(?:(?P<whole>\d{1,9}) )?(?P<top>\d{1,99})/(?P<bottom>[1-9]\d{0,99})"
-    rf"|(?P<digits>(?:{NUMERAL})(?:e[-+]?\d\d?\b)?)(?: (?P<scale>{'|'.join(SCALES)}))?)"
+    rf"|(?P<digits>(?:{NUMERAL})(?:e[-+]?\d\d?\b)?)(?: (?P<scale>{'|'.join(SCALES)})s?\b)?)"
 )
 _QUALIFIES = re.compile(r"\b(?:for|in|after|per|over|the|all|on|year|to) $", re.I)
 _IS_STATED = re.compile(r"(?:\b(?:is|are|was|be|of)(?: about| approximately)?|[:=]) *$")

@@ -7,6 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.tables.readers.aside import FOOTNOTE, Aside
 from workings.tables.readers.cells import (
     MARGIN,
@@ -22,7 +23,7 @@ from workings.tables.readers.grids import TextTable
 from workings.tables.readers.header import kind_of, value_kind
 from workings.tables.readers.names import role_of
 from workings.tables.readers.neighbours import Columns, Headings, RunOnLines
-from workings.tables.readers.notes import Doubt, counted, quoted
+from workings.tables.readers.notes import Doubt, quoted
 from workings.tables.readers.rules import Options
 
 # This many words make a sentence.

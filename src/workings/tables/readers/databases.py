@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from workings.core.notes import advice
-from workings.languages.tables import identifier, literal, open_duckdb
+from workings.languages.sql.quoting import identifier, literal
+from workings.languages.tables import open_duckdb
 from workings.tables.readers.cells import BATCH_CELLS, Batch, cell_text, in_batches, numbered
 from workings.tables.readers.grids import TextTable, TypedTable
 from workings.tables.readers.rules import Options, ReadError

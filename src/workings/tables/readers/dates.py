@@ -22,7 +22,7 @@ OFX_ZONE = r"[-+]?\d\d?(?:\.\d\d?)?"
 AS_OF = r"(?i)(?:^|,? +\(?)(?:as[- ]of|as at|a/o|eff\.?|effective|value date|valuta):? +"
 
 # Files cut a name to three or four letters, but jui could be juin or juillet.
-_MONTHS = {
+MONTH_NUMBERS = {
     name[:length]: number
     for number, names in enumerate(MONTHS_IN_FILES, 1)
     for name in names.split()
@@ -117,7 +117,7 @@ def _parts(text: str, spellings: list[re.Pattern[str]]) -> dict[str, str] | None
         if found := spelling.fullmatch(text):
             parts = {name: part for name, part in found.groupdict().items() if part}
             month = parts.get("month", "1").lower()
-            return parts if month.isdigit() or month in _MONTHS else None
+            return parts if month.isdigit() or month in MONTH_NUMBERS else None
     return None
 
 
@@ -137,7 +137,7 @@ def to_datetime(text: str, style: DateStyle) -> datetime | None:
     if half := parts.get("half"):
         hour = hour % 12 + 12 * (half[0] in "pP")
     try:
-        month = _MONTHS.get(fields["m"].lower()) or int(fields["m"])
+        month = MONTH_NUMBERS.get(fields["m"].lower()) or int(fields["m"])
         moment = datetime(year, month, int(fields["d"]), hour, int(parts.get("minute", 0)))
         moment += timedelta(seconds=float(parts.get("second", "0").replace(",", ".")))
         return moment - offset_of(parts.get("zone", "Z")) if style.in_utc else moment

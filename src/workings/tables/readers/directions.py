@@ -104,7 +104,9 @@ def _holds_directions(column: Evidence) -> bool:
     words = {word for word in column.words or () if word and word not in _NEITHER}
     known = {word for word in words if _sign_of(word)}
     has_both = len(set(map(_sign_of, known))) == 2
-    if not known or _NAMES_METHOD.search(column.name):
+    # Beside C, which is then a cargo and no credit, A is an abono and not the Dutch af.
+    is_ambiguous = {word.casefold() for word in known} == {"a", "c"}
+    if not known or is_ambiguous or _NAMES_METHOD.search(column.name):
         return False
     if _NAMES_DIRECTION.search(column.name):
         return has_both or known == words

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.languages.formula.syntax import letters
 from workings.tables.readers.aside import Aside
 from workings.tables.readers.cells import (
@@ -25,11 +26,11 @@ from workings.tables.readers.cells import (
 )
 from workings.tables.readers.header import value_kind
 from workings.tables.readers.names import role_of
-from workings.tables.readers.notes import Doubt, counted, doubt_if, listed
+from workings.tables.readers.notes import Doubt, doubt_if, listed
 from workings.tables.readers.numerals import is_currency, same_units
 from workings.tables.readers.rules import Options
 
-KEPT_BYTES = 32_000_000
+KEPT_BYTES = 128_000_000
 
 Place: TypeAlias = tuple[int, int]
 """A cell's row and column in its sheet, from 0."""

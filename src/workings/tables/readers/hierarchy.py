@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 
+from workings.core.numerals import significant_digits
 from workings.tables.readers.names import TOTAL_WORDS
 
 # How far above a total its group may start, in rows.
@@ -73,9 +74,7 @@ class Hierarchy:
             :1
         ]:
             start = self._start_of(terms[at])
-            digits = max(
-                len(f"{abs(one):.12g}".replace(".", "").strip("0")) for one in claim if one == one
-            )
+            digits = max(significant_digits(one) for one in claim if one == one)
             is_named = self._labels[start].casefold() == self._name_of(line).casefold()
             if is_likely or is_named or self._is_blank(start - 1) or (at and digits > 3):
                 return start

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workings.core.notes import Note, advice, flag
+from workings.core.quoting import counted
 from workings.tables.readers.aside import ABOUT_COLUMNS, HIDDEN, TITLE, TOTAL
 from workings.tables.readers.cells import (
     Batch,
@@ -25,7 +26,7 @@ from workings.tables.readers.cells import (
 from workings.tables.readers.grids import Grid, RaggedRows, TableMarkup, TextTable
 from workings.tables.readers.header import SAMPLE_ROWS, Sample, kind_of
 from workings.tables.readers.names import names_amount, names_code
-from workings.tables.readers.notes import Doubt, counted, doubt_if, quoted
+from workings.tables.readers.notes import Doubt, doubt_if, quoted
 from workings.tables.readers.numerals import same_units
 from workings.tables.readers.regions import Region, regions
 from workings.tables.readers.rules import Options, ReadError, unused_name
@@ -79,7 +80,8 @@ def _table_in(region: Region, options: Options) -> TextTable:
     table = TextTable(
         region.name, names, batches, remarks=remarks, laid_out=True, delimiter=grid.delimiter
     )
-    table.header = [row for row in (*written, names[:]) if len(filled(row)) > 1]
+    header = written if names in written else [*written, names[:]]
+    table.header = [row for row in header if len(filled(row)) > 1]
     table.head = rows[start + about :][:SAMPLE_ROWS]
     _add_titles(table, region, top, options)
     table.notes += notes

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.tables.readers.aside import HEADING, REPEAT, RUN_ON, Aside, Sections
 from workings.tables.readers.cells import (
     Batch,
@@ -33,7 +34,7 @@ from workings.tables.readers.names import (
     names_text,
     role_of,
 )
-from workings.tables.readers.notes import Doubt, counted, listed
+from workings.tables.readers.notes import Doubt, listed
 from workings.tables.readers.regions import is_page_title
 from workings.tables.readers.rules import Options
 

@@ -31,10 +31,6 @@ def quoted(text: str) -> str:
     return json.dumps(line if len(line) <= 48 else f"{line[:47]}…", ensure_ascii=False)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: Sequence[str]) -> str:
     more = len(names) - NAMES_IN_A_NOTE
     return ", ".join(map(quoted, names[:NAMES_IN_A_NOTE])) + (f" and {more} more" * (more > 0))

@@ -239,6 +239,8 @@ def to_numbers(
     if any(is_percent):
         bare = pc.if_else(where(is_percent), pc.binary_join_element_wise(bare, "e-2", ""), bare)
     values = bare.cast(kind)
+    if any(has_power := [bool(form and form.unit == "%" and form.has_power) for form in forms]):
+        values = pc.if_else(where(has_power), pc.divide(values, 100.0), values)
     is_negative = where([bool(f and (f.negative or f.side in negative_sides)) for f in forms])
     return pc.if_else(is_negative, pc.negate(values), values)
 
@@ -254,11 +256,14 @@ def _bare(cells: pa.Array, characters: set[str], mark: str) -> pa.Array:
         if (plain := _in_ascii(character)) != character:
             cells = pc.replace_substring(cells, character, plain)
     characters = set(_in_ascii("".join(characters)))
+    if has_letters := any(map(str.isalpha, characters)):
+        # The point of Rs. 500 is no decimal point, and that of USD .50 is.
+        cells = pc.replace_substring_regex(cells, r"(\pL)\.", r"\1")
     for separator in characters & set(",.' ") - {mark}:
         cells = pc.replace_substring(cells, separator, "")
     for point in characters & {mark, TRUE_POINT} - {"."}:
         cells = pc.replace_substring(cells, point, ".")
-    if not any(map(str.isalpha, characters)):
+    if not has_letters:
         return pc.utf8_trim(cells, "".join(characters - set("0123456789.")))
-    number = r"(?i)^(?:\D*[a-z]\.|\D*?)(?P<n>\.?\d[\d.]*(?:e[-+]?\d+)?|inf)"
+    number = r"(?i)^\D*?(?P<n>\.?\d[\d.]*(?:e[-+]?\d+)?|inf)"
     return pc.struct_field(pc.extract_regex(cells, number), "n")

@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from workings.core.locales import MONTHS, MONTHS_IN_FILES
+from workings.core.locales import MONTHS
 from workings.core.notes import Note
-from workings.core.quoting import name_key
+from workings.core.quoting import counted, name_key
+from workings.tables.readers.dates import MONTH_NUMBERS
 from workings.tables.readers.grids import TypedTable
 from workings.tables.readers.names import names_code, names_document
-from workings.tables.readers.notes import counted, listed, quoted
+from workings.tables.readers.notes import listed, quoted
 from workings.tables.readers.rules import Options, unused_name
 from workings.tables.readers.writing import write_table
 
@@ -25,12 +26,6 @@ Report = dict[str, Any]
 """The fields of a `TableProfile`."""
 
 _FAMILIES = {"integer": "number", "datetime": "date"}
-_MONTH_NAMES = {
-    name[:length]: number
-    for number, names in enumerate(MONTHS_IN_FILES)
-    for name in names.split()
-    for length in (3, None)
-}
 
 
 @dataclass(frozen=True)
@@ -292,6 +287,8 @@ def _month_in(name: str) -> list[int]:
     """The month that a file's name gives, counted from the year 0, or from any year's start."""
     if found := re.search(r"(?<!\d)((?:19|20)\d\d)[-_. ]?(0[1-9]|1[0-2])(?!\d)", name):
         return [12 * int(found[1]) + int(found[2]) - 1]
-    months = [_MONTH_NAMES[w] for w in re.findall(r"[^\W\d_]+", name.lower()) if w in _MONTH_NAMES]
+    months = [
+        MONTH_NUMBERS[w] - 1 for w in re.findall(r"[^\W\d_]+", name.lower()) if w in MONTH_NUMBERS
+    ]
     year = re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)
     return [month + 12 * int(year[0] if year else 0) for month in months[:1]]

@@ -11,6 +11,7 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 
+from workings.core.numerals import significant_digits
 from workings.tables.readers.cells import (
     Row,
     filled,
@@ -493,7 +494,7 @@ def ends_that_sum(columns: Iterable[pa.ChunkedArray]) -> list[int]:
         total, count = values.sum(), np.count_nonzero(values)
         for row, found in digits.items():
             if (claim := values[row]) and count > MIN_SUMMED and math.isclose(2 * claim, total):
-                found.append(len(f"{abs(claim):.12g}".replace(".", "").strip("0")))
+                found.append(significant_digits(claim))
     return [row for row, found in digits.items() if len(found) > 1 or sum(found) >= 3]
 
 

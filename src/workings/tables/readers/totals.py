@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.tables.readers.aside import BALANCE, HEADING, TOTAL, Aside, Sections
 from workings.tables.readers.cells import (
     Batch,
@@ -38,7 +39,7 @@ from workings.tables.readers.names import (
     names_balance,
     names_code,
 )
-from workings.tables.readers.notes import Doubt, counted, quoted
+from workings.tables.readers.notes import Doubt, quoted
 from workings.tables.readers.rules import Options
 from workings.tables.readers.summaries import converted
 from workings.tables.readers.total_checks import (
@@ -400,7 +401,9 @@ def _matches(columns: list[pa.ChunkedArray], pattern: str) -> dict[int, str]:
     if not chunks:
         return {}
     cells, labels = pa.concat_arrays(chunks), dict[int, str]()
-    found = pc.indices_nonzero(pc.match_substring_regex(cells, pattern, ignore_case=True))
+    distinct = cells.dictionary_encode()
+    hits = pc.match_substring_regex(distinct.dictionary, pattern, ignore_case=True)
+    found = pc.indices_nonzero(hits.take(distinct.indices))
     for at, label in zip(found.to_pylist(), cells.take(found).to_pylist(), strict=True):
         labels.setdefault(at % len(columns[0]), unguarded(label.strip()))
     return labels

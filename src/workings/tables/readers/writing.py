@@ -71,7 +71,7 @@ def write_table(table: TextTable | TypedTable, path: Path, options: Options) -> 
     if isinstance(table, TextTable):
         _TextWriter(table, writer, options).write()
     else:
-        _write_typed(table, writer)
+        _write_typed(table, writer, options)
     return writer.report(table.name)
 
 
@@ -108,13 +108,14 @@ class _Writer:
         """Start afresh. There must be at least one batch, to give the types."""
         first = next(batches)
         self._columns = [_ColumnTally(field.name, field.type) for field in first.schema]
-        self._opening = opening_of(first, [column.type for column in self._columns])
         self._rows = self._bytes = 0
         texts = [column.name for column in self._columns if column.type == "text"]
         with pyarrow.parquet.ParquetWriter(
             self.path, first.schema, use_dictionary=texts, write_statistics=False
         ) as writer:
             for batch in chain([first], batches):
+                if not self._rows:
+                    self._opening = opening_of(batch, [column.type for column in self._columns])
                 writer.write_table(batch)
                 self._rows += len(batch)
                 self._bytes += batch.nbytes
@@ -291,7 +292,7 @@ class _TextWriter:
         self._writer.look_up("details", details_table(aside, self._mark, options))
 
 
-def _write_typed(table: TypedTable, writer: _Writer) -> None:
+def _write_typed(table: TypedTable, writer: _Writer, options: Options) -> None:
     check_width(len(table.schema))
     names, notes = _distinct(table.schema.names)
     kinds = [_ordinary(kind) for kind in table.schema.types]
@@ -301,6 +302,9 @@ def _write_typed(table: TypedTable, writer: _Writer) -> None:
     as_floats = "Python sees the decimals in {} as floats, or Decimal if long. SQL keeps them."
     decimals = (field.name for field in schema if pa.types.is_decimal(field.type))
     writer.notes += notes + _shared({name: [Note("decimals", as_floats)] for name in decimals})
+    own = "The file gives {} a type of its own, which was kept."
+    retyped = (name for name in names if name in options.types)
+    writer.notes += _shared({name: [Note("own-type", own)] for name in retyped})
 
 
 def _conventions(

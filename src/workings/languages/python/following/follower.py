@@ -13,13 +13,8 @@ import numpy as np
 from workings.languages import trails
 from workings.languages.python.following import values
 from workings.languages.python.following.reporting import HOOK, Reporting
-from workings.languages.python.following.seen import (
-    Seen,
-    Unknown,
-    is_figure,
-    is_table,
-    names_in,
-)
+from workings.languages.python.following.seen import Seen, Unknown, is_figure, names_in
+from workings.languages.python.frames.calls import is_table
 from workings.languages.python.patches import Patches, around
 from workings.languages.python.trees import (
     ANSWER_NAMES,

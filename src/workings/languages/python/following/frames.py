@@ -21,13 +21,13 @@ from workings.languages.python.following.seen import (
     gated,
     grid_like,
     is_figure,
-    is_table,
     lined_up,
     names_in,
     places_in,
     row_by_row,
     words,
 )
+from workings.languages.python.frames.calls import is_table
 from workings.languages.trails import Grid, Places, Trail, together
 
 TESTS = words("eq ne lt le gt ge between isin duplicated")

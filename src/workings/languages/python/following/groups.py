@@ -20,12 +20,12 @@ from workings.languages.python.following.seen import (
     counted,
     grid_like,
     is_figure,
-    is_table,
     lined_up,
     names_in,
     places_in,
     words,
 )
+from workings.languages.python.frames.calls import is_table
 from workings.languages.trails import Grid, Link, Places, Trail, together
 
 TOTALS = words(

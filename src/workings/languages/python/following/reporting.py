@@ -21,14 +21,15 @@ from workings.languages.python.following.seen import (
     Through,
     Unknown,
     is_figure,
-    is_table,
     words,
 )
+from workings.languages.python.frames.calls import is_table
 from workings.languages.python.trees import (
     LOAD,
     Finished,
     Rewriter,
     call,
+    last_name,
     place_of,
     walk,
 )
@@ -286,7 +287,7 @@ class Reporting(Rewriter):
     def _call(self, node: ast.Call) -> Callable[[Any], Seen]:
         """The function itself is not wrapped, since the treatment of noise looks for its name."""
         follower, callee, changes = self._follower, node.func, _changes(node)
-        name: str = getattr(callee, "attr", "") or getattr(callee, "id", "")
+        name = last_name(callee)
         owner = self._part(callee, "value") if isinstance(callee, ast.Attribute) else None
         args = self._parts(node.args)
         kwargs = {one.arg or "**": self._part(one, "value") for one in node.keywords}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workings.languages.python.frames.calls import is_table
 from workings.languages.trails import Grid, Lost, Places, Trail, together
 
 VALUES = None
@@ -113,10 +114,6 @@ class Operation:
 
     def option(self, name: str, default: Any = None) -> Any:
         return self.kwargs[name].value if name in self.kwargs else default
-
-
-def is_table(value: Any) -> bool:
-    return isinstance(value, pd.DataFrame | pd.Series)
 
 
 def is_figure(value: Any) -> bool:

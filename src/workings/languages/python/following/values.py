@@ -19,10 +19,10 @@ from workings.languages.python.following.seen import (
     gated,
     grid_like,
     is_figure,
-    is_table,
     row_by_row,
     words,
 )
+from workings.languages.python.frames.calls import is_table
 from workings.languages.trails import Grid, Lost, Trail, together
 
 _METHODS = frames.METHODS | groups.METHODS

@@ -159,7 +159,7 @@ def _counterpart(usual: Any) -> Any:
         return meant(owner).is_integer
     if _is_numpys(owner) and name == "astype":
         return partial(_arrays().converted, getattr(type(owner), name), owner)
-    if _is_numpys(owner) and hasattr(sys.modules["numpy"], name):
+    if _is_numpys(owner) and hasattr(owner, "ndim") and hasattr(sys.modules["numpy"], name):
         return partial(_counterpart(getattr(sys.modules["numpy"], name)), owner)
     homes = map(sys.modules.get, ("builtins", "collections", "numpy", "numpy.linalg"))
     if not any(vars(home).get(name, home) is usual for home in homes if home):

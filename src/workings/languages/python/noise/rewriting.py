@@ -3,7 +3,7 @@
 import ast
 import copy
 
-from workings.languages.python.trees import LOAD, Rewriter, place_of, walk
+from workings.languages.python.trees import LOAD, Rewriter, last_name, place_of, walk
 
 ROUNDING = frozenset({"round", "around", "format", "format_map"})
 TRUNCATING = frozenset({"floor", "ceil", "trunc", "fix", "sign", "digitize", "array_equal"})
@@ -31,7 +31,7 @@ class Rounding(Rewriter):
 
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.expr:
         """Only the run can tell whether `round` is still the builtin, or `x.round` is numpy's."""
-        is_ours = _name(node) in self.names and isinstance(node.ctx, ast.Load)
+        is_ours = last_name(node) in self.names and isinstance(node.ctx, ast.Load)
         return self.call("__counterpart__", node, at=node) if is_ours else node
 
     visit_Attribute = visit_Name
@@ -43,7 +43,7 @@ class Rounding(Rewriter):
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        is_text = _is_text(node.left) or _name(node.left) in self._templates
+        is_text = _is_text(node.left) or last_name(node.left) in self._templates
         if is_text and isinstance(node.op, ast.Mod):
             return self.call("__decimal_mod__", node.left, node.right, at=node)
         return node
@@ -59,9 +59,11 @@ class Noiseless(Rounding):
         return f"__decimal_{operation}__"
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        if _name(node.func) in _CALLED:
+        if last_name(node.func) in _CALLED:
             node.func = self.call("__counterpart__", node.func, at=node.func)
-        elif _name(node.func) in ("map", "apply") and [*map(_name, node.args[:1])] == ["int"]:
+        elif last_name(node.func) in ("map", "apply") and [*map(last_name, node.args[:1])] == [
+            "int"
+        ]:
             node.args[0] = self.call("__counterpart__", node.args[0], at=node)
         return node
 
@@ -100,10 +102,6 @@ class Noiseless(Rounding):
             return node
         test = self.call(self.site(RELATIONS.get(kind, "among")), left, right, at=node)
         return ast.UnaryOp(ast.Not(), test, **place_of(node)) if kind is ast.NotIn else test
-
-
-def _name(node: ast.AST) -> str:
-    return getattr(node, "id", "") or getattr(node, "attr", "")
 
 
 def _is_text(node: ast.expr) -> bool:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from workings.core.notes import Note, advice, with_terms
-from workings.core.quoting import in_ranges
+from workings.core.quoting import counted, in_ranges
 from workings.tables.readers.cells import Row, filled, line_of
 from workings.tables.readers.documents.balances import balance_notes
 from workings.tables.readers.documents.blocks import CONTINUED, Document, Table, is_value
 from workings.tables.readers.documents.dates import add_years, fill_dates
 from workings.tables.readers.grids import Grid, Markup
 from workings.tables.readers.header import kind_of
-from workings.tables.readers.notes import Doubt, counted
+from workings.tables.readers.notes import Doubt
 from workings.tables.readers.numerals import is_blank_amount, is_numeral
 from workings.tables.readers.rules import Options, ReadError, is_web_page
 

@@ -6,9 +6,10 @@ from decimal import Decimal
 from itertools import pairwise, product
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.tables.readers.cells import Row, line_of
 from workings.tables.readers.names import names_balance, names_code, role_of
-from workings.tables.readers.notes import Doubt, counted, quoted
+from workings.tables.readers.notes import Doubt, quoted
 from workings.tables.readers.numerals import DEBITS, numeral
 
 MAX_AMOUNT_COLUMNS = 4

@@ -8,6 +8,7 @@ from workings.tables.readers.cells import Row, filled
 from workings.tables.readers.grids import Place
 from workings.tables.readers.header import kind_of
 
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 CONTINUED = re.compile(
     r"(?i)\b(page|seite|blatt|p[aá]gina|blad) \d+|\bcont(inued|'?d)\b|\b(fortsetzung|suite)\b"
 )
@@ -19,7 +20,7 @@ class Table:
     merged: list[tuple[Place, Place]] = field(default_factory=list)
     hidden: set[int] = field(default_factory=set)
     last_page: int | None = None
-    """Counted from 0, if it runs on past the page where it starts."""
+    """Counted from 0, if it is from a PDF."""
 
     def extend(self, other: "Table", start: int) -> None:
         """Add another's rows, from `start` on."""
@@ -58,6 +59,8 @@ def _text_of(block: Block) -> str:
 
 
 def one_line(text: str) -> str:
+    # Parted only by a space, 150 above 120 would be read as 150,120.
+    text = re.sub(r"(?<=\d) *\n\s*(?=\d{3}(?!\d))", "; ", text)
     return " ".join(re.sub("[\0-\x08\x0e-\x1b\xad\u200b\ufeff]", "", text).split())
 
 

@@ -3,17 +3,18 @@
 import re
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.tables.readers.cells import Row, filled
+from workings.tables.readers.dates import MONTH_NUMBERS
 from workings.tables.readers.documents.blocks import is_date
 from workings.tables.readers.header import kind_of
 from workings.tables.readers.names import names_day, role_of
-from workings.tables.readers.notes import counted, quoted
+from workings.tables.readers.notes import quoted
 
 _MONTH, _YEAR = r"[^\W\d]{3,}\.?", r"((?:19|20)\d\d)\b"
 _FULL_DATE = re.compile(
     rf"(?:\b\d\d?(?:\w\w|\.)? {_MONTH},? |{_MONTH} \d\d?,? |\b\d\d?[-./]\d\d?[-./]){_YEAR}"
 )
-_LATE, _EARLY = r"(?i)nov|de[cz]|déc|dic", r"(?i)j[aä]n|ene|gen|f[eé][bv]"
 
 
 def fill_dates(rows: list[Row]) -> list[Note]:
@@ -59,13 +60,17 @@ def _before_new_year(days: list[str]) -> set[str] | None:
         fewest = min((len(set(months)) for months in orders), default=0)
         orders = [months for months in orders if len(set(months)) == fewest]
     else:
-        orders = [
-            tuple(12 if re.search(_LATE, d) else 1 if re.search(_EARLY, d) else 6 for d in days)
-        ]
+        orders = [tuple(map(_named_month, days))]
     found = {
-        frozenset(day for day, month in zip(days, months, strict=True) if month > 10)
-        if min(months) < 3 and not set(months) & {6, 7}
+        frozenset(day for day, month in zip(days, months, strict=True) if month > 7)
+        if min(months) < 4 and max(months) > 9 and not set(months) & {6, 7}
         else frozenset()
         for months in orders
     }
     return set(found.pop()) if len(found) == 1 else None
+
+
+def _named_month(day: str) -> int:
+    """A name that is not known is put in the middle of the year, as `jui` belongs."""
+    names = re.findall(r"[^\W\d]+", day.lower())
+    return next((MONTH_NUMBERS[name] for name in names if name in MONTH_NUMBERS), 6)

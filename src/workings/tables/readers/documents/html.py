@@ -10,15 +10,15 @@ from typing import Any
 import lxml.html
 
 from workings.tables.readers.delimited import detect_encoding
-from workings.tables.readers.documents.blocks import Block, Document, Table, one_line
+from workings.tables.readers.documents.blocks import RAISED, Block, Document, Table, one_line
 from workings.tables.readers.rules import MAX_COLUMNS, Options, check_width
 
 _UNSHOWN = {"title", "script", "style", "template", "noscript", "svg", "select", "xml"}
+_UNSHOWN |= {"del", "s", "strike"}  # A struck-out figure would be joined to the live one.
 _INLINE = set(lxml.html.defs.font_style_tags | lxml.html.defs.phrase_tags) | {
     *("a", "font", "label", "mark", "nobr", "q", "span", "sub", "sup", "time", "wbr"),
 }
 _HIDDEN = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def read_html(path: Path, options: Options) -> Document:
@@ -63,7 +63,7 @@ def _pieces(element: Any, *, in_cell: bool = False) -> Iterator[str | Table | No
             yield from (None, line, None)
     elif tag == "sup":
         # Otherwise 120 with footnote 1 would be 1201.
-        yield element.text_content().translate(_RAISED)
+        yield element.text_content().translate(RAISED)
     else:
         yield "" if is_inline else None
         yield element.text or ""
@@ -107,7 +107,7 @@ def _table(element: Any) -> Table:
                 table.merged.append(((at, left), (bottom, left + width - 1)))
                 covered_until |= dict.fromkeys(range(left, left + width), bottom)
             pieces = _pieces(cell, in_cell=True)
-            cells.append(one_line("".join(p if isinstance(p, str) else " " for p in pieces)))
+            cells.append(one_line("".join(p if isinstance(p, str) else "\n" for p in pieces)))
             cells += [""] * (width - 1)
             check_width(len(cells))
         table.rows.append(cells)

@@ -15,7 +15,7 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from workings.tables.readers.documents.blocks import is_date, one_line
+from workings.tables.readers.documents.blocks import RAISED, is_date, one_line
 from workings.tables.readers.rules import ReadError
 
 MAX_PAGES = 2_000
@@ -24,7 +24,6 @@ FEWEST_WORDS = 8
 # A line's reach from its baseline, in its font's size. What fonts state is not to be relied on.
 ASCENT, DESCENT = 0.9, 0.25
 
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 
 
@@ -232,7 +231,7 @@ def _phrases(words: list[Word], walls: list[float], has_spaces: bool) -> list[Ph
         elif gap < 0.1 * size:
             # Otherwise 120 with footnote 1 would be 1201.
             is_raised = word.height < 0.8 * last.height and word.bottom < last.bottom - size / 5
-            last.text += word.text.translate(_RAISED) if is_raised else word.text
+            last.text += word.text.translate(RAISED) if is_raised else word.text
             last.right, last.space = word.right, word.space
         else:
             groups[-1].append(word)

@@ -8,13 +8,12 @@ from typing import Any
 
 from lxml import etree
 
-from workings.tables.readers.documents.blocks import Block, Document, Table, one_line
+from workings.tables.readers.documents.blocks import RAISED, Block, Document, Table, one_line
 from workings.tables.readers.rules import MAX_UNPACKED_MB, ReadError, check_width
 
 _SIGNS = {"tab": " ", "br": " ", "cr": " ", "noBreakHyphen": "-"}
 # A text box is stored twice, the second time as a fallback.
 _UNSHOWN = {"del", "moveFrom", "Fallback", "pPr", "rPr"}
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ROMAN = {"l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
@@ -184,4 +183,4 @@ class _Reader:
             return f" {start}{self._numbering.label(element)}{text.removeprefix(start)} "
         # Otherwise 120 with footnote 1 would be 1201.
         is_raised = _setting(element, "rPr/vertAlign") == "superscript"
-        return text.translate(_RAISED) if is_raised else text
+        return text.translate(RAISED) if is_raised else text

@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from workings.core.notes import Note
-from workings.tables.readers.notes import counted
+from workings.core.quoting import counted
 from workings.tables.readers.rules import Options
 from workings.tables.readers.statements.statement import Entry, Statement, decimal
 

@@ -7,7 +7,8 @@ from decimal import Decimal
 from xml.etree.ElementTree import Element, SubElement
 
 from workings.core.notes import Note
-from workings.tables.readers.notes import Doubt, counted, quoted
+from workings.core.quoting import counted
+from workings.tables.readers.notes import Doubt, quoted
 from workings.tables.readers.rules import Options
 from workings.tables.readers.statements.statement import Entry, Statement, cut_short, decimal
 

@@ -1,15 +1,17 @@
 """A statement in any bank format, and the one table that a file's statements make."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import TypeAlias
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.tables.readers.cells import TRUE_POINT, in_batches, numbered
 from workings.tables.readers.grids import TextTable
-from workings.tables.readers.notes import Doubt, counted, listed, quoted
+from workings.tables.readers.notes import Doubt, listed, quoted
 from workings.tables.readers.rules import ReadError
 
 Entry: TypeAlias = dict[str, str | Decimal | None]
@@ -72,9 +74,12 @@ def as_table(statements: list[Statement]) -> TextTable:
     if len(currencies) > 1:
         text = f'The amounts are in {" and ".join(currencies)}; "currency" gives each row\'s.'
         notes.append(Doubt("mixed-currencies", text, places=(at,)))
+    held = Counter(account for account, _ in accounts)
     details = {
-        f"{name} {account}" if len(accounts) > 1 else name: value
-        for (account, _), own in accounts.items()
+        " ".join(
+            [name, account, *[currency] * (held[account] > 1)] if len(accounts) > 1 else [name]
+        ): value
+        for (account, currency), own in accounts.items()
         for name, value in _details(own).items()
     }
     return TextTable(

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from workings.core.notes import Note
+from workings.core.quoting import counted
 from workings.languages.formula.cells import EPOCH
 from workings.languages.formula.corrections import tidied
 from workings.tables.readers.cells import TRUE_POINT, cell_text
 from workings.tables.readers.grids import Grid, Markup, Place, address
-from workings.tables.readers.notes import counted, quoted
+from workings.tables.readers.notes import quoted
 from workings.tables.readers.numerals import is_currency
 from workings.tables.readers.rules import MAX_COLUMNS, Options, ReadError
 
@@ -145,7 +146,9 @@ class Worksheet:
         self.pending = {}
 
     def grid(self) -> Grid:
-        rows = [[_text(value) for value in row] if row else row for row in self.rows]
+        rows = [
+            [v if type(v) is str else _text(v) for v in row] if row else row for row in self.rows
+        ]
         for column, sides in self.sides.items():
             # A column of only debits has no signs to tell apart.
             for at, side in sides.items() if len(set(sides.values())) > 1 else ():
@@ -186,6 +189,9 @@ def _strays(cells: dict[Place, Any], axis: int) -> list[Place]:
 def _text(value: Any) -> str:
     if type(value) is not float:
         return cell_text(value)
+    if value and len(text := repr(value)) <= 16 and "e" not in text:
+        # Nearly all are this short, and have no noise.
+        return text.removesuffix(".0").replace(".", TRUE_POINT)
     # As 0.1 + 0.2 is 0.3 in a spreadsheet, which shows and compares 15 digits.
     value = tidied(value)
     # Stored as a number, it is no code however long it is.

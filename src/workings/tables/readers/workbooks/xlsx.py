@@ -65,6 +65,10 @@ def read_xlsx(path: Path, archive: ZipFile, options: Options) -> Book:
     is_stale = flags.get("fullCalcOnLoad") in ("1", "true") or flags.get("calcMode") == "manual"
     settle_zeros(sheets, are_placeholders=is_stale or not has_results)
     if any(sheet.pending for sheet in sheets):
+        # The engine calculates the sheets that are not read too, and the others may rest on them.
+        for sheet in sheets:
+            if not sheet.is_wanted(options) and sheet.name in members:
+                _SheetXml(archive.read(members[sheet.name]), formats).survey(sheet)
         _spell_out_tables(archive, members, sheets)
     return Book(sheets, flags.get("date1904") in ("1", "true"), path)
 
@@ -80,10 +84,9 @@ class _SheetXml:
 
     def used_lines(self) -> tuple[set[int], set[int]]:
         """The rows and the columns that hold a cell."""
-        rows, columns = set(), set()
-        for cell in re.finditer(_CELL % b"", self._xml):
-            columns.add(cell[1])
-            rows.add(cell[2])
+        held = rb'<c [^>]*?\br="%s"[^>]*+(?<!/)>'
+        rows = set(re.findall(held % rb"[A-Z]+(\d+)", self._xml))
+        columns = set(re.findall(held % rb"([A-Z]+)\d+", self._xml))
         return {int(row) - 1 for row in rows}, set(map(_column, columns))
 
     def last_in_column(self, column: int) -> Place:
