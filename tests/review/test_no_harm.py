@@ -123,3 +123,9 @@ def test_a_guess_from_the_wording_starts_no_repair(solver):
     assert (run.answer.value, run.usage.calls) == (10, 1)
     assert [finding.code for finding in run.findings] == ["unused-number"]
     assert run.confidence <= 0.6
+
+
+def test_paid_out_is_as_well_named_as_paid_in(solver, tmp_path):
+    (file := tmp_path / "bank.csv").write_text("Payee,Paid out,Paid in\nMill,310.4,\nTill,,900\n")
+    model = ScriptedModel.writing("result = df[df.Payee == 'Mill']['Paid out'].sum()")
+    assert solver.ask("How much was paid to Mill?", data=file, model=model).findings == ()

@@ -21,7 +21,7 @@ from workings.tables.profile import ColumnProfile
 _PLAIN_WORDS = words(
     "the a an of in on at to for from by with and or not no yes true false all any each other none "
     "total amount value number sum average mean median count is are was it as if than more less "
-    "high low new first last what which how many much per data table row column "
+    "out high low new first last what which how many much per data table row column "
     "one two three four five six seven eight nine ten"
 )
 _MONTHS = "|".join(name for name in MONTHS if name != "May")
