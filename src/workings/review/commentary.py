@@ -13,6 +13,7 @@ from workings.core.values import Table, Value, is_number, plain_form, text_form
 from workings.core.working import Working
 from workings.review.equality import cells_in
 from workings.review.mentions import Mention, find_mentions
+from workings.review.sources import YEAR
 
 MAX_FIGURES = 120
 MAX_CELLS = 20_000
@@ -84,7 +85,7 @@ def checked_commentary(text: str, question: str, working: Working) -> Commentary
         value = abs(value) if place[2] == ":size" else value * 100 if place[2] else value
         if abs(value) < 1:
             short = text_form(float(f"{float(value):.3g}"))
-        elif re.fullmatch(r"\d{4}", short := text_form(value)) and not place[2]:
+        elif YEAR.fullmatch(short := text_form(value)) and not place[2]:
             return short  # It may be a year.
         else:
             short = grouped_text(short, is_money=True)
