@@ -162,8 +162,10 @@ def test_assumptions_are_reported(solver):
     assert solver.ask("Days in 2 months?", model=model).assumptions == ("a month has 30 days",)
 
 
-def test_a_missing_fact_is_asked_for(solver):
-    run = solver.ask("What do 3 pens cost?", model=ScriptedModel("NEEDS: the price of a pen"))
+@pytest.mark.parametrize("form", ["NEEDS: {}", '```python\nresult = "NEEDS: {}"\n```'])
+def test_a_missing_fact_is_asked_for(solver, form):
+    model = ScriptedModel(form.format("the price of a pen"))
+    run = solver.ask("What do 3 pens cost?", model=model)
     assert (run.status, run.answer, run.usage.calls) == ("abstained", None, 1)
     assert "the price of a pen" in run.reason
 

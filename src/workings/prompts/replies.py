@@ -55,6 +55,7 @@ _WRAPPING = re.compile(
 MAX_REPLY_CHARACTERS = 100_000
 
 _NEEDS = re.compile(r"\A[\s*`]*(?i:needs?)\**:\**(.+)|^[ \t*`]*NEEDS\**:\**(.+)", re.MULTILINE)
+_NEEDS_AS_RESULT = re.compile(r"""^result = (["'])NEEDS:(.*\w.*)\1""", re.MULTILINE)
 _ASSUMPTION = re.compile(r"(?im)(?:^|#|--)[ *]{0,9}(?:assumption\**:\**|(?=assum(?:e|ing) ))(.+)$")
 _SECOND_THOUGHTS = re.compile(
     r"(?i)`|\b(?:wait|wrong|mistake|error|actually|correct\w*|instead|should|but|next|then|now)\b"
@@ -165,6 +166,8 @@ def holds_program(reply: Reply) -> bool:
 def needed_fact(reply: Reply) -> str | None:
     """The fact that the model asked for instead of answering."""
     text = visible_text(reply)
+    if as_result := _NEEDS_AS_RESULT.search(text):
+        return as_result[2].strip()
     asked = _NEEDS.search(text)
     if asked is None or re.search(r"(?i)\bthe answer is\b", text):
         return None
