@@ -78,6 +78,13 @@ def test_a_wrong_column_is_repaired(solver, rents):
     assert 'Did you mean "Rent"?' in model.sent
 
 
+def test_a_missing_group_is_not_repaired_with_an_arbitrary_row(solver, rents):
+    model = querying('SELECT "Rent" FROM df ORDER BY count(*)', "SELECT 1")
+    solver.ask("Which rent is the rarest?", data=rents, model=model)
+    assert "GROUP BY" in model.sent
+    assert "ANY_VALUE" not in model.sent
+
+
 def test_the_probes_tell_when_queries_are_not_confined(warm_monty):
     class Unlocked:
         """Runs queries in a DuckDB with no lock and no limits."""

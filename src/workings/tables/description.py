@@ -271,6 +271,9 @@ def advise(
     elif "truth value of a Series" in message:
         # pandas' own message suggests `any` and `all`, which would give a wrong filter.
         parts.append("Join conditions on columns as `(a < x) & (x < b)`, with `&`, `|` and `~`.")
+    elif "must appear in the GROUP BY" in message:
+        # DuckDB's own message suggests ANY_VALUE, which would answer with an arbitrary row.
+        parts = ["A column that is selected beside an aggregate must be in a GROUP BY clause."]
     elif _NAME_ERROR.search(message):
         quoted = (found[2] or found[3] for found in _QUOTED.finditer(message))
         # Which names the program holds is no secret; which of them the message holds could be.
