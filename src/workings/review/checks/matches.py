@@ -97,15 +97,15 @@ def empty_filter(solution: Solution) -> Iterator[Fault]:
         if step.missed or not step.wanted or not step.before or step.function == "!=":
             continue
         column = next(use.columns(step.columns[0]), None) if len(step.columns) == 1 else None
-        where = f"{listed(step.columns, 100) or 'a value'} {step.function}"
+        no_row = f"There is no row where {listed(step.columns, 100) or 'a value'} {step.function}"
         if slip := _likely_slip(use, step, column):
             yield Fault(
-                f"No row has {where} {literal(slip)}. {_what_it_holds(column, slip)}".strip(),
+                f"{no_row} {literal(slip)}. {_what_it_holds(column, slip)}".strip(),
                 step.line,
             )
         elif not step.after and step.wrong_type and step.function == "==":
             yield Fault(
-                f"No row has {where} {listed(step.wanted, 100)}, which is of another type.",
+                f"{no_row} {listed(step.wanted, 100)}, which is of another type.",
                 step.line,
             )
         elif (
@@ -114,9 +114,7 @@ def empty_filter(solution: Solution) -> Iterator[Fault]:
             and not (may_be_nothing and column and 0 < len(column.values or ()) <= FEW_VALUES)
         ):
             holds = _what_it_holds(column, step.wanted[0])
-            yield Fault(
-                f"No row has {where} {listed(step.wanted, 100)}. {holds}".strip(), step.line
-            )
+            yield Fault(f"{no_row} {listed(step.wanted, 100)}. {holds}".strip(), step.line)
     if _is_nothing(solution) and all(step.after for step in use.of("match")):
         # Each test has rows, so none was faulted above, and yet together they have none.
         filters = (one for sums in use.aggregates("sum") for one in use.before(sums, "filter"))
