@@ -201,8 +201,6 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
                 result["right"] = problem.is_right(result["answer"])
                 for attempt in result.get("attempts", ()):
                     attempt["right"] = problem.is_right(attempt.pop("answer"))
-                    if before_repair := attempt.pop("before_repair"):
-                        attempt["right_before_repair"] = problem.is_right(before_repair)
                 if problem.id not in done:
                     with options.results.open("a", encoding="utf-8") as kept:
                         head = {"side": name, "id": problem.id, "kind": problem.kind}
@@ -238,12 +236,7 @@ def figures(asked: list[dict]) -> str:
         said.append(f"{stopped} stopped")
     if any("until_figure" in one for one in asked):
         shown = mean(one.get("until_figure", one["seconds"]) for one in asked)
-        attempts = [attempt for one in asked for attempt in one.get("attempts", ())]
-        changes = [
-            a["right"] - a["right_before_repair"] for a in attempts if "right_before_repair" in a
-        ]
         said.append(f"a figure after {shown:.1f} s")
-        said.append(f"findings mended {changes.count(1)} and broke {changes.count(-1)}")
     return "; ".join(said)
 
 

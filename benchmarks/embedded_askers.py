@@ -31,11 +31,7 @@ def workings() -> Ask:
     def ask(question: str, table: str | None) -> object:
         run = solver.ask(question, data=table, on_event=tell)
         attempts = [
-            {
-                "strategy": one.strategy,
-                "answer": one.answer and one.answer.text[:80],
-                "before_repair": getattr(one, "changed_by", None) and one.changed_by.answer,
-            }
+            {"strategy": one.strategy, "answer": one.answer and one.answer.text[:80]}
             for one in run.candidates
         ]
         report(written=run.usage.output_tokens, attempts=attempts)

@@ -36,6 +36,13 @@ def test_a_finding_starts_a_repair_that_says_what_was_seen(solver):
     assert run.notes == (f"A program gave -209, and then 209 once the model was told: {seen}",)
 
 
+def test_the_embedded_model_is_not_told_of_a_finding(solver):
+    model = writing(BACKWARDS, RIGHT)
+    model.name = "local:tiny"
+    run = solver.ask(QUESTION, model=model, samples=1)
+    assert (run.usage.calls, [one.code for one in run.findings]) == (1, ["implausible"])
+
+
 @pytest.mark.parametrize("second", ["result = 7 - 12 * 18", "result = 1 / 0", "result = 209", DOWN])
 def test_the_first_program_stands_unless_the_next_computes_and_is_clear(solver, second):
     run = solver.ask(QUESTION, model=writing(BACKWARDS, second), samples=1)

@@ -183,6 +183,9 @@ class StrategyContext:
         """What to tell the model, or None where another round would not help."""
         failure, program, data = working.error, working.program, self.question.data
         if failure is None:
+            # Told of a finding, the embedded model takes its time and mends nothing.
+            if is_embedded(self.model.name):
+                return None
             # Prose has no program to correct.
             is_prose = isinstance(working, Candidate) and (working.in_words or not working.program)
             faults = [
