@@ -8,7 +8,8 @@
 DATA holds `pal/gsm.jsonl` and `recorded-tables/databench.jsonl`. A run goes on from what
 RESULTS.jsonl already has. Times are processor seconds, of the library and the engine together, on
 one thread. The first question of each kind is one of our own, so that no library's figures
-include reading its fixed prompt. It is reported apart, as the first after installing.
+include reading its usual prompt. It is reported apart, as the first after installing.
+`results/embedded.jsonl` holds the figures that the manual gives.
 """
 
 import argparse
