@@ -170,6 +170,11 @@ def test_a_missing_fact_is_asked_for(solver, form):
     assert "the price of a pen" in run.reason
 
 
+def test_a_need_that_is_only_a_default_is_no_request(solver):
+    model = ScriptedModel.writing('result = "NEEDS: a price"\nif 6 > 0:\n    result = 6 * 7')
+    assert solver.ask("6 times 7?", model=model).answer.text == "42"
+
+
 def test_a_program_of_comments_alone_has_no_result(solver):
     assert solver.ask("6 times 7?", model=ScriptedModel.writing("# Hmm.")).error.kind == "no-result"
 

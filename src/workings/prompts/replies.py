@@ -55,7 +55,8 @@ _WRAPPING = re.compile(
 MAX_REPLY_CHARACTERS = 100_000
 
 _NEEDS = re.compile(r"\A[\s*`]*(?i:needs?)\**:\**(.+)|^[ \t*`]*NEEDS\**:\**(.+)", re.MULTILINE)
-_NEEDS_AS_RESULT = re.compile(r"""^result = (["'])NEEDS:(.*\w.*)\1""", re.MULTILINE)
+# Only as a program's last line, since an earlier one may be a default that it goes on to replace.
+_NEEDS_AS_RESULT = re.compile(r"""(?m)^result = (["'])NEEDS:(.+?)\1 *(?:#.*)?\n```\s*\Z""")
 _ASSUMPTION = re.compile(r"(?im)(?:^|#|--)[ *]{0,9}(?:assumption\**:\**|(?=assum(?:e|ing) ))(.+)$")
 _SECOND_THOUGHTS = re.compile(
     r"(?i)`|\b(?:wait|wrong|mistake|error|actually|correct\w*|instead|should|but|next|then|now)\b"
@@ -167,7 +168,7 @@ def needed_fact(reply: Reply) -> str | None:
     """The fact that the model asked for instead of answering."""
     text = visible_text(reply)
     if as_result := _NEEDS_AS_RESULT.search(text):
-        return as_result[2].strip()
+        return as_result[2].strip() or None
     asked = _NEEDS.search(text)
     if asked is None or re.search(r"(?i)\bthe answer is\b", text):
         return None
