@@ -207,6 +207,38 @@ def test_a_tool_is_passed_no_noise(sandbox):
         assert value(solver, program, tools=[shown]) == "0.3 0.1"
 
 
+@pytest.mark.parametrize("sandbox", ["native", "monty"])
+def test_keys_that_differ_only_by_noise_are_one_key(sandbox):
+    program = """\
+from collections import defaultdict
+amounts = [0.1 + 0.2, 0.3, 1000.1 - 1000, 0.1, 0.5]
+counts, by_kind, lists, seen = {}, defaultdict(int), {}, set()
+for one in amounts:
+    counts[one] = counts.get(one, 0) + 1
+    by_kind["fee", one] += 1
+    lists.setdefault(one, []).append(one)
+    seen.add(one)
+places = dict(zip(amounts, range(5)))
+made = [counts, by_kind, lists, seen, places, {one: 0 for one in amounts}, dict.fromkeys(amounts)]
+found = [counts[0.3], by_kind["fee", 0.1], len(lists[0.1]), amounts.count(0.3), places[0.3] + 1]
+result = [{len(one) for one in made} == {3}, set(found) == {2}, 0.3 in {0.1 + 0.2: 0}]"""
+    with workings.Solver(samples=1, sandbox=sandbox, store=False) as solver:
+        opening = "import random\n" * (sandbox == "native")
+        assert value(solver, opening + program) == [True, True, True]
+
+
+def test_a_merged_key_is_found_from_each_row_that_made_it(solver):
+    table = pd.DataFrame({"a": [0.1, 0.3, 0.7], "b": [0.2, 0, -0.4]})
+    program = """\
+counts, amounts = {}, df.a + df.b
+for one in amounts:
+    counts[one] = counts.get(one, 0) + 1
+def look_up(given, key):
+    return given[key]
+result = [*amounts.map(counts), *amounts.map(counts.get), *(look_up(counts, k) for k in amounts)]"""
+    assert value(solver, program, data=table) == [3] * 9
+
+
 def test_the_rows_counted_are_those_that_the_query_kept(solver):
     table = pd.DataFrame({"a": [0.1, 0.5], "b": [0.2, 0.5], "c": [0.3, 0.3]})
     run = ask(solver, "SELECT count(*) FROM df WHERE a + b = c", "sql", data=table)

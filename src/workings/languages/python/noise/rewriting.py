@@ -9,10 +9,13 @@ ROUNDING = frozenset({"round", "around", "format", "format_map"})
 TRUNCATING = frozenset({"floor", "ceil", "trunc", "fix", "sign", "digitize", "array_equal"})
 # These count only where they are called: pandas knows the `sum` of `agg(sum)` by its identity.
 SHOWING = frozenset({"int", "int64", "int32", "str", "print", "bool", "isin"})
-COLLECTING = frozenset({"set", "Counter", "unique"})
+COLLECTING = frozenset({"set", "frozenset", "Counter", "unique"})
+BY_KEY = frozenset({"get", "setdefault", "pop", "add", "discard", "remove"})
+_KEEPING_KEYS = frozenset({"dict", "defaultdict", "OrderedDict", "Counter", "fromkeys", "to_dict"})
 _GROWING = "sum nansum fsum cumsum diff mean average dot matmul inner outer prod nanprod cumprod"
 GROWING = frozenset(f"{_GROWING} add subtract multiply power square matrix_power".split())
-_CALLED = SHOWING | COLLECTING | GROWING | {"astype", "divmod", "is_integer"}
+_CALLED = SHOWING | COLLECTING | GROWING | BY_KEY - {"get"}
+_CALLED |= {"astype", "divmod", "is_integer", "dict", "fromkeys", "count", "index"}
 RELATIONS: dict[type, str] = {kind: kind.__name__.lower() for kind in (ast.Eq, ast.Lt, ast.Gt)}
 RELATIONS |= {ast.NotEq: "ne", ast.LtE: "le", ast.GtE: "ge"}
 _OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv"}
@@ -52,7 +55,15 @@ class Rounding(Rewriter):
 class Noiseless(Rounding):
     """Comparing and truncating pass over noise too. Other operators are only watched."""
 
-    names = ROUNDING | TRUNCATING
+    names = ROUNDING | TRUNCATING | {"get"}
+
+    def __init__(self, tree: ast.AST) -> None:
+        super().__init__(tree)
+        # A loop over lists is spared a call for each item.
+        self._has_dicts = any(
+            isinstance(node, ast.Dict | ast.DictComp) or last_name(node) in _KEEPING_KEYS
+            for node in walk(tree)
+        )
 
     def site(self, operation: str) -> str:
         """The name of the function for one use of an operator."""
@@ -72,9 +83,7 @@ class Noiseless(Rounding):
         return self.call(self.site(name), node.left, node.right, at=node) if name else node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
-        # The target is worked out twice, so it must do nothing itself.
-        has_effects = any(isinstance(n, ast.NamedExpr | ast.Call) for n in walk(node.target))
-        if has_effects or not (name := _OPERATORS.get(type(node.op))):
+        if not can_repeat(node.target) or not (name := _OPERATORS.get(type(node.op))):
             return node
         before = copy.copy(node.target)
         before.ctx = LOAD
@@ -84,6 +93,21 @@ class Noiseless(Rounding):
     def visit_SetComp(self, node: ast.SetComp) -> ast.expr:
         node.elt = self.call("__meant__", node.elt, at=node.elt)
         return node
+
+    def visit_DictComp(self, node: ast.DictComp) -> ast.expr:
+        node.key = self.call("__meant__", node.key, at=node.key)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        if self._has_dicts:
+            node.slice = self.key(node.value, node.slice)
+        return node
+
+    def key(self, items: ast.expr, key: ast.expr) -> ast.expr:
+        is_slice = any(isinstance(part, ast.Slice | ast.Starred) for part in walk(key))
+        if is_slice or _is_text(key) or not can_repeat(items):
+            return key
+        return self.call("__key_in__", copy.deepcopy(items), key, at=key)
 
     def visit_If(self, node: ast.If | ast.While | ast.IfExp) -> ast.AST:
         if isinstance(node.test, ast.Name):
@@ -102,6 +126,17 @@ class Noiseless(Rounding):
             return node
         test = self.call(self.site(RELATIONS.get(kind, "among")), left, right, at=node)
         return ast.UnaryOp(ast.Not(), test, **place_of(node)) if kind is ast.NotIn else test
+
+
+def can_repeat(node: ast.expr) -> bool:
+    """Whether it is short, and does nothing itself. Our own calls do nothing."""
+    parts = walk(node)
+    calls = (part.func for part in parts if isinstance(part, ast.Call))
+    return (
+        len(parts) < 100
+        and not any(isinstance(part, ast.NamedExpr | ast.Yield | ast.Await) for part in parts)
+        and all(getattr(called, "id", "").endswith("__") for called in calls)
+    )
 
 
 def _is_text(node: ast.expr) -> bool:
