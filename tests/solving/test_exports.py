@@ -82,12 +82,28 @@ from datetime import datetime as moment
     pd.to_datetime("now", utc=True), np.datetime64("today"), pd.Period.now("M"),
     moment.fromtimestamp(time.time()), time.strftime("%Y-%m"), f"{moment.now():%Y-%m}"]
 result = " ".join({str(one)[:7] for one in é})"""
+ALIASED_CLOCKS = """\
+import datetime, pandas
+from dataclasses import dataclass, field
+from time import strftime, time as seconds
+read = datetime.datetime.now
+Date = datetime.date
+Stamp = pandas.Timestamp
+@dataclass
+class Bill:
+    day: Date = field(default_factory=Date.today)
+time = pandas.DataFrame({"time": ["2019-05"]})
+seen = [read(), read(tz=datetime.UTC), Date.today(), Stamp("now"), Bill().day, strftime("%F"),
+    Date.fromtimestamp(seconds())]
+result = " ".join({str(one)[:7] for one in seen}) * len(time.time)"""
 SQL_CLOCKS = """\
 SELECT string_agg(DISTINCT strftime(t, '%Y-%m')) FROM (SELECT unnest([current_date, today(), now(),
     current_timestamp, localtimestamp, DATE '2000-01-01' + age(DATE '2000-01-01')]) AS t)"""
 
 
-@pytest.mark.parametrize(("program", "language"), [(CLOCKS, "python"), (SQL_CLOCKS, "sql")])
+@pytest.mark.parametrize(
+    ("program", "language"), [(CLOCKS, "python"), (ALIASED_CLOCKS, "python"), (SQL_CLOCKS, "sql")]
+)
 def test_the_clock_shows_the_run_s_day_in_a_replay_and_a_script(solver, sales, program, language):
     run = solver.execute(program, language=language, data=sales, today="2019-05-17")
     assert run.answer.text == solver.replay(run.id).answer.text == printed(solver, run) == "2019-05"

@@ -5,6 +5,7 @@ The text is changed, and not the libraries, so that it holds in every sandbox an
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -45,26 +46,57 @@ def with_clock_at(program: str, now: datetime | None) -> str:
 
 def _readings(program: str, now: datetime) -> Iterator[Reading]:
     nodes = list(ast.walk(parse(program)))
-    aliases = {node.asname: node.name for node in nodes if isinstance(node, ast.alias)}
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
-
-    def name_of(node: ast.expr) -> str:
-        name = node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
-        return aliases.get(name, name)
-
-    named = [(c, name_of(getattr(c.func, "value", c)), name_of(c.func)) for c in calls]
+    names = _Names(nodes)
+    calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
+    used = (n for n in nodes if isinstance(n, ast.expr) and (n in calls or names.is_imported(n)))
+    named = {node: ("", *names.path_of(node))[-2:] for node in used}
     # Two readings of `time.time` measure how long something takes.
-    is_timing = sum((owner, name) == ("time", "time") for _, owner, name in named) > 1
-    for call, owner, name in named:
+    is_timing = sum(named[called] == ("time", "time") for called in calls) > 1
+    for node, (owner, name) in named.items():
+        # A function that is passed on, as in `default_factory=date.today`, is called elsewhere.
+        call = calls.get(node) or ast.Call(node, [ast.Name("*args"), ast.Name("**named")], [])
+        place, opening = (call, "") if node in calls else (node, "lambda *args, **named: ")
         if name in _PARSERS:
             yield from _words_for_now(program, call, name, now)
         elif owner in _CLASSES and name in ("now", "today", "utcnow"):
-            yield call, _moment(call, owner, name, now)
+            if isinstance(node, ast.Attribute):
+                yield place, opening + _moment(call, owner, name, now)
         elif (owner, name, is_timing) == ("time", "time", False):
-            yield call, str(now.timestamp())
-        elif owner == "time" and (name, len(call.args)) in _TAKE_A_TIME:
+            yield place, f"{opening}{now.timestamp()}"
+        elif owner == "time" and node in calls and (name, len(call.args)) in _TAKE_A_TIME:
             given = now.timetuple()[:] if call.args else now.timestamp()
             yield call, f"{ast.unparse(call)[:-1]}{', ' * len(call.args)}{given})"
+
+
+class _Names:
+    """What a program's names stand for, through its imports and plain assignments."""
+
+    def __init__(self, nodes: list[ast.AST]) -> None:
+        stored = (n for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store))
+        self._bound = Counter(getattr(node, "id", "") for node in stored)
+        self._bound.update(node.arg for node in nodes if isinstance(node, ast.arg))
+        self._paths: dict[str, list[str]] = {}
+        for node in nodes:
+            match node:
+                case ast.Import() | ast.ImportFrom():
+                    home = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+                    for one in node.names:
+                        if not self._bound[name := one.asname or one.name]:
+                            self._paths[name] = [*home, one.name]
+                case ast.Assign(targets=[ast.Name(id=name)]) if self._bound[name] == 1:
+                    if self.is_imported(node.value):
+                        self._paths[name] = self.path_of(node.value)
+
+    def path_of(self, node: ast.AST) -> list[str]:
+        if isinstance(node, ast.Attribute):
+            return [*self.path_of(node.value), node.attr]
+        return self._paths.get(name := getattr(node, "id", ""), [name])
+
+    def is_imported(self, node: ast.AST) -> bool:
+        is_read = isinstance(getattr(node, "ctx", None), ast.Load)
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        return is_read and isinstance(node, ast.Name) and node.id in self._paths
 
 
 def _moment(call: ast.Call, owner: str, name: str, now: datetime) -> str:
