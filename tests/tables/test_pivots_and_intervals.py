@@ -86,3 +86,25 @@ def test_noise_does_not_show_around_a_pivot_or_in_a_set(solver, program):
     model = ScriptedModel(f"```{language}\n{program}\n```")
     run = solver.ask("How many?", data=NOISY, model=model, strategy=strategy, samples=1)
     assert run.answer.value == 2
+
+
+PARTS = pd.DataFrame({"k": "a", "a": [0.1, 0.3, 0.5], "b": [0.2, 0, 0.5], "n": [1, 2, 4]})
+
+
+@pytest.mark.parametrize(
+    ("clauses", "expected"),
+    [
+        ("ON a + b USING sum(n) GROUP BY k", {"0.3": 3, "1.0": 4}),
+        ("ON a + b = 0.3 USING sum(n) GROUP BY k ORDER BY k", {"false": 4, "true": 3}),
+        ("ON (a + b) IN (0.3) USING sum(n) GROUP BY k", {"0.3": 3}),
+        ("ON k IN ('a'), n > 1 USING sum(n) GROUP BY k", {"a_false": 1, "a_true": 6}),
+        (
+            "ON k USING count(*) FILTER (a + b = 0.3) AS x, sum([n, 0][1]) AS y GROUP BY k LIMIT 1",
+            {"a_x": 2, "a_y": 7},
+        ),
+    ],
+)
+def test_noise_does_not_show_inside_a_pivot(solver, clauses, expected):
+    model = ScriptedModel(f"```sql\nPIVOT df {clauses}\n```")
+    table = solver.ask("Pivot it.", data=PARTS, model=model, strategy="sql", samples=1).answer.value
+    assert dict(zip(table.columns, *table.rows, strict=True)) == {"k": "a"} | expected

@@ -38,6 +38,7 @@ _MACROS = {
     "__meant(TRY_CAST(__meant(x) AS DOUBLE) / TRY_CAST(y AS DOUBLE)) % 1 = 0 THEN 0 ELSE x % y END",
 }
 _SHOWING = {"floor", "ceil", "ceiling", "trunc", "sign", "nullif", "printf", "format", "concat"}
+_LISTS = ("select_list", "partitions", "pivot_expressions")
 _EXACT_TYPE = re.compile(r"(?i)(dec|decimal|numeric)|\w*int(?:eger|\d*)")
 _NOISY = re.compile(r'"function_name": "([-+*/%]|f?sum|f?avg|mean|product|pow|power|\*\*|\^)"')
 
@@ -67,10 +68,12 @@ def noiseless(connection: "DuckDBPyConnection", query: str) -> str:
     import duckdb
 
     # A key of groups can be treated only if the rest of the query uses it whole.
-    for keys in (("group_expressions", "partitions"), ("partitions",)):
+    for keys in ((*_LISTS, "group_expressions"), _LISTS):
         with suppress(duckdb.Error, RecursionError):
             treated = _written_back(connection, query, keys)
-            if connection.sql(treated).types == connection.sql(query).types:
+            ours, own = (connection.sql(one).types for one in (treated, query))
+            # A PIVOT has fewer columns once its keys are made one.
+            if ours == own or (len(ours) < len(own) and first_pivot(query)):
                 return treated
     return query
 
@@ -80,16 +83,19 @@ def _written_back(connection: "DuckDBPyConnection", query: str, keys: tuple[str,
         return connection.execute(f"SELECT {function}({literal(text)})").fetchall()[0][0]
 
     tree = json.loads(ask("json_serialize_sql", query), object_hook=lambda n: _treated(n, keys))
-    if not (tree["error"] and (found := first_pivot(query))):
+    if not (tree["error"] and (pivot := first_pivot(query))):
         return str(ask("json_deserialize_sql", json.dumps(tree)))
     # A PIVOT that lists no values has no tree, so what is around and inside it is treated apart.
-    pivot, source = found
-    own, name = query[pivot], f"__pivot_{query.count('__pivot_')}__"
-    if source:
-        inner = _written_back(connection, query[source], keys)
-        own = query[pivot.start : source.start] + inner + query[source.stop : pivot.stop]
-    around = f"{query[: pivot.start]}FROM {name}{query[pivot.stop :]}"
-    return _written_back(connection, around, keys).replace(name, f"({own})")
+    own, name = query[: pivot.whole.stop], f"__pivot_{query.count('__pivot_')}__"
+    parts = [(pivot.subquery, "", keys)] if pivot.subquery else []
+    parts += [(key, "SELECT ", keys) for key in pivot.keys]
+    # A macro around a figure would repeat its aggregate, and USING takes each only once.
+    parts += [(figure, "SELECT ", ()) for figure in pivot.figures]
+    for part, opening, lists in reversed(parts):
+        treated = _written_back(connection, opening + query[part], lists).removeprefix(opening)
+        own = f"{own[: part.start]} {treated}{own[part.stop :]}"
+    around = f"{query[: pivot.whole.start]}FROM {name}{query[pivot.whole.stop :]}"
+    return _written_back(connection, around, keys).replace(name, f"({own[pivot.whole.start :]})")
 
 
 def _over_arrow(rule: Any) -> Any:
@@ -125,8 +131,7 @@ def _treated(node: Node, keys: tuple[str, ...]) -> Node:
             one["expression"] = _meant(one["expression"])
     elif "null_order" in node:
         node["expression"] = _if_noisy(node["expression"])
-    lists = node.keys() & {*keys, "select_list"}
-    return node | {key: list(map(_if_noisy, node[key])) for key in lists}
+    return node | {key: list(map(_if_noisy, node[key])) for key in node.keys() & keys}
 
 
 def _if_noisy(node: Node) -> Node:

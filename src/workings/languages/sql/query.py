@@ -13,6 +13,7 @@ from workings.languages.python.values import without_noise
 from workings.languages.sql.counting import count_rows
 from workings.languages.sql.noise import noiseless, prepare
 from workings.languages.sql.outline import chart_in
+from workings.languages.sql.syntax import first_pivot
 from workings.languages.tables import connect, refuse_writes, run_query
 
 if TYPE_CHECKING:
@@ -30,7 +31,11 @@ def answer_to(connection: "DuckDBPyConnection", query: str, *, decimal: bool) ->
     refuse_writes(connection, query)
     prepare(connection, query)
     treated = noiseless(connection, query)
-    names = connection.sql(query).columns if treated != query else ()
+    names = connection.sql(query).columns if treated != query else []
+    if names and first_pivot(query):
+        # Its keys name its columns.
+        keys = connection.sql(treated).columns
+        names = keys if len(keys) != len(names) or "__" not in "".join(keys) else names
     return without_noise(run_query(connection, treated, names))
 
 

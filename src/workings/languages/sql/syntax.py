@@ -1,13 +1,14 @@
 """A query's syntax tree, for the host and the sandbox alike. Nothing is run."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import Token, TokenType, exp
 from sqlglot.errors import SqlglotError
 
 DIALECT = "duckdb"
@@ -17,6 +18,9 @@ _RELATIONS = {exp.EQ: "==", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: "
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _OF_INSTANTS = (exp.AtTimeZone, exp.TimeToUnix, exp.Count, exp.Is, exp.Ordered)
 _SEARCHES = (exp.Like, exp.ILike, exp.Contains, exp.StartsWith, exp.EndsWith, exp.RegexpLike)
+_OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
+_CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
+_PIVOT_MARKS = {TokenType[n] for n in ("ON", "USING", "GROUP_BY", "ORDER_BY", "LIMIT", "COMMA")}
 
 # It would tell users of each statement that it cannot read, which DuckDB may run all the same.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -29,6 +33,15 @@ class Comparison(NamedTuple):
     subject: exp.Expr
     relation: str
     constants: list[exp.Expr]
+
+
+class Pivot(NamedTuple):
+    """Places in a query's text."""
+
+    whole: slice
+    subquery: slice | None
+    keys: list[slice]
+    figures: list[slice]
 
 
 @lru_cache(maxsize=16)
@@ -52,11 +65,15 @@ def only_reads(query: str) -> bool:
     return isinstance(parse_query(query), exp.Query | exp.Pivot)
 
 
-def first_pivot(query: str) -> tuple[slice, slice | None] | None:
-    """Where its first `PIVOT … ON` stands, and within that any subquery which it reads."""
-    tokens = sqlglot.tokenize(query, read=DIALECT) if parse_query(query) else []
+def first_pivot(query: str) -> Pivot | None:
+    """Where its first `PIVOT … ON` stands."""
+    try:
+        # The parser cannot read one that has an ORDER BY.
+        tokens = sqlglot.tokenize(query, read=DIALECT) if "pivot" in query.lower() else []
+    except SqlglotError:
+        return None
     kinds = [token.token_type for token in tokens]
-    steps = ((kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN) for kind in kinds)
+    steps = ((kind in _OPENING) - (kind in _CLOSING) for kind in kinds)
     depths = list(accumulate(steps))
     for start in (at for at, kind in enumerate(kinds) if kind == TokenType.PIVOT):
         own = [start]
@@ -69,8 +86,24 @@ def first_pivot(query: str) -> tuple[slice, slice | None] | None:
         if TokenType.FOR not in inside and TokenType.ON in (kinds[at] for at in own):
             source = slice(tokens[start + 1].end + 1, tokens[own[1]].start)
             is_query = kinds[start + 1] == TokenType.L_PAREN and only_reads(query[source])
-            return slice(tokens[start].start, tokens[own[-1]].end + 1), source if is_query else None
+            # An earlier ON is a join's.
+            on = max(at for at in own if kinds[at] == TokenType.ON)
+            keys, figures = _pivot_lists([tokens[at] for at in own if at >= on])
+            whole = slice(tokens[start].start, tokens[own[-1]].end + 1)
+            return Pivot(whole, source if is_query else None, keys, figures)
     return None
+
+
+def _pivot_lists(tokens: list[Token]) -> tuple[list[slice], list[slice]]:
+    """The items after ON and after USING. A key that lists its values is no expression."""
+    lists: dict[TokenType, list[slice]] = defaultdict(list)
+    marks = [at for at, one in enumerate(tokens) if one.token_type in _PIVOT_MARKS]
+    for at, end in pairwise([*marks, len(tokens)]):
+        if tokens[at].token_type != TokenType.COMMA:
+            clause = tokens[at].token_type
+        if clause != TokenType.ON or all(one.token_type != TokenType.IN for one in tokens[at:end]):
+            lists[clause].append(slice(tokens[at].end + 1, tokens[end - 1].end + 1))
+    return lists[TokenType.ON], lists[TokenType.USING]
 
 
 def read_locally(query: str, zoned: Sequence[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
