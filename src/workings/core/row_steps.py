@@ -79,7 +79,7 @@ class RowStep(Record):
     wanted: Texts = _optional(())
     """The values that a match looked for."""
     missed: Texts | None = Field(None, exclude_if=lambda missed: missed is None)
-    """Spellings that a match passed over, or figures that a coercion lost. None if unknown."""
+    """What a match, a coercion or `any_value` passed over. None if unknown."""
     same_day: Count = _optional(0)
     """Rows on the day whose midnight a match compared with."""
     wrong_type: bool = _optional(False)

@@ -13,6 +13,7 @@ from workings.languages.sql.sources import Rows
 from workings.languages.sql.syntax import Comparison, line_of
 
 _NAMES = {"avg": "mean", "countif": "count", "argmax": "idxmax", "argmin": "idxmin"}
+_NAMES |= {"anyvalue": "any_value"}
 
 
 def group_keys(select: exp.Select) -> list[exp.Expr]:
@@ -27,20 +28,13 @@ def group_keys(select: exp.Select) -> list[exp.Expr]:
 def count_aggregate(
     rows: Rows, ledger: Ledger, node: exp.Expr, groups: int, unit_columns: Sequence[str]
 ) -> Steps:
-    function, value = _NAMES.get(node.key, node.key), node.this
-    if isinstance(value, exp.Distinct):
-        function, value = (
-            "nunique" if function == "count" else f"{function} distinct",
-            value.expressions[0],
-        )
-    if isinstance(node, exp.ArgMax | exp.ArgMin):
-        value = node.expression
-    value = exp.Literal.number(1) if value is None or value.is_star else value
+    function, value = _what_is_taken(node)
     tests = [
         f"({rows.sql(value)})" if node.key == "countif" else f"({rows.sql(value)}) IS NOT NULL"
     ]
-    if isinstance(node.parent, exp.Filter):
-        tests.append(f"({rows.sql(node.parent.expression.this)})")
+    call = node.parent if isinstance(node.parent, exp.IgnoreNulls) else node
+    if isinstance(call.parent, exp.Filter):
+        tests.append(f"({rows.sql(call.parent.expression.this)})")
     taken, keys = " AND ".join(tests), group_keys(rows.select)
     columns, steps = rows.origin(_results(value))
     total, count = rows.ask("count(*)", f"count(*) FILTER ({taken})")
@@ -66,7 +60,20 @@ def count_aggregate(
         facts["repeating"] = _repeating(rows, taken)
     if function in ("min", "max", "idxmin", "idxmax"):
         facts["wrong_type"] = sorts_as_text(rows, value)
+    if function == "any_value" and not isinstance(node.this, exp.Order):
+        facts["missed"] = _passed_over(rows, value, taken, by)
     return ledger.add(line_of(node), "aggregate", count, groups, steps, **facts)
+
+
+def _what_is_taken(node: exp.Expr) -> tuple[str, exp.Expr]:
+    """An aggregate's name as pandas has it, and what it takes from each row."""
+    function = _NAMES.get(node.key, node.key)
+    value = node.this.this if isinstance(node.this, exp.Order) else node.this
+    if isinstance(value, exp.Distinct):
+        return "nunique" if function == "count" else f"{function} distinct", value.expressions[0]
+    if isinstance(node, exp.ArgMax | exp.ArgMin):
+        return function, node.expression
+    return function, exp.Literal.number(1) if value is None or value.is_star else value
 
 
 def sorts_as_text(rows: Rows, node: exp.Expr) -> bool:
@@ -99,6 +106,13 @@ def _units(rows: Rows, unit_columns: Sequence[str], taken: str, by: str) -> list
                 if mixed := rows.fetch(f"SELECT units FROM ({lists}) WHERE len(units) > 1 LIMIT 1"):
                     return [name, *mixed[0][0]]
     return []
+
+
+def _passed_over(rows: Rows, value: exp.Expr, taken: str, by: str) -> list[object]:
+    """Two values that differ, in a group from which any one was taken."""
+    ends = f"min({rows.sql(value)}) FILTER ({taken}) a, max({rows.sql(value)}) FILTER ({taken}) b"
+    found = rows.fetch(f"SELECT a, b FROM (SELECT {ends} {rows.clauses} {by}) WHERE a <> b LIMIT 1")
+    return list(found[0]) if found else []
 
 
 def _repeating(rows: Rows, taken: str) -> frozenset[str]:

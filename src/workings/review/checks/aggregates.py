@@ -82,6 +82,23 @@ def _size_column(use: TableUse) -> str | None:
 
 
 @check(
+    "any-row",
+    meaning="A query took a value from any one of several rows that differ.",
+    weight=-3.0,
+    repair=True,
+    observed=True,
+)
+def any_row(solution: Solution) -> Iterator[Fault]:
+    for step in solution.table_use.aggregates("any_value"):
+        if step.missed:
+            yield Fault(
+                f"any_value takes {listed(step.columns, 100)} from an arbitrary row, and the rows "
+                f"hold different values, such as {listed(step.missed, 100)}.",
+                step.line,
+            )
+
+
+@check(
     "figures-as-text",
     meaning="Figures that are held as text were added, ordered or compared as text.",
     weight=-3.0,
