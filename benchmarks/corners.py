@@ -48,7 +48,7 @@ class Feature:
     plain: str
     library: Callable[[], object]
     command: list[str] | None
-    http: Callable[[], object]
+    http: Callable[[], object] | None
     reads_afresh: bool = False
 
 
@@ -124,11 +124,18 @@ def after_reading(solver: workings.Solver, api: Api) -> Iterator[Feature]:
             partial(api.post, "exec", program=QUERY, language="sql", data=uploads),
         )
         yield Feature(
-            f"the rows behind a sum over {rows:,}",
+            f"a page of the rows behind a sum over {rows:,}",
             f"{frame}df[df['Region'] == 'West'].head(100).to_json()",
+            partial(solver.source_rows, run.id, limit=100),
+            ["runs", "rows", run.id, "--limit", "100"],
+            partial(api.get, f"runs/{served['id']}/rows?limit=100"),
+        )
+        yield Feature(
+            f"all the rows behind a sum over {rows:,}",
+            f"{frame}df[df['Region'] == 'West'].to_dict('records')",
             partial(solver.source_rows, run.id),
-            ["runs", "rows", run.id],
-            partial(api.get, f"runs/{served['id']}/rows"),
+            ["runs", "rows", run.id, "--output", "out.csv"],
+            None,
         )
         yield Feature(
             f"a recipe over {rows:,} rows",
@@ -228,7 +235,8 @@ def serving() -> Iterator[Api]:
 def seconds(work: Callable[[], object], feature: Feature) -> float:
     times = []
     for _ in range(ROUNDS + 1):
-        Path("out.xlsx").unlink(missing_ok=True)
+        for made in Path().glob("out.*"):
+            made.unlink()
         if feature.reads_afresh:
             shutil.rmtree("home/parsed", ignore_errors=True)
         # The sandbox readies its next process between calls, as it would while a model writes.
@@ -251,7 +259,8 @@ def report(feature: Feature) -> None:
     plain = seconds(partial(exec, compile(feature.plain, "plain", "exec"), {}), feature)
     script = seconds(started(sys.executable, "-I", "-c", feature.plain), feature)
     command = beside(started(COMMAND, *feature.command), script) if feature.command else ""
-    cells = feature.name, beside(feature.library, plain), command, beside(feature.http, plain)
+    http = beside(feature.http, plain) if feature.http else ""
+    cells = feature.name, beside(feature.library, plain), command, http
     print("|", " | ".join(cells), "|", flush=True)
 
 

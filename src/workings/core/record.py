@@ -80,9 +80,9 @@ def _read_value(data: Any, info: ValidationInfo) -> Value:
     return codec.decode(data) if info.context == _STORED else data
 
 
-TypedValue = Annotated[
-    Any, BeforeValidator(_read_value), PlainSerializer(_write_value, when_used="json")
-]
+ShownValue = Annotated[Any, PlainSerializer(_write_value, when_used="json")]
+"""A field that holds a program's value, in a record that is never stored."""
+TypedValue = Annotated[ShownValue, BeforeValidator(_read_value)]
 """A record's field that holds a program's value, and keeps its type through storage."""
 
 

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from workings.core.quoting import counted
-from workings.core.record import Record, TypedValue
+from workings.core.record import Record, ShownValue
 from workings.core.row_steps import RowStep
 from workings.core.values import Table
 
@@ -15,7 +15,7 @@ class SourceRow(Record):
     table: str
     row: int
     """The number that a spreadsheet shows for it. In a database, its place, counted from 1."""
-    values: dict[str, TypedValue]
+    values: dict[str, ShownValue]
     """Its cells as they were read, by column."""
     times: int = 1
     """How often it was counted: more than once after a join that repeats it, or not at all."""

@@ -1,7 +1,7 @@
 """One page of the source rows that a trail led to, read from the parsed tables in the sandbox."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,44 +17,43 @@ def list_rows(
     offset: int,
     limit: int | None,
 ) -> dict[str, Any]:
-    """The total, and each row as its table's place, its origin, times, reason and cells.
+    """The total, and the rows in blocks: a table's place, then origins, times, reasons and cells.
 
     Each of `tables` has its `marks`, and names its `file`, its rows' `numbers` and its `set_aside`.
-    An origin is a row's number, and then its own file's name if several were stacked.
+    A block goes by columns, which are quicker to send. Its origins are the rows' numbers, and then
+    their own files' names if several were stacked.
     """
     total, end = 0, 2**62 if limit is None else offset + limit
-    rows: list[Any] = []
+    blocks: list[Any] = []
     for at, table in enumerate(tables):
         marks = np.frombuffer(zlib.decompress(table["marks"]), "<u4").reshape(3, -1)
         page = slice(max(offset - total, 0), max(end - total, 0))
         total += marks.shape[1]
         if len(places := np.cumsum(marks[0], dtype=np.int64)[page]):
-            origins: Iterator[Any] = zip((places + 1).tolist())
-            if table["numbers"]:
-                origins = _rows_at(files[table["numbers"]], places)
-            cells = _rows_at(files[table["file"]], places)
-            found = zip(origins, *marks[1:, page].tolist(), cells, strict=True)
-            rows += [(at, row, times, reasons[why], each) for row, times, why, each in found]
+            numbers = table["numbers"]
+            origins = _cells_at(files[numbers], places) if numbers else [(places + 1).tolist()]
+            times, codes = marks[1:, page].tolist()
+            cells = _cells_at(files[table["file"]], places)
+            blocks.append((at, origins, times, [reasons[code] for code in codes], cells))
         if table["set_aside"]:
             aside = pyarrow.parquet.ParquetFile(files[table["set_aside"]]).read().to_pylist()
             for one in aside[max(offset - total, 0) : max(end - total, 0)]:
-                reason, each = f"The reader set it aside: {one.pop('reason')}", one.pop("cells")
-                rows.append((at, tuple(one.values()), 0, reason, each))
+                reason, row = f"The reader set it aside: {one.pop('reason')}", one.pop("cells")
+                blocks.append((at, [*zip(one.values())], [0], [reason], [*zip(row)]))
             total += len(aside)
-    return {"total": total, "rows": rows}
+    return {"total": total, "blocks": blocks}
 
 
-def _rows_at(path: str, places: Any) -> Iterator[Any]:
+def _cells_at(path: str, places: Any) -> list[list[Any]]:
     """It reads a batch at a time, and no further than the last of the places, which ascend."""
-    start = 0
+    start, taken = 0, []
     for batch in pyarrow.parquet.ParquetFile(path).iter_batches(use_threads=False):
         first, last = np.searchsorted(places, [start, start + len(batch)])
-        if last > first:
-            # pyarrow's own conversion from numpy would load pandas.
-            buffer = pyarrow.py_buffer(places[first:last] - start)
-            taken = pyarrow.Array.from_buffers(pyarrow.int64(), last - first, [None, buffer])
-            cells = (typed(column.to_pylist()) for column in batch.take(taken).columns)
-            yield from zip(*cells, strict=True)
+        # pyarrow's own conversion from numpy would load pandas.
+        buffer = pyarrow.py_buffer(places[first:last] - start)
+        own = pyarrow.Array.from_buffers(pyarrow.int64(), last - first, [None, buffer])
+        taken.append(batch.take(own))
         if last == len(places):
-            return
+            break
         start += len(batch)
+    return [typed(column.to_pylist()) for column in pyarrow.Table.from_batches(taken).columns]

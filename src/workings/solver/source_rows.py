@@ -299,21 +299,25 @@ async def _listed(
         message = "The rows could not be listed. {} Ask for fewer, with {--limit}."
         raise InputError(advice(message, error.message))
 
-    def records(rows: list[Any]) -> Iterator[SourceRow]:
-        for at, (number, *stacked), times, reason, cells in rows:
+    def records(blocks: list[Any]) -> Iterator[SourceRow]:
+        for at, (numbers, *stacked), times, reasons, cells in blocks:
             table = profiles[at]
             names = [column.name for column in table.columns]
             # A row that was set aside is as the file has it, and need not fit the columns.
-            if isinstance(cells, list) and len(cells) != len(names):
+            if len(cells) != len(names):
                 names = [f"cell {place}" for place in range(1, len(cells) + 1)]
-            yield SourceRow(
-                file=stacked[0] if stacked else data.sources[table.source].own_name,
-                table=table.name,
-                row=number,
-                values=dict(zip(names, cells, strict=True)),
-                times=times,
-                reason=f"{reason.rstrip('.')}." if reason else None,
-            )
+            own = stacked[0] if stacked else [data.sources[table.source].own_name] * len(numbers)
+            for file, number, count, reason, *row in zip(
+                own, numbers, times, reasons, *cells, strict=True
+            ):
+                yield SourceRow(
+                    file=file,
+                    table=table.name,
+                    row=number,
+                    values=dict(zip(names, row, strict=True)),
+                    times=count,
+                    reason=f"{reason.rstrip('.')}." if reason else None,
+                )
 
-    rows = await in_thread(tuple, records(outcome.value["rows"]))
+    rows = await in_thread(tuple, records(outcome.value["blocks"]))
     return SourceRows(rows=rows, total=outcome.value["total"], offset=choice.offset)

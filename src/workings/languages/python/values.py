@@ -62,6 +62,9 @@ class _Converter:
             return value
         if depth > MAX_DEPTH:
             raise CodecError(f"the value is nested more than {MAX_DEPTH} levels deep")
+        if type(value) is list and _AS_THEY_ARE.issuperset(map(type, value)):
+            self._spend(len(value))
+            return list(value)
         for kind in type(value).__mro__:
             # pyarrow's interval does not say whose it is.
             home = "pyarrow" if kind.__name__ == "MonthDayNano" else kind.__module__
