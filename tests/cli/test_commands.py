@@ -6,6 +6,7 @@ from pathlib import Path
 
 import nbformat
 import openpyxl
+import psutil
 import pytest
 
 from tests.models.turns import Fails
@@ -25,6 +26,15 @@ def stored(workings):
 def test_a_pipe_gets_the_answer_and_nothing_else(workings):
     ended = workings.asking("ask", QUESTION, replies=[PROGRAM])
     assert (ended.code, ended.out, ended.err) == (0, "34\n", "")
+
+
+@pytest.mark.parametrize(("program", "out"), [("df.n.sum()", "3\n"), (None, "")])
+def test_a_sandbox_that_was_launched_early_ends_with_the_command(workings, program, out):
+    Path("n.csv").write_text("n\n1\n2\n")
+    before = set(psutil.Process().children())
+    ended = workings("exec", "-" if program else "absent.py", "--data=n.csv", stdin=program or "")
+    assert ended.out == out
+    assert set(psutil.Process().children()) <= before
 
 
 def test_json_has_the_fixed_shape(stored):

@@ -61,9 +61,7 @@ def _root(
         print(context.get_help())
 
 
-def main() -> NoReturn:
-    # Importing makes many objects and frees few, so collecting would only slow the start.
-    gc.set_threshold(50_000)
+def run() -> NoReturn:
     _set_encodings()
     try:
         sys.exit(app(list(_arguments()), prog_name="workings", standalone_mode=False))

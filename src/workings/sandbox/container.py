@@ -18,7 +18,8 @@ from workings.core.errors import SandboxError
 from workings.core.execution import Limits
 from workings.core.limits import MAX_DESCRIPTORS, Limit
 from workings.guest.boot import SHARED_FOLDERS
-from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
+from workings.sandbox.launch import BASE_ENVIRONMENT
+from workings.sandbox.needs import Needs
 from workings.sandbox.processes import (
     Pool,
     ProcessBackend,

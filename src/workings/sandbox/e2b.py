@@ -22,7 +22,8 @@ from workings.core.errors import SandboxError, WorkingsError
 from workings.core.execution import Limits
 from workings.core.limits import Limit
 from workings.guest.boot import SHARED_FOLDERS
-from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
+from workings.sandbox.launch import BASE_ENVIRONMENT
+from workings.sandbox.needs import Needs
 from workings.sandbox.processes import Pool, ProcessBackend, exit_status_of, wait_until_ready
 
 try:

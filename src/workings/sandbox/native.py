@@ -7,23 +7,20 @@ import select
 import signal
 import socket
 import subprocess
-import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import TypeVar
 
 from workings.core.errors import SandboxError
 from workings.core.execution import Job, Outcome
-from workings.core.files import cache_folder
 from workings.core.loop import is_on_loop, post, run_blocking
-from workings.guest import boot, wire
+from workings.guest import wire
 from workings.guest.confine import kernel
 from workings.sandbox.child import Child, Line, Meter
 from workings.sandbox.exchange import WATCH_SECONDS, Exchange
-from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
+from workings.sandbox.launch import Launch, guest_command, guest_environment, take_early
+from workings.sandbox.needs import Needs
 from workings.sandbox.processes import Pool, ProcessBackend, succeeds, wait_until_ready
 
 T = TypeVar("T")
@@ -70,7 +67,7 @@ class NativeBackend(ProcessBackend):
                 run_blocking(self._end(child))
 
     def can_start(self) -> bool:
-        return succeeds(_guest_command("confine.trial"), _guest_environment())
+        return succeeds(guest_command("confine.trial"), guest_environment())
 
     async def aclose(self) -> None:
         await super().aclose()
@@ -86,26 +83,12 @@ class NativeBackend(ProcessBackend):
 
 
 class _ForkServer:
-    """Started by exec with a fixed environment, because the host's memory holds keys."""
-
-    def __init__(self, *, namespaces: bool) -> None:
+    def __init__(self, launch: Launch) -> None:
         self.is_alive = True
         self._loop = asyncio.get_running_loop()
         self._requested: deque[Child] = deque()
         self._running: dict[int, Child] = {}
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the server)
-        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            self._process = subprocess.Popen(
-                _guest_command("confine.server", control=theirs.fileno(), namespaces=namespaces),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=self._log,
-                cwd="/",
-                env=_guest_environment(),
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+        self._process, self._control, self._log = launch.process, launch.control, launch.log
         self._loop.add_reader(self._control, self._hear)
 
     def fork(self, needs: Needs) -> Child:
@@ -185,7 +168,7 @@ class _Forker:
             self._server = None
             await dead.aclose()
         try:
-            server = self._server = self._server or _ForkServer(namespaces=self._namespaces)
+            server = self._server = self._server or _ForkServer(self._launch(needs))
             child = server.fork(needs)
         except OSError as error:
             raise SandboxError(
@@ -194,6 +177,10 @@ class _Forker:
         if problem := await wait_until_ready(child):
             raise server.failure(problem)
         return child
+
+    def _launch(self, needs: Needs) -> Launch:
+        early = take_early() if self._namespaces and needs.libraries else None
+        return early or Launch(namespaces=self._namespaces)
 
     async def aclose(self) -> None:
         if self._server:
@@ -233,24 +220,3 @@ class _DirectExchange(Exchange):
                     raise TimeoutError
             if events.poll(1000 * (self._next_look - now)):
                 return
-
-
-def _guest_command(module: str, **settings: object) -> list[str]:
-    # Not -I, which would ignore PYTHONHASHSEED. -S keeps out editable projects' .pth files.
-    given = json.dumps({**settings, "packages": _packages()})
-    return [sys.executable, "-SsP", boot.__file__, module, given]
-
-
-def _packages() -> list[str]:
-    """Where installed packages are. The rest of `sys.path` may be the user's own project."""
-    return [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
-
-
-def _guest_environment() -> dict[str, str]:
-    passed_on = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
-    return {
-        **BASE_ENVIRONMENT,
-        **passed_on,
-        "TMPDIR": tempfile.gettempdir(),
-        "MPLCONFIGDIR": str(cache_folder() / "matplotlib"),
-    }

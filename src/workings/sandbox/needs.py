@@ -15,6 +15,8 @@ _SIGNS = {
     "pandas": ("pandas", "seaborn", "statsmodels", *_WITH_TABLES),
     "pyarrow": ("pyarrow", *_WITH_TABLES),
     "readers": ("tables.readers",),
+    "delimited": ("readers.delimited",),
+    "workbooks": ("readers.workbooks",),
     "duckdb": ("duckdb",),
     "sqlglot": ("languages.sql",),
     "sympy": ("sympy", "guest.symbolic"),
@@ -22,26 +24,6 @@ _SIGNS = {
 }
 _SCIPY_PARTS = ("optimize", "stats", "integrate")
 _IMPORT = re.compile(r"\bfrom\s+([\w.]{1,200})\s+import\s+([\w, ]*)|\bimport\s+([\w., ]+)")
-
-# For a program that has not been written yet.
-USUAL_LIBRARIES = frozenset({"numpy", "pandas", "pyarrow"})
-BASE_ENVIRONMENT = {
-    "LANG": "C.UTF-8",
-    "PYTHONUTF8": "1",
-    # A set's order must be the same when a program is replayed.
-    "PYTHONHASHSEED": "0",
-    "MPLBACKEND": "Agg",
-    # Threads would outlive no fork, and each reserves memory of its own.
-    "OPENBLAS_NUM_THREADS": "1",
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "ARROW_IO_THREADS": "2",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "JE_ARROW_MALLOC_CONF": "background_thread:false",
-    "MALLOC_ARENA_MAX": "2",
-    # The one setting of its thread count that reaches every duckdb connection.
-    "SLURM_CPUS_ON_NODE": "2",
-}
 
 
 @dataclass(frozen=True)

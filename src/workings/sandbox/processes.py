@@ -14,7 +14,8 @@ from workings.core.errors import InputError, SandboxError
 from workings.core.execution import Job, Outcome, Runner
 from workings.guest import wire
 from workings.sandbox.exchange import Exchange, Guest
-from workings.sandbox.needs import USUAL_LIBRARIES, Needs
+from workings.sandbox.launch import USUAL_LIBRARIES
+from workings.sandbox.needs import Needs
 
 CLOSED = "This sandbox is closed. Open another."
 START_SECONDS = 180

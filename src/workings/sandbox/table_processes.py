@@ -21,7 +21,7 @@ from workings.core.files import cache_folder
 from workings.core.limits import Limit
 from workings.guest import boot, wire
 from workings.sandbox.exchange import Exchange
-from workings.sandbox.needs import BASE_ENVIRONMENT
+from workings.sandbox.launch import BASE_ENVIRONMENT
 from workings.sandbox.processes import CLOSED, PROGRAMS_AT_ONCE, START_SECONDS
 
 IDLE_PROCESSES = 2

@@ -25,7 +25,8 @@ from workings.core.execution import Job, Limits, Outcome, Runner
 from workings.core.files import cache_folder
 from workings.core.limits import MAX_DESCRIPTORS, Limit
 from workings.guest.boot import SHARED_FOLDERS
-from workings.sandbox.needs import BASE_ENVIRONMENT, Needs
+from workings.sandbox.launch import BASE_ENVIRONMENT
+from workings.sandbox.needs import Needs
 from workings.sandbox.processes import Pool, ProcessBackend, succeeds, wait_until_ready
 from workings.sandbox.table_processes import TableProcesses
 

@@ -30,6 +30,11 @@ _READ = """
 from workings.tables.readers.to_parquet import report_on
 result = report_on(path, form, stem, options)
 """
+# What a job imports by name is loaded once for all later jobs.
+_LOADED_AHEAD = {
+    "delimited": "import workings.tables.readers.delimited",
+    "workbook": "import workings.tables.readers.workbooks",
+}
 _STACK = """
 from workings.tables.readers.stacks import stack
 result = stack(groups, files, stem)
@@ -201,7 +206,8 @@ def _reading_job(
         "options": chosen_in(options) | {"inferred": chosen_in(file.inferred)},
     }
     task, files = TableTask("read", variables), {name: file.path}
-    return Job(_READ, raised, variables=variables, files=files, save_to=folder, task=task)
+    code = _LOADED_AHEAD.get(file.format, "") + _READ
+    return Job(code, raised, variables=variables, files=files, save_to=folder, task=task)
 
 
 def refusal(file: InputFile, cause: str) -> InputError:

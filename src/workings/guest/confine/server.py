@@ -40,9 +40,9 @@ class Server:
         self._events = select.poll()
         self._libraries: set[str] = set()
 
-    def run(self) -> None:
+    def run(self, ahead: list[str]) -> None:
         """Serve until the host closes its socket or dies."""
-        self._load([])
+        self._load(ahead)
         host = open_process(os.getppid())
         self._events.register(host, select.POLLIN)
         self._events.register(self._control, select.POLLIN)
@@ -79,6 +79,8 @@ class Server:
     def _load(self, names: list[str]) -> None:
         # Imports take seconds, so the host may cut them short. Nothing else is left half done.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        # Importing frees almost nothing.
+        gc.disable()
         libraries.preload(names)
         self._libraries.update(names)
         _settle()
@@ -117,16 +119,16 @@ def _settle() -> None:
     if len(list(Path("/proc/self/task").iterdir())) > 1:
         raise SystemExit("a library started a thread while it was imported")
     # Collections would write to every object, and so copy every page into each child.
-    gc.collect()
     gc.freeze()
+    gc.enable()
 
 
-def main(control: int, namespaces: bool) -> None:
+def main(control: int, namespaces: bool, ahead: list[str]) -> None:
     server = Server(socket.socket(fileno=control), namespaces=namespaces)
     libraries.prepare()
     # Python tunes code in place as it runs. Tuned here, its pages need no copy in each child.
     for _ in range(_REHEARSALS):
         rehearse()
     with suppress(ConnectionError):
-        server.run()
+        server.run(ahead)
     os._exit(0)

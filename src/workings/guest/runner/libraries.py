@@ -25,10 +25,12 @@ str(frame.groupby("key").sum()), pandas.to_datetime(["2025-01-31"])
 """,
     "pyarrow": "import pyarrow.compute, pyarrow.ipc, pyarrow.parquet",
     "readers": """
-import clevercsv, workings.tables.readers.delimited, workings.tables.readers.to_parquet
+import workings.tables.readers.grids, workings.tables.readers.to_parquet
 from workings.tables.readers.numerals import is_numeral
-clevercsv.Detector().detect("a,b\\n1,2\\n"), [*map(is_numeral, ["a", "1,200.50", "2025-01-31"])]
+[*map(is_numeral, ["a", "1,200.50", "2025-01-31"])]
 """,
+    "delimited": "import chardet, workings.tables.readers.delimited; chardet.detect(b'a,b')",
+    "workbooks": "import workings.tables.readers.workbooks",
     "duckdb": "import duckdb",
     "sqlglot": "import sqlglot.optimizer.scope; sqlglot.transpile('SELECT 1', read='duckdb')",
     "sympy": "import sympy; x = sympy.Symbol('x'); sympy.latex(sympy.solve(x**2 - 2, x))",

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TextIO
 
 import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -110,8 +109,10 @@ def _detect_dialect(sample: str, encoding: str, options: Options) -> Dialect:
     is_tabbed = len(tabs) == 1 and 0 not in tabs and '"' not in sample
     given = options.delimiter or (named[1] if named else "\t" if is_tabbed else None)
     found = None
-    # Detection is slow, and has nothing to decide where there are only commas and double quotes.
+    # It is slow even to import, and has nothing to decide among only commas and double quotes.
     if given or set(sample) & set(DELIMITERS + "'\\") - {","}:
+        import clevercsv
+
         text, delimiters = sample.replace("\0", ""), list(given or DELIMITERS)
         if not (found := clevercsv.Detector().detect(text, delimiters=delimiters)) and not given:
             raise ReadError(advice("its separator is unclear; name it with {--delimiter}"))
