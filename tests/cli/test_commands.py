@@ -9,6 +9,7 @@ import openpyxl
 import psutil
 import pytest
 
+from tests.cli.command import EXECUTABLE
 from tests.models.turns import Fails
 from workings import Solver
 
@@ -28,13 +29,18 @@ def test_a_pipe_gets_the_answer_and_nothing_else(workings):
     assert (ended.code, ended.out, ended.err) == (0, "34\n", "")
 
 
-@pytest.mark.parametrize(("program", "out"), [("df.n.sum()", "3\n"), (None, "")])
-def test_a_sandbox_that_was_launched_early_ends_with_the_command(workings, program, out):
-    Path("n.csv").write_text("n\n1\n2\n")
+def test_a_sandbox_that_was_launched_early_and_never_used_ends_with_the_command(workings):
     before = set(psutil.Process().children())
-    ended = workings("exec", "-" if program else "absent.py", "--data=n.csv", stdin=program or "")
-    assert ended.out == out
+    assert workings("exec", "absent.py", "--data=absent.csv").code == 2
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_sandbox_that_was_launched_early_confines_its_program(tmp_path):
+    (table := tmp_path / "n.csv").write_text("n\n1\n2\n")
+    program = f"import os\nresult = [df.n.sum(), os.access({str(table)!r}, os.R_OK)]"
+    command = [EXECUTABLE, "exec", "-", "--data", table, "--json"]
+    ended = subprocess.run(command, input=program, capture_output=True, text=True, check=True)
+    assert json.loads(ended.stdout)["answer"]["value"] == [3, False]
 
 
 def test_json_has_the_fixed_shape(stored):
