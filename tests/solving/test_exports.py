@@ -92,9 +92,12 @@ Stamp = pandas.Timestamp
 @dataclass
 class Bill:
     day: Date = field(default_factory=Date.today)
+    clock = datetime.datetime.now
+from datetime import datetime as dt
+same = lambda dt: dt
 time = pandas.DataFrame({"time": ["2019-05"]})
 seen = [read(), read(tz=datetime.UTC), Date.today(), Stamp("now"), Bill().day, strftime("%F"),
-    Date.fromtimestamp(seconds())]
+    Date.fromtimestamp(seconds()), Bill().clock(), same(dt.now())]
 result = " ".join({str(one)[:7] for one in seen}) * len(time.time)"""
 SQL_CLOCKS = """\
 SELECT string_agg(DISTINCT strftime(t, '%Y-%m')) FROM (SELECT unnest([current_date, today(), now(),

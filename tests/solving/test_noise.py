@@ -207,36 +207,42 @@ def test_a_tool_is_passed_no_noise(sandbox):
         assert value(solver, program, tools=[shown]) == "0.3 0.1"
 
 
-@pytest.mark.parametrize("sandbox", ["native", "monty"])
-def test_keys_that_differ_only_by_noise_are_one_key(sandbox):
-    program = """\
-from collections import defaultdict
-amounts = [0.1 + 0.2, 0.3, 1000.1 - 1000, 0.1, 0.5]
-counts, by_kind, lists, seen = {}, defaultdict(int), {}, set()
-for one in amounts:
-    counts[one] = counts.get(one, 0) + 1
-    by_kind["fee", one] += 1
-    lists.setdefault(one, []).append(one)
-    seen.add(one)
-places = dict(zip(amounts, range(5)))
-made = [counts, by_kind, lists, seen, places, {one: 0 for one in amounts}, dict.fromkeys(amounts)]
-found = [counts[0.3], by_kind["fee", 0.1], len(lists[0.1]), amounts.count(0.3), places[0.3] + 1]
-result = [{len(one) for one in made} == {3}, set(found) == {2}, 0.3 in {0.1 + 0.2: 0}]"""
-    with workings.Solver(samples=1, sandbox=sandbox, store=False) as solver:
-        opening = "import random\n" * (sandbox == "native")
-        assert value(solver, opening + program) == [True, True, True]
+@pytest.fixture(scope="module", params=["native", "monty"])
+def without_fractions(request):
+    """Runs a program in which floats stay floats, over `amounts`, of which two differ by noise."""
+    opening = "import random\n" * (request.param == "native") + "amounts = [0.1 + 0.2, 0.3, 0.5]\n"
+    with workings.Solver(samples=1, sandbox=request.param, store=False) as solver:
+        yield lambda program: ask(solver, opening + program)
 
 
-def test_a_merged_key_is_found_from_each_row_that_made_it(solver):
-    table = pd.DataFrame({"a": [0.1, 0.3, 0.7], "b": [0.2, 0, -0.4]})
+@pytest.mark.parametrize(
+    "program",
+    [
+        "d = {}\nfor one in amounts:\n    d[one] = 1\nresult = len(d)",
+        "d = {}\nfor one in amounts:\n    d.setdefault(('fee', one), [])\nresult = len(d)",
+        "from collections import defaultdict\nd = defaultdict(list)\n"
+        "for one in amounts:\n    d[one].append(1)\nresult = len(d)",
+        "s = set()\nfor one in amounts:\n    s.add(one)\nresult = len(s)",
+        "result = len({one: 1 for one in amounts})",
+        "result = len(dict(zip(amounts, 'abc')))",
+        "result = len(dict.fromkeys(amounts))",
+        "result = {0.3: 7}.get(amounts[0], 0)",
+    ],
+)
+def test_keys_that_differ_only_by_noise_give_no_answer(without_fractions, program):
+    assert "differ only by floating-point noise" in without_fractions(program).error.message
+
+
+def test_other_keys_are_left_as_they_are(without_fractions):
     program = """\
-counts, amounts = {}, df.a + df.b
+totals, rounded = {('fee', amounts[0]): 0, ('tax', 0.3): 0}, {}
+for one in (0.1 * 7, 0.1 * 7, 0.7001):
+    totals[one] = totals.get(one, 0) + 1
 for one in amounts:
-    counts[one] = counts.get(one, 0) + 1
-def look_up(given, key):
-    return given[key]
-result = [*amounts.map(counts), *amounts.map(counts.get), *(look_up(counts, k) for k in amounts)]"""
-    assert value(solver, program, data=table) == [3] * 9
+    rounded[round(one, 2)] = 1
+totals[0.1 * 7] += 1
+result = [len(totals), totals[0.1 * 7], len(rounded), len(set(amounts))]"""
+    assert without_fractions(program).answer.value == [4, 3, 2, 2]
 
 
 def test_the_rows_counted_are_those_that_the_query_kept(solver):

@@ -96,6 +96,10 @@ PARTS = pd.DataFrame({"k": "a", "a": [0.1, 0.3, 0.5], "b": [0.2, 0, 0.5], "n": [
     [
         ("ON a + b USING sum(n) GROUP BY k", {"0.3": 3, "1.0": 4}),
         ("ON a + b = 0.3 USING sum(n) GROUP BY k ORDER BY k", {"false": 4, "true": 3}),
+        (
+            "ON a + b USING count(DISTINCT n), max(n) AS m GROUP BY k",
+            {"0.3_count(DISTINCT n)": 2, "0.3_m": 2, "1.0_count(DISTINCT n)": 1, "1.0_m": 4},
+        ),
         ("ON (a + b) IN (0.3) USING sum(n) GROUP BY k", {"0.3": 3}),
         ("ON k IN ('a'), n > 1 USING sum(n) GROUP BY k", {"a_false": 1, "a_true": 6}),
         (

@@ -14,7 +14,7 @@ from workings.core import codec
 from workings.core.execution import Job, Step
 from workings.core.limits import MAX_STEP_ITEMS, MAX_STEP_TEXT, MAX_STEPS
 from workings.languages.python.noise import scalars
-from workings.languages.python.noise.rewriting import BY_KEY, Noiseless, Rounding, can_repeat
+from workings.languages.python.noise.rewriting import Noiseless, Rounding
 from workings.languages.python.syntax import free_names, parse
 from workings.languages.python.trees import ANSWER_NAMES, assigned_names
 from workings.languages.python.values import TooLarge, typed
@@ -88,7 +88,7 @@ def __decimals__({builtins}):
         return divided(lambda a, b: a // b, left, right), divided(lambda a, b: a % b, left, right)
 
     pairs = [(round, half_away), (format, formatted), (sum, total), (divmod, divide)]
-    pairs += [(set, lambda items=(): set(merged_keys(items))), (dict, merged_dict)]
+    pairs += [(set, lambda items=(): set(merged_keys(items)))]
     pairs += [(f, on_meant(f)) for f in (int, str, print, math.floor, math.ceil, math.trunc)]
 
     def fill(template, /, *args, **options):
@@ -103,18 +103,16 @@ def __decimals__({builtins}):
         return function
 
     truth = lambda x: meant(x) if isinstance(x, float) else x
-    keys = key_in, merged_keys, alike
-    return counterpart, formatted, fill, meant, among, compared, divided, noted, truth, *keys
+    return counterpart, formatted, fill, meant, among, compared, divided, noted, truth, as_key
 
 try:
     __meant__
 except NameError:
     (__counterpart__, __formatted__, __filled__, __meant__, __decimal_among__, __compared__,
-        __divided__, __noted__, __truth__, __key_in__, __merged_keys__, __alike__
-    ) = __decimals__({builtins})
+        __divided__, __noted__, __truth__, __as_key__) = __decimals__({builtins})
 """
 _BUILTINS = (
-    "abs, any, dict, divmod, enumerate, float, format, id, int, len, list, max, min, print, range, "
+    "abs, any, dict, divmod, enumerate, float, format, int, len, list, max, min, print, range, "
     "round, set, str, sum, tuple, type, zip"
 )
 _OPERATOR = """
@@ -177,12 +175,8 @@ class _ForMonty(Noiseless):
             case ast.Attribute(value=template, attr="format"):
                 node.func = ast.Name("__filled__", ast.Load())
                 node.args.insert(0, template)
-            case ast.Attribute(value=items, attr=name) if name in BY_KEY and node.args:
-                node.args[0] = self.key(items, node.args[0])
-            case ast.Attribute(attr="fromkeys") if node.args:
-                node.args[0] = self.call("__merged_keys__", node.args[0], at=node)
-            case ast.Attribute(attr="count" | "index") if node.args and can_repeat(node.args[0]):
-                node.func.value = self.call("__alike__", node.func.value, node.args[0], at=node)
+            case ast.Attribute(attr=name):
+                return self.with_keys_watched(node, name)
             case ast.Name(id=name) if name in self._tools:
                 given = self.call("__meant__", ast.Tuple(node.args, ast.Load()), at=node)
                 node.args = [ast.Starred(given, ast.Load())]

@@ -53,17 +53,21 @@ def _readings(program: str, now: datetime) -> Iterator[Reading]:
     # Two readings of `time.time` measure how long something takes.
     is_timing = sum(named[called] == ("time", "time") for called in calls) > 1
     for node, (owner, name) in named.items():
-        # A function that is passed on, as in `default_factory=date.today`, is called elsewhere.
-        call = calls.get(node) or ast.Call(node, [ast.Name("*args"), ast.Name("**named")], [])
-        place, opening = (call, "") if node in calls else (node, "lambda *args, **named: ")
-        if name in _PARSERS:
+        is_method = isinstance(node, ast.Attribute) and owner in _CLASSES
+        is_moment = is_method and name in ("now", "today", "utcnow")
+        if not (call := calls.get(node)):
+            if is_moment:
+                # It is passed on, as in `default_factory=date.today`, or is given to a class.
+                call = ast.Call(node, [ast.Name("*args"), ast.Name("**named")], [])
+                function = f"lambda *args, **named: {_moment(call, owner, name, now)}"
+                yield node, f"staticmethod({function})" if "class " in program else function
+        elif name in _PARSERS:
             yield from _words_for_now(program, call, name, now)
-        elif owner in _CLASSES and name in ("now", "today", "utcnow"):
-            if isinstance(node, ast.Attribute):
-                yield place, opening + _moment(call, owner, name, now)
+        elif is_moment:
+            yield call, _moment(call, owner, name, now)
         elif (owner, name, is_timing) == ("time", "time", False):
-            yield place, f"{opening}{now.timestamp()}"
-        elif owner == "time" and node in calls and (name, len(call.args)) in _TAKE_A_TIME:
+            yield call, str(now.timestamp())
+        elif owner == "time" and (name, len(call.args)) in _TAKE_A_TIME:
             given = now.timetuple()[:] if call.args else now.timestamp()
             yield call, f"{ast.unparse(call)[:-1]}{', ' * len(call.args)}{given})"
 
@@ -80,12 +84,10 @@ class _Names:
             match node:
                 case ast.Import() | ast.ImportFrom():
                     home = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-                    for one in node.names:
-                        if not self._bound[name := one.asname or one.name]:
-                            self._paths[name] = [*home, one.name]
+                    self._paths |= {n.asname or n.name: [*home, n.name] for n in node.names}
                 case ast.Assign(targets=[ast.Name(id=name)]) if self._bound[name] == 1:
                     if self.is_imported(node.value):
-                        self._paths[name] = self.path_of(node.value)
+                        self._paths[name], self._bound[name] = self.path_of(node.value), 0
 
     def path_of(self, node: ast.AST) -> list[str]:
         if isinstance(node, ast.Attribute):
@@ -93,10 +95,12 @@ class _Names:
         return self._paths.get(name := getattr(node, "id", ""), [name])
 
     def is_imported(self, node: ast.AST) -> bool:
+        """Whether it reads an import, by a name that the program gives to nothing else."""
         is_read = isinstance(getattr(node, "ctx", None), ast.Load)
         while isinstance(node, ast.Attribute):
             node = node.value
-        return is_read and isinstance(node, ast.Name) and node.id in self._paths
+        name = getattr(node, "id", "")
+        return is_read and name in self._paths and not self._bound[name]
 
 
 def _moment(call: ast.Call, owner: str, name: str, now: datetime) -> str:

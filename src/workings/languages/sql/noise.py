@@ -78,6 +78,14 @@ def noiseless(connection: "DuckDBPyConnection", query: str) -> str:
     return query
 
 
+def names_after(treated: list[str], own: list[str]) -> list[str]:
+    """A PIVOT's columns: the keys as they were treated, and the rest as they were written."""
+    if len(treated) == len(own) and "__" in "".join(treated):
+        return own
+    written = {re.sub(r"[()]", "", name): name for name in own}
+    return [written.get(re.sub(r"__meant|[()]", "", name), name) for name in treated]
+
+
 def _written_back(connection: "DuckDBPyConnection", query: str, keys: tuple[str, ...]) -> str:
     def ask(function: str, text: str) -> Any:
         return connection.execute(f"SELECT {function}({literal(text)})").fetchall()[0][0]

@@ -11,7 +11,7 @@ from workings.core.codec import Value
 from workings.languages.accounting import Ledger
 from workings.languages.python.values import without_noise
 from workings.languages.sql.counting import count_rows
-from workings.languages.sql.noise import noiseless, prepare
+from workings.languages.sql.noise import names_after, noiseless, prepare
 from workings.languages.sql.outline import chart_in
 from workings.languages.sql.syntax import first_pivot
 from workings.languages.tables import connect, refuse_writes, run_query
@@ -33,9 +33,7 @@ def answer_to(connection: "DuckDBPyConnection", query: str, *, decimal: bool) ->
     treated = noiseless(connection, query)
     names = connection.sql(query).columns if treated != query else []
     if names and first_pivot(query):
-        # Its keys name its columns.
-        keys = connection.sql(treated).columns
-        names = keys if len(keys) != len(names) or "__" not in "".join(keys) else names
+        names = names_after(connection.sql(treated).columns, names)
     return without_noise(run_query(connection, treated, names))
 
 

@@ -60,7 +60,8 @@ def count_aggregate(
         facts["repeating"] = _repeating(rows, taken)
     if function in ("min", "max", "idxmin", "idxmax"):
         facts["wrong_type"] = sorts_as_text(rows, value)
-    if function == "any_value" and not isinstance(node.this, exp.Order):
+    # An order chooses the row, and HAVING may keep only the groups whose rows agree.
+    if function == "any_value" and not (node.find(exp.Order) or rows.select.args.get("having")):
         facts["missed"] = _passed_over(rows, value, taken, by)
     return ledger.add(line_of(node), "aggregate", count, groups, steps, **facts)
 

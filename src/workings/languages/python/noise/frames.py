@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from workings.languages.python.noise import scalars
 from workings.languages.python.noise.arrays import (
     comparable,
     converted,
@@ -63,8 +62,7 @@ def _look_up(method: Method, keys: Any, *args: Any, **more: Any) -> Any:
     """A key that was merged with another must still find its group."""
     if keys.dtype == float and args and hasattr(args[0], "keys"):
         known = [key for key in args[0].keys() if isinstance(key, float | int)]  # noqa: SIM118
-        twins = method(meant(keys), {scalars.meant(key): key for key in known})
-        keys = keys.mask(twins.notna() & ~np.isin(keys, known), twins.to_numpy(float))
+        keys = keys.mask(np.isin(meant(keys), known) & ~np.isin(keys, known), meant(keys))
     return method(keys, *args, **more)
 
 

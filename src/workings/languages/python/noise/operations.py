@@ -11,26 +11,17 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial, wraps
 from importlib import import_module
-from inspect import isbuiltin
 from typing import Any
 
 from workings.languages.python.noise import scalars
 from workings.languages.python.noise.rewriting import (
-    BY_KEY,
     COLLECTING,
     GROWING,
     RELATIONS,
     Noiseless,
     Rounding,
 )
-from workings.languages.python.noise.scalars import (
-    among,
-    compared,
-    formatted,
-    half_away,
-    key_in,
-    noted,
-)
+from workings.languages.python.noise.scalars import among, compared, formatted, half_away, noted
 from workings.languages.python.patches import Patches
 from workings.languages.python.trees import walk
 
@@ -139,15 +130,6 @@ def _collect(usual: Function, items: Any = (), /, *args: Any, **options: Any) ->
     return usual(items if isinstance(items, dict | None) else unite(items), *args, **options)
 
 
-def _by_key(usual: Any, /, *args: Any, **options: Any) -> Any:
-    keys = (key_in(usual.__self__, args[0]),) if args else ()
-    return usual(*keys, *args[1:], **options)
-
-
-def _search(usual: Any, item: Any, /, *args: Any) -> Any:
-    return getattr(scalars.alike(usual.__self__, item), usual.__name__)(item, *args)
-
-
 def _over_arrays(usual: Function, /, *args: Any, **options: Any) -> Any:
     if len(args) == 1 and hasattr(args[0], "iloc") and hasattr(type(args[0]), usual.__name__):
         return usual(*args, **options)
@@ -169,33 +151,21 @@ def _counterpart(usual: Any) -> Any:
     if known := _known.get(id(usual)):
         return known
     owner, name = getattr(usual, "__self__", None), str(getattr(usual, "__name__", ""))
-    if owner is dict or isinstance(owner, (dict, set, list, tuple, str)):
-        return _method(usual, owner, name)
+    if type(owner) is str and name == "format":
+        return partial(scalars.filled, owner)
+    if type(owner) is str and name == "format_map":
+        return lambda named: scalars.filled(owner, **named) if type(named) is dict else usual(named)
+    if isinstance(owner, float) and name == "is_integer":
+        return meant(owner).is_integer
     if _is_numpys(owner) and name == "astype":
         return partial(_arrays().converted, getattr(type(owner), name), owner)
     if _is_numpys(owner) and hasattr(owner, "ndim") and hasattr(sys.modules["numpy"], name):
         return partial(_counterpart(getattr(sys.modules["numpy"], name)), owner)
-    if isinstance(owner, float) and name == "is_integer":
-        return meant(owner).is_integer
     homes = map(sys.modules.get, ("builtins", "collections", "numpy", "numpy.linalg"))
     if not any(vars(home).get(name, home) is usual for home in homes if home):
         return usual
     wrapper = _over_arrays if name in GROWING else _collect if name in COLLECTING else _on_meant
     return _known.setdefault(id(usual), _named(_numpy_round if "round" in name else wrapper, usual))
-
-
-def _method(usual: Any, owner: Any, name: str) -> Any:
-    if isinstance(owner, dict | set) and name in BY_KEY and isbuiltin(usual):
-        return partial(_by_key, usual)
-    if type(owner) in (list, tuple) and name in ("count", "index"):
-        return partial(_search, usual)
-    if owner is dict and name == "fromkeys":
-        return partial(_collect, usual)
-    if type(owner) is str and name == "format":
-        return partial(scalars.filled, owner)
-    if type(owner) is str and name == "format_map":
-        return lambda named: scalars.filled(owner, **named) if type(named) is dict else usual(named)
-    return usual
 
 
 def _named(wrapper: Function, usual: Function) -> Function:
@@ -207,12 +177,11 @@ _floordiv, _mod = _calculating("floordiv"), _calculating("mod")
 _known: dict[int, Function] = {
     id(round): _round,
     id(format): formatted,
-    id(dict): scalars.merged_dict,
     id(divmod): lambda a, b: (_floordiv(a, b), _mod(a, b)),
     **{id(f): _named(_truncate, f) for f in (int, math.floor, math.ceil, math.trunc)},
     **{id(f): _named(_total, f) for f in (sum, math.fsum, math.prod)},
 }
 # Among the builtins, these stay out of the program's globals() and dir().
 _BUILTINS.update(__counterpart__=_counterpart, __formatted__=formatted, __decimal_mod__=_mod)
-_BUILTINS.update(__key_in__=key_in)
+_BUILTINS.update(__as_key__=scalars.as_key)
 _BUILTINS.update(__meant__=meant, __truth__=lambda x: meant(x) if isinstance(x, float) else x)

@@ -9,13 +9,13 @@ ROUNDING = frozenset({"round", "around", "format", "format_map"})
 TRUNCATING = frozenset({"floor", "ceil", "trunc", "fix", "sign", "digitize", "array_equal"})
 # These count only where they are called: pandas knows the `sum` of `agg(sum)` by its identity.
 SHOWING = frozenset({"int", "int64", "int32", "str", "print", "bool", "isin"})
-COLLECTING = frozenset({"set", "frozenset", "Counter", "unique"})
-BY_KEY = frozenset({"get", "setdefault", "pop", "add", "discard", "remove"})
-_KEEPING_KEYS = frozenset({"dict", "defaultdict", "OrderedDict", "Counter", "fromkeys", "to_dict"})
+COLLECTING = frozenset({"set", "Counter", "unique"})
 _GROWING = "sum nansum fsum cumsum diff mean average dot matmul inner outer prod nanprod cumprod"
 GROWING = frozenset(f"{_GROWING} add subtract multiply power square matrix_power".split())
-_CALLED = SHOWING | COLLECTING | GROWING | BY_KEY - {"get"}
-_CALLED |= {"astype", "divmod", "is_integer", "dict", "fromkeys", "count", "index"}
+_BY_KEY = frozenset({"get", "setdefault", "pop", "add", "discard"})
+# In these, looking a key up may add it.
+_WITH_DEFAULTS = frozenset({"defaultdict", "Counter"})
+_CALLED = SHOWING | COLLECTING | GROWING | {"astype", "divmod", "is_integer"}
 RELATIONS: dict[type, str] = {kind: kind.__name__.lower() for kind in (ast.Eq, ast.Lt, ast.Gt)}
 RELATIONS |= {ast.NotEq: "ne", ast.LtE: "le", ast.GtE: "ge"}
 _OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv"}
@@ -55,35 +55,59 @@ class Rounding(Rewriter):
 class Noiseless(Rounding):
     """Comparing and truncating pass over noise too. Other operators are only watched."""
 
-    names = ROUNDING | TRUNCATING | {"get"}
+    names = ROUNDING | TRUNCATING
 
     def __init__(self, tree: ast.AST) -> None:
         super().__init__(tree)
+        nodes = walk(tree)
+        self._has_defaults = any(last_name(node) in _WITH_DEFAULTS for node in nodes)
         # A loop over lists is spared a call for each item.
-        self._has_dicts = any(
-            isinstance(node, ast.Dict | ast.DictComp) or last_name(node) in _KEEPING_KEYS
-            for node in walk(tree)
-        )
+        self._has_dicts = any(isinstance(n, ast.Dict) or last_name(n) == "dict" for n in nodes)
 
     def site(self, operation: str) -> str:
         """The name of the function for one use of an operator."""
         return f"__decimal_{operation}__"
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        if last_name(node.func) in _CALLED:
+        if (name := last_name(node.func)) in _CALLED:
             node.func = self.call("__counterpart__", node.func, at=node.func)
-        elif last_name(node.func) in ("map", "apply") and [*map(last_name, node.args[:1])] == [
-            "int"
-        ]:
+        elif name in ("map", "apply") and [*map(last_name, node.args[:1])] == ["int"]:
             node.args[0] = self.call("__counterpart__", node.args[0], at=node)
+        return self.with_keys_watched(node, name)
+
+    def with_keys_watched(self, node: ast.Call, name: str) -> ast.expr:
+        if name in _BY_KEY and node.args:
+            node.args[0] = self._as_key(node.args[0])
+        return self._as_key(node) if name in ("dict", "fromkeys") else node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        if self._has_defaults or (self._has_dicts and isinstance(node.ctx, ast.Store)):
+            node.slice = self._as_key(node.slice)
         return node
+
+    def visit_Dict(self, node: ast.Dict) -> ast.expr:
+        node.keys = [key and self._as_key(key) for key in node.keys]
+        return node
+
+    def visit_DictComp(self, node: ast.DictComp) -> ast.expr:
+        node.key = self._as_key(node.key)
+        return node
+
+    def _as_key(self, key: ast.expr) -> ast.expr:
+        parts = getattr(key, "elts", [key])
+        if _is_text(key) or any(isinstance(part, ast.Slice | ast.Starred) for part in parts):
+            return key
+        return self.call("__as_key__", key, at=key)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         name = _OPERATORS.get(type(node.op))
         return self.call(self.site(name), node.left, node.right, at=node) if name else node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
-        if not can_repeat(node.target) or not (name := _OPERATORS.get(type(node.op))):
+        # The target is worked out twice, so it must do nothing itself.
+        acts = (n for n in walk(node.target) if isinstance(n, ast.NamedExpr | ast.Call))
+        has_effects = any(last_name(getattr(act, "func", act)) != "__as_key__" for act in acts)
+        if has_effects or not (name := _OPERATORS.get(type(node.op))):
             return node
         before = copy.copy(node.target)
         before.ctx = LOAD
@@ -93,21 +117,6 @@ class Noiseless(Rounding):
     def visit_SetComp(self, node: ast.SetComp) -> ast.expr:
         node.elt = self.call("__meant__", node.elt, at=node.elt)
         return node
-
-    def visit_DictComp(self, node: ast.DictComp) -> ast.expr:
-        node.key = self.call("__meant__", node.key, at=node.key)
-        return node
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        if self._has_dicts:
-            node.slice = self.key(node.value, node.slice)
-        return node
-
-    def key(self, items: ast.expr, key: ast.expr) -> ast.expr:
-        is_slice = any(isinstance(part, ast.Slice | ast.Starred) for part in walk(key))
-        if is_slice or _is_text(key) or not can_repeat(items):
-            return key
-        return self.call("__key_in__", copy.deepcopy(items), key, at=key)
 
     def visit_If(self, node: ast.If | ast.While | ast.IfExp) -> ast.AST:
         if isinstance(node.test, ast.Name):
@@ -126,17 +135,6 @@ class Noiseless(Rounding):
             return node
         test = self.call(self.site(RELATIONS.get(kind, "among")), left, right, at=node)
         return ast.UnaryOp(ast.Not(), test, **place_of(node)) if kind is ast.NotIn else test
-
-
-def can_repeat(node: ast.expr) -> bool:
-    """Whether it is short, and does nothing itself. Our own calls do nothing."""
-    parts = walk(node)
-    calls = (part.func for part in parts if isinstance(part, ast.Call))
-    return (
-        len(parts) < 100
-        and not any(isinstance(part, ast.NamedExpr | ast.Yield | ast.Await) for part in parts)
-        and all(getattr(called, "id", "").endswith("__") for called in calls)
-    )
 
 
 def _is_text(node: ast.expr) -> bool:

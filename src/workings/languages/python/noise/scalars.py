@@ -19,8 +19,8 @@ residues: set[float] = set()
 """Multiples of noise, such as `(0.1 + 0.2 - 0.3) / 3`, which look like any small number."""
 genuine: set[float] = set()
 """Small numbers such as `0.5 ** 30`, which were seen being made and only look like noise."""
-_keys: dict[int, tuple[Any, dict[Any, Any]]] = {}
-"""Each dict or set that lacked a float, with its keys by what they mean."""
+keys: dict[Any, Any] = {}
+"""The floats that have been keys, each under its value to a few places."""
 
 _FIXED_POINT = re.compile(r".*?(?:\.(\d+))?([fF%])")
 _CONVERSION = re.compile(r"%(?:\(([^)]*)\))?[-+ #0]*\d*(?:\.(\d+))?(.)")
@@ -32,7 +32,7 @@ def forget() -> None:
     largest[0] = 0.0
     residues.clear()
     genuine.clear()
-    _keys.clear()
+    keys.clear()
 
 
 def nearest(number: Any, places: int) -> tuple[Any, Any]:
@@ -184,43 +184,41 @@ def interpolated(template: str, values: Any) -> Any:
 
 def among(item: Any, items: Any) -> bool:
     """`item in items`."""
-    if (is_in := item in items) or not has_float(item):
+    if (is_in := item in items) or not isinstance(item, float):
         return is_in
-    if isinstance(items, (dict, set)):
-        return key_in(items, item) in items
-    is_short = isinstance(items, (list, tuple)) and len(items) <= 1000
+    is_short = isinstance(items, (list, tuple, set)) and len(items) <= 1000
     return meant(item) in (meant(list(items)) if is_short else items)
-
-
-def has_float(key: Any) -> bool:
-    return any(has_float(part) for part in key) if type(key) is tuple else isinstance(key, float)
-
-
-def key_in(items: Any, key: Any) -> Any:
-    """The key that a dict or a set has for this one, where the two differ only by noise."""
-    if type(key) is str or not (isinstance(items, (dict, set)) and has_float(key)) or key in items:
-        return key
-    if id(items) not in _keys:
-        _keys[id(items)] = items, {meant(one): one for one in items}
-    return _keys[id(items)][1].setdefault(meant(key), key)
 
 
 def merged_keys(items: Any) -> list[Any]:
     """Each key that differs from an earlier one only by noise becomes that one."""
-    firsts: dict[Any, Any] = {}
-    return [firsts.setdefault(meant(one), one) if has_float(one) else one for one in items]
+    firsts: dict[float, float] = {}
+    return [firsts.setdefault(meant(one), one) if isinstance(one, float) else one for one in items]
 
 
-def merged_dict(*pairs: Any, **named: Any) -> dict[Any, Any]:
-    made = dict(*pairs, **named)
-    return dict(zip(merged_keys(made), made.values()))  # noqa: B905
+def as_key(key: Any) -> Any:
+    """A key, or a dict's keys, unchanged. One that differs from another only by noise is refused.
+
+    Making the two one would hide it from every look-up that we do not see.
+    """
+    if type(key) is dict:
+        for one in key:
+            as_key(one)
+    elif (rough := _roughly(key)) is not None:
+        first = keys.setdefault(rough, key)
+        if first != key and compared(lambda a, b: a == b, first, key):
+            message = f"the keys {first} and {key} differ only by floating-point noise"
+            raise ArithmeticError(f"{message}, so round each computed number that is a key")
+    return key
 
 
-def alike(items: Any, item: Any) -> Any:
-    """A list to search, in which whatever differs from the item only by noise is the item."""
-    if not (type(items) in (list, tuple) and has_float(item)):
-        return items
-    return [item if compared(lambda a, b: a == b, one, item) is True else one for one in items]
+def _roughly(key: Any) -> Any:
+    """None for a key that holds no float."""
+    if isinstance(key, float):
+        return round(float(key), 6)
+    if type(key) is tuple and any(isinstance(part, float) for part in key):
+        return tuple([_roughly(part) if isinstance(part, float) else str(part) for part in key])
+    return None
 
 
 def filled(template: str, /, *values: Any, **named: Any) -> str:
