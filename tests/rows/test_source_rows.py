@@ -124,6 +124,7 @@ LOST = {
     "df.head(1).member.map(lambda m: df[df.member == m].fee.sum()).sum()": ".map()",
     "def f(d):\n    return d[d.fee > 50].fee.sum()\nresult = f(df)": "f()",
     "result = 630": "not calculated from the tables",
+    "SELECT max(EUR) FROM (PIVOT loans ON currency USING sum(fee) GROUP BY year)": "PIVOT",
     "SELECT sum(fee) OVER (ORDER BY loan) FROM loans ORDER BY loan DESC LIMIT 1": "a window",
     "SELECT (SELECT count(*) FROM cards c WHERE c.member = l.member) FROM loans l": "subquery",
 }

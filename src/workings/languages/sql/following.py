@@ -114,8 +114,8 @@ class Follower:
     def store(self, query: str) -> tuple[str, list[str], int]:
         """Run a query into a new table. Gives its name, its columns and its length."""
         table = identifier(f"workings {next(self._serials)}")
-        made = self.connection.execute(f"CREATE TEMP TABLE {table} AS {self.treat(query)}")
-        [(count,)] = made.fetchall()
+        self.connection.execute(f"CREATE TEMP TABLE {table} AS {self.treat(query)}")
+        [(count,)] = self.connection.execute(f"SELECT count(*) FROM {table}").fetchall()
         names = [name.lower() for name in self.connection.sql(f"FROM {table}").columns]
         if "rowid" in names:
             raise Lost("a column named rowid")
