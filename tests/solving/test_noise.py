@@ -245,6 +245,18 @@ result = [len(totals), totals[0.1 * 7], len(rounded), len(set(amounts))]"""
     assert without_fractions(program).answer.value == [4, 3, 2, 2]
 
 
+def test_a_key_that_was_merged_is_found_from_each_row_that_made_it(solver):
+    table = pd.DataFrame({"a": [0.1, 0.3, 0.5], "b": [0.2, 0, 0]})
+    program = """\
+import pandas as pd
+amounts = df.a + df.b
+places = {amount: at for at, amount in enumerate(amounts.unique())}
+found = [amounts.map(places), amounts.replace(places), pd.Index(amounts).map(places), amounts]
+amounts.replace(places, inplace=True)
+result = [list(one) for one in found]"""
+    assert value(solver, program, data=table) == [[0, 0, 1]] * 4
+
+
 def test_the_rows_counted_are_those_that_the_query_kept(solver):
     table = pd.DataFrame({"a": [0.1, 0.5], "b": [0.2, 0.5], "c": [0.3, 0.3]})
     run = ask(solver, "SELECT count(*) FROM df WHERE a + b = c", "sql", data=table)

@@ -62,7 +62,11 @@ def _look_up(method: Method, keys: Any, *args: Any, **more: Any) -> Any:
     """A key that was merged with another must still find its group."""
     if keys.dtype == float and args and hasattr(args[0], "keys"):
         known = [key for key in args[0].keys() if isinstance(key, float | int)]  # noqa: SIM118
-        keys = keys.mask(np.isin(meant(keys), known) & ~np.isin(keys, known), meant(keys))
+        is_merged = np.isin(cleaned := meant(np.asarray(keys)), known) & ~np.isin(keys, known)
+        if more.get("inplace"):
+            keys[is_merged] = cleaned[is_merged]
+        else:
+            keys = keys.where(~is_merged, cleaned)
     return method(keys, *args, **more)
 
 
@@ -87,5 +91,6 @@ HOOKS = [
     around("pandas:Series", "unique value_counts", _on_keys),
     around("pandas.core.algorithms pandas.core.arrays.categorical", "factorize", _on_keys),
     around("pandas.core.reshape.merge", "get_join_indexers", _on_all_keys),
-    around("pandas:Series", "map", _look_up),
+    around("pandas:Series", "map replace", _look_up),
+    around("pandas:Index", "map", _look_up),
 ]

@@ -204,7 +204,7 @@ def as_key(key: Any) -> Any:
     if type(key) is dict:
         for one in key:
             as_key(one)
-    elif (rough := _roughly(key)) is not None:
+    elif isinstance(key, (float, tuple)) and (rough := _roughly(key)) is not None:
         first = keys.setdefault(rough, key)
         if first != key and compared(lambda a, b: a == b, first, key):
             message = f"the keys {first} and {key} differ only by floating-point noise"
@@ -216,7 +216,7 @@ def _roughly(key: Any) -> Any:
     """None for a key that holds no float."""
     if isinstance(key, float):
         return round(float(key), 6)
-    if type(key) is tuple and any(isinstance(part, float) for part in key):
+    if any(isinstance(part, float) for part in key):
         return tuple([_roughly(part) if isinstance(part, float) else str(part) for part in key])
     return None
 
