@@ -1,6 +1,7 @@
 """Accuracy, tokens and time on the embedded model, for Workings and for other libraries.
 
     python benchmarks/embedded.py DATA RESULTS.jsonl workings [--source OTHER/src --name NAME]
+    python benchmarks/embedded.py DATA RESULTS.jsonl command --tables 2    (or server)
     bwrap --dev-bind / / --unshare-net python benchmarks/embedded.py DATA RESULTS.jsonl \
         smolagents --python ITS_VENV/bin/python         (or dspy, or pandasai)
     python benchmarks/embedded.py DATA RESULTS.jsonl    (only prints the figures)
@@ -37,6 +38,7 @@ import psutil
 from workings.models.local import serve, sources
 
 ASKERS = Path(__file__).with_name("embedded_askers.py").resolve()
+OURS, PEERS = ("workings", "command", "server"), ("smolagents", "dspy", "pandasai")
 PER_TABLE = 3
 # A peer that has not answered by then is stopped, and is wrong.
 MOST_SECONDS = 200
@@ -70,7 +72,7 @@ def word_problems(data: Path, count: int) -> Iterator[Problem]:
         yield Problem(f"gsm-{n}", "word", one["input"], str(one["target"]))
 
 
-def table_problems(data: Path, scratch: Path) -> Iterator[Problem]:
+def table_problems(data: Path, scratch: Path, count: int) -> Iterator[Problem]:
     """Each DataBench table's first few whose answer is a number or a name."""
     pd.DataFrame({"Item": ["Pen", "Ink"], "Cost": [3, 8]}).to_parquet(own := scratch / "t.parquet")
     yield Problem("opening-table", "opening", "What is the total cost?", "11", str(own))
@@ -78,7 +80,7 @@ def table_problems(data: Path, scratch: Path) -> Iterator[Problem]:
     single = (
         one for one in read(folder / "databench.jsonl") if one["type"] in ("number", "category")
     )
-    for table, problems in groupby(single, lambda one: one["tables"][0]):
+    for table, problems in islice(groupby(single, lambda one: one["tables"][0]), count):
         for turn, one in enumerate(islice(problems, PER_TABLE)):
             kind = "later" if turn else "first"
             yield Problem(
@@ -162,6 +164,9 @@ class Asker:
         return result | {"seconds": round(seconds_used() - began, 1)}
 
     def stop(self) -> None:
+        if self.process.poll() is None:
+            for child in psutil.Process(self.process.pid).children():
+                child.terminate()
         self.process.kill()
         self.process.wait()
 
@@ -169,9 +174,10 @@ class Asker:
 def measure(options: argparse.Namespace, scratch: Path) -> None:
     name, data, is_peer = options.name or options.library, options.data.resolve(), options.python
     done = {one["id"] for one in read(options.results) if one["side"] == name}
-    kinds = [list(word_problems(data, options.words)), list(table_problems(data, scratch))]
-    if options.library == "pandasai":
-        del kinds[0]  # It takes no question without a table.
+    kinds = [list(table_problems(data, scratch, options.tables))]
+    # PandasAI takes no question without a table.
+    if options.library not in ("pandasai", "command", "server"):
+        kinds.insert(0, list(word_problems(data, options.words)))
     command = [options.python or sys.executable, ASKERS, options.library]
     environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     if is_peer:
@@ -245,16 +251,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("results", type=Path)
-    parser.add_argument(
-        "library", nargs="?", choices=("workings", "smolagents", "dspy", "pandasai")
-    )
+    parser.add_argument("library", nargs="?", choices=OURS + PEERS)
     parser.add_argument("--python", type=Path, help="the Python of a peer's own environment")
     parser.add_argument("--source", type=Path, default=ASKERS.parents[1] / "src")
     parser.add_argument("--keep", type=Path, help="a folder to store Workings' runs in")
     parser.add_argument("--name", help="what to call this side in the results")
     parser.add_argument("--words", type=int, default=20, help="how many word problems to ask")
+    parser.add_argument("--tables", type=int, default=7, help="how many tables to ask about")
     options = parser.parse_args()
-    if options.library and (options.library == "workings") == bool(options.python):
+    if options.library and (options.library in OURS) == bool(options.python):
         parser.error("Give --python for a peer, and only for a peer.")
     options.results.touch()
     if options.library:

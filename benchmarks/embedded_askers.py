@@ -5,10 +5,16 @@ It runs in that library's own environment, so it imports nothing else of the pro
 
 import json
 import os
+import secrets
+import socket
+import subprocess
 import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 
 Ask = Callable[[str, str | None], object]
+WORKINGS = [sys.executable, "-m", "workings"]
 MODEL = {"api_base": os.environ.get("ENGINE"), "api_key": "none"}
 
 
@@ -36,6 +42,42 @@ def workings() -> Ask:
         ]
         report(written=run.usage.output_tokens, attempts=attempts)
         return run.answer and run.answer.text
+
+    return ask
+
+
+def command() -> Ask:
+    """Workings, in a new process for each question."""
+
+    def ask(question: str, table: str) -> object:
+        words = [*WORKINGS, "ask", question, "--data", table]
+        return subprocess.run(words, stdout=subprocess.PIPE, text=True, check=False).stdout.strip()
+
+    return ask
+
+
+def server() -> Ask:
+    """Workings as its page calls it. A table is uploaded once."""
+    import httpx2
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port, key = free.getsockname()[1], secrets.token_urlsafe()
+    environment = os.environ | {"WORKINGS_API_KEY": key}
+    subprocess.Popen([*WORKINGS, "serve", "--port", str(port)], env=environment)
+    client = httpx2.Client(
+        base_url=f"http://127.0.0.1:{port}/v1",
+        headers={"Authorization": f"Bearer {key}"},
+        transport=httpx2.HTTPTransport(retries=8),
+        timeout=None,
+    )
+
+    @cache
+    def uploaded(table: Path) -> str:
+        return client.post("files", files={"file": (table.name, table.read_bytes())}).json()["id"]
+
+    def ask(question: str, table: str) -> object:
+        body = {"question": question, "data": [uploaded(Path(table))]}
+        return (client.post("ask", json=body).json()["answer"] or {}).get("text")
 
     return ask
 
@@ -97,7 +139,8 @@ if __name__ == "__main__":
     # Whatever a library or its programs print must not be taken for a reply.
     DRIVER = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    ask = {one.__name__: one for one in (workings, smolagents, dspy, pandasai)}[sys.argv[1]]()
+    askers = (workings, command, server, smolagents, dspy, pandasai)
+    ask = {one.__name__: one for one in askers}[sys.argv[1]]()
     report(answer="ready")
     for line in sys.stdin:
         try:
