@@ -54,11 +54,15 @@ class Problem:
     table: str | None = None
 
     def is_right(self, answer: str | None) -> bool:
-        """Lenient, since some libraries answer in a sentence: its last number, or a name in it."""
+        """Some libraries answer in a sentence, so a name in it counts, or its last new number."""
         if not NUMBER.fullmatch(self.target):
             name = rf"(?<!\w){re.escape(self.target)}(?!\w)"
             return bool(answer and "\n" not in answer and re.search(name, answer, re.IGNORECASE))
-        numbers = [float(one.replace(",", "")) for one in NUMBER.findall(answer or "")]
+        said, asked = (
+            [float(one.replace(",", "")) for one in NUMBER.findall(text)]
+            for text in (answer or "", self.question)
+        )
+        numbers = [one for one in said if one not in asked] or said
         return bool(numbers) and math.isclose(numbers[-1], float(self.target), abs_tol=0.006)
 
 
