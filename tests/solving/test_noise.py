@@ -233,6 +233,16 @@ def test_keys_that_differ_only_by_noise_give_no_answer(without_fractions, progra
     assert "differ only by floating-point noise" in without_fractions(program).error.message
 
 
+@pytest.mark.parametrize("sandbox", ["native", "monty"])
+def test_a_session_takes_the_program_that_rounds_its_keys(sandbox):
+    program = "import random\n" * (sandbox == "native") + "result = len({%s: 1 for x in %s})"
+    model = ScriptedModel.writing(
+        *(program % (k, "(0.1 + 0.2, 0.3)") for k in ("x", "round(x, 2)"))
+    )
+    with workings.Solver(model, samples=1, sandbox=sandbox, store=False) as solver:
+        assert solver.session().ask("How many different amounts?").answer.value == 1
+
+
 def test_other_keys_are_left_as_they_are(without_fractions):
     program = """\
 totals, rounded = {('fee', amounts[0]): 0, ('tax', 0.3): 0}, {}

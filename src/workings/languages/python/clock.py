@@ -13,6 +13,7 @@ from workings.languages.python.syntax import parse, parses
 
 _MAY_READ = re.compile(r"now|today|time")
 _CLASSES = ("date", "datetime", "Timestamp", "Period")
+_MOMENTS = ("now", "today", "utcnow")
 _PARSERS = {"Timestamp", "to_datetime", "datetime64", "Period", "date_range", "bdate_range"}
 _TAKE_A_TIME = {("localtime", 0), ("gmtime", 0), ("ctime", 0), ("strftime", 1)}
 
@@ -48,13 +49,13 @@ def _readings(program: str, now: datetime) -> Iterator[Reading]:
     nodes = list(ast.walk(parse(program)))
     names = _Names(nodes)
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
-    used = (n for n in nodes if isinstance(n, ast.expr) and (n in calls or names.is_imported(n)))
+    moments = (n for n in nodes if isinstance(n, ast.Attribute) and n.attr in _MOMENTS)
+    used = (*calls, *filter(names.is_imported, moments))
     named = {node: ("", *names.path_of(node))[-2:] for node in used}
     # Two readings of `time.time` measure how long something takes.
     is_timing = sum(named[called] == ("time", "time") for called in calls) > 1
     for node, (owner, name) in named.items():
-        is_method = isinstance(node, ast.Attribute) and owner in _CLASSES
-        is_moment = is_method and name in ("now", "today", "utcnow")
+        is_moment = isinstance(node, ast.Attribute) and owner in _CLASSES and name in _MOMENTS
         if not (call := calls.get(node)):
             if is_moment:
                 # It is passed on, as in `default_factory=date.today`, or is given to a class.
@@ -90,8 +91,11 @@ class _Names:
                         self._paths[name], self._bound[name] = self.path_of(node.value), 0
 
     def path_of(self, node: ast.AST) -> list[str]:
+        """Its last names, as in `["date", "today"]`."""
         if isinstance(node, ast.Attribute):
-            return [*self.path_of(node.value), node.attr]
+            owner = node.value
+            earlier = [owner.attr] if isinstance(owner, ast.Attribute) else self.path_of(owner)
+            return [*earlier[-1:], node.attr]
         return self._paths.get(name := getattr(node, "id", ""), [name])
 
     def is_imported(self, node: ast.AST) -> bool:

@@ -38,6 +38,7 @@ _arrays: Callable[[], Any] = cache(lambda: import_module(".arrays", __package__)
 @contextmanager
 def decimal_arithmetic(tree: ast.Module, *, has_exact_run: bool) -> Iterator[type[Rounding]]:
     """Gives the rewriter for a program. Where a run over fractions follows, that ends the noise."""
+    scalars.keys.clear()
     with decimal.localcontext(rounding=decimal.ROUND_HALF_UP), ExitStack() as stack:
         imports = (ast.dump(n) for n in walk(tree) if isinstance(n, ast.Import | ast.ImportFrom))
         if not has_exact_run and ("pandas" in sys.modules or "'pandas" in "".join(imports)):

@@ -207,6 +207,8 @@ def as_key(key: Any) -> Any:
     elif isinstance(key, (float, tuple)) and (rough := _roughly(key)) is not None:
         first = keys.setdefault(rough, key)
         if first != key and compared(lambda a, b: a == b, first, key):
+            # The mended program may run in this same process.
+            keys.clear()
             message = f"the keys {first} and {key} differ only by floating-point noise"
             raise ArithmeticError(f"{message}, so round each computed number that is a key")
     return key
