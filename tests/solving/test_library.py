@@ -22,7 +22,7 @@ def doubling():
 
 
 def test_importing_loads_nothing_heavy():
-    code = "import sys, workings.cli; print(*sys.modules)"
+    code = "import sys, workings.cli.app; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stdout.split()
