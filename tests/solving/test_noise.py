@@ -226,6 +226,7 @@ def without_fractions(request):
         "result = len({one: 1 for one in amounts})",
         "result = len(dict(zip(amounts, 'abc')))",
         "result = len(dict.fromkeys(amounts))",
+        "d = {one: 0 for one in amounts[1:]}\nd[amounts[0]] = 1\nresult = len(d)",
         "result = {0.3: 7}.get(amounts[0], 0)",
     ],
 )
@@ -241,6 +242,13 @@ def test_a_session_takes_the_program_that_rounds_its_keys(sandbox):
     )
     with workings.Solver(model, samples=1, sandbox=sandbox, store=False) as solver:
         assert solver.session().ask("How many different amounts?").answer.value == 1
+
+
+def test_a_list_counts_what_differs_only_by_noise(without_fractions):
+    program = (
+        "result = [amounts.count(one) for one in (0.3, 0.5, 0.3001)] + ['aba'.count('aba'[0])]"
+    )
+    assert without_fractions(program).answer.value == [2, 1, 0, 2]
 
 
 def test_other_keys_are_left_as_they_are(without_fractions):

@@ -100,6 +100,8 @@ PARTS = pd.DataFrame({"k": "a", "a": [0.1, 0.3, 0.5], "b": [0.2, 0, 0.5], "n": [
             "ON a + b USING count(DISTINCT n), max(n) AS m GROUP BY k",
             {"0.3_count(DISTINCT n)": 2, "0.3_m": 2, "1.0_count(DISTINCT n)": 1, "1.0_m": 4},
         ),
+        ("ON (a + b) IN (0.3), n > 1 USING sum(n) GROUP BY k", {"0.3_false": 1, "0.3_true": 2}),
+        ("ON a + b IN (0.3), n > 0 USING sum(n) GROUP BY k", {"false_true": 4, "true_true": 3}),
         ("ON (a + b) IN (0.3) USING sum(n) GROUP BY k", {"0.3": 3}),
         ("ON k IN ('a'), n > 1 USING sum(n) GROUP BY k", {"a_false": 1, "a_true": 6}),
         (

@@ -80,6 +80,8 @@ class RowStep(Record):
     """The values that a match looked for."""
     missed: Texts | None = Field(None, exclude_if=lambda missed: missed is None)
     """What a match, a coercion or `any_value` passed over. None if unknown."""
+    with_blank: Count = _optional(0)
+    """How many different values it gave, if a blank was one of them."""
     same_day: Count = _optional(0)
     """Rows on the day whose midnight a match compared with."""
     wrong_type: bool = _optional(False)

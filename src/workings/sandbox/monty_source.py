@@ -103,13 +103,14 @@ def __decimals__({builtins}):
         return function
 
     truth = lambda x: meant(x) if isinstance(x, float) else x
-    return counterpart, formatted, fill, meant, among, compared, divided, noted, truth, as_key
+    keyed = as_key, count
+    return counterpart, formatted, fill, meant, among, compared, divided, noted, truth, *keyed
 
 try:
     __meant__
 except NameError:
     (__counterpart__, __formatted__, __filled__, __meant__, __decimal_among__, __compared__,
-        __divided__, __noted__, __truth__, __as_key__) = __decimals__({builtins})
+        __divided__, __noted__, __truth__, __as_key__, __count__) = __decimals__({builtins})
 """
 _BUILTINS = (
     "abs, any, dict, divmod, enumerate, float, format, int, len, list, max, min, print, range, "

@@ -20,6 +20,7 @@ _OF_INSTANTS = (exp.AtTimeZone, exp.TimeToUnix, exp.Count, exp.Is, exp.Ordered)
 _SEARCHES = (exp.Like, exp.ILike, exp.Contains, exp.StartsWith, exp.EndsWith, exp.RegexpLike)
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
+_SIGNS = {TokenType.PLUS, TokenType.DASH, TokenType.STAR, TokenType.SLASH, TokenType.MOD}
 _PIVOT_MARKS = {TokenType[n] for n in ("ON", "USING", "GROUP_BY", "ORDER_BY", "LIMIT", "COMMA")}
 
 # It would tell users of each statement that it cannot read, which DuckDB may run all the same.
@@ -95,14 +96,17 @@ def first_pivot(query: str) -> Pivot | None:
 
 
 def _pivot_lists(tokens: list[Token]) -> tuple[list[slice], list[slice]]:
-    """The items after ON and after USING. A key that lists its values is no expression."""
+    """The items after ON and after USING. A key is given without any values that it lists."""
     lists: dict[TokenType, list[slice]] = defaultdict(list)
     marks = [at for at, one in enumerate(tokens) if one.token_type in _PIVOT_MARKS]
     for at, end in pairwise([*marks, len(tokens)]):
         if tokens[at].token_type != TokenType.COMMA:
             clause = tokens[at].token_type
-        if clause != TokenType.ON or all(one.token_type != TokenType.IN for one in tokens[at:end]):
-            lists[clause].append(slice(tokens[at].end + 1, tokens[end - 1].end + 1))
+        kinds = [one.token_type for one in tokens[at:end]]
+        # After arithmetic with no brackets round it, DuckDB takes IN for a test.
+        is_listed = clause == TokenType.ON and TokenType.IN in kinds and not _SIGNS & set(kinds)
+        last = at + kinds.index(TokenType.IN) if is_listed else end
+        lists[clause].append(slice(tokens[at].end + 1, tokens[last - 1].end + 1))
     return lists[TokenType.ON], lists[TokenType.USING]
 
 

@@ -60,8 +60,7 @@ def count_aggregate(
         facts["repeating"] = _repeating(rows, taken)
     if function in ("min", "max", "idxmin", "idxmax"):
         facts["wrong_type"] = sorts_as_text(rows, value)
-    # An order chooses the row, and HAVING may keep only the groups whose rows agree.
-    if function == "any_value" and not (node.find(exp.Order) or rows.select.args.get("having")):
+    if function == "any_value" and not node.find(exp.Order):
         facts["missed"] = _passed_over(rows, value, taken, by)
     return ledger.add(line_of(node), "aggregate", count, groups, steps, **facts)
 
@@ -111,8 +110,12 @@ def _units(rows: Rows, unit_columns: Sequence[str], taken: str, by: str) -> list
 
 def _passed_over(rows: Rows, value: exp.Expr, taken: str, by: str) -> list[object]:
     """Two values that differ, in a group from which any one was taken."""
-    ends = f"min({rows.sql(value)}) FILTER ({taken}) a, max({rows.sql(value)}) FILTER ({taken}) b"
-    found = rows.fetch(f"SELECT a, b FROM (SELECT {ends} {rows.clauses} {by}) WHERE a <> b LIMIT 1")
+    ends = [f"{end}({rows.sql(value)}) FILTER ({taken})" for end in ("min", "max")]
+    having = rows.sql(rows.select.args["having"]) if rows.select.args.get("having") else ""
+    # HAVING may use the names of what the query shows.
+    shown = ", ".join([*ends, *map(rows.sql, rows.select.expressions)])
+    groups = f"SELECT {shown} {rows.clauses} {by} {having}"
+    found = rows.fetch(f"SELECT #1, #2 FROM ({groups}) WHERE #1 <> #2 LIMIT 1")
     return list(found[0]) if found else []
 
 

@@ -99,6 +99,19 @@ def any_row(solution: Solution) -> Iterator[Fault]:
 
 
 @check(
+    "blank-counted",
+    meaning="A blank was counted as one of a column's different values.",
+    weight=-2.0,
+    observed=True,
+)
+def blank_counted(solution: Solution) -> Iterator[Fault]:
+    for step in solution.table_use.aggregates("nunique"):
+        if step.with_blank and str(step.with_blank) == solution.answer.text:
+            names = listed(step.columns, 100) or "the column"
+            yield Fault(f"One of the {step.with_blank:,} values of {names} is a blank.", step.line)
+
+
+@check(
     "figures-as-text",
     meaning="Figures that are held as text were added, ordered or compared as text.",
     weight=-3.0,

@@ -40,7 +40,9 @@ def aggregate(call: PandasCall) -> None:
             steps |= _record(call, column, source, each, source.columns).steps
         call.gives(Lineage(call.ledger, origin.table, steps))
     else:
-        call.gives(_record(call, subject, origin, function, call.sources(subject)))
+        has_blank = call.name == "unique" and pd.isna(call.result).any()
+        facts = {"with_blank": len(call.result)} if has_blank else {}
+        call.gives(_record(call, subject, origin, function, call.sources(subject), **facts))
 
 
 def extract(call: PandasCall) -> None:

@@ -184,5 +184,5 @@ _known: dict[int, Function] = {
 }
 # Among the builtins, these stay out of the program's globals() and dir().
 _BUILTINS.update(__counterpart__=_counterpart, __formatted__=formatted, __decimal_mod__=_mod)
-_BUILTINS.update(__as_key__=scalars.as_key)
+_BUILTINS.update(__as_key__=scalars.as_key, __count__=scalars.count)
 _BUILTINS.update(__meant__=meant, __truth__=lambda x: meant(x) if isinstance(x, float) else x)

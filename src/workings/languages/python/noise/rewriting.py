@@ -13,6 +13,7 @@ COLLECTING = frozenset({"set", "Counter", "unique"})
 _GROWING = "sum nansum fsum cumsum diff mean average dot matmul inner outer prod nanprod cumprod"
 GROWING = frozenset(f"{_GROWING} add subtract multiply power square matrix_power".split())
 _BY_KEY = frozenset({"get", "setdefault", "pop", "add", "discard"})
+_MAKING_DICTS = frozenset({"dict", "fromkeys", "OrderedDict"})
 # In these, looking a key up may add it.
 _WITH_DEFAULTS = frozenset({"defaultdict", "Counter"})
 _CALLED = SHOWING | COLLECTING | GROWING | {"astype", "divmod", "is_integer"}
@@ -62,7 +63,10 @@ class Noiseless(Rounding):
         nodes = walk(tree)
         self._has_defaults = any(last_name(node) in _WITH_DEFAULTS for node in nodes)
         # A loop over lists is spared a call for each item.
-        self._has_dicts = any(isinstance(n, ast.Dict) or last_name(n) == "dict" for n in nodes)
+        self._has_dicts = any(
+            isinstance(node, ast.Dict | ast.DictComp) or last_name(node) in _MAKING_DICTS
+            for node in nodes
+        )
 
     def site(self, operation: str) -> str:
         """The name of the function for one use of an operator."""
@@ -76,9 +80,12 @@ class Noiseless(Rounding):
         return self.with_keys_watched(node, name)
 
     def with_keys_watched(self, node: ast.Call, name: str) -> ast.expr:
+        match node:
+            case ast.Call(ast.Attribute(items, "count"), [item], []) if not _is_text(item):
+                return self.call("__count__", items, item, at=node)
         if name in _BY_KEY and node.args:
             node.args[0] = self._as_key(node.args[0])
-        return self._as_key(node) if name in ("dict", "fromkeys") else node
+        return self._as_key(node) if name in _MAKING_DICTS else node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         if self._has_defaults or (self._has_dicts and isinstance(node.ctx, ast.Store)):

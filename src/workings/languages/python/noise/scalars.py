@@ -190,6 +190,14 @@ def among(item: Any, items: Any) -> bool:
     return meant(item) in (meant(list(items)) if is_short else items)
 
 
+def count(items: Any, item: Any) -> Any:
+    """`items.count(item)`."""
+    if not (isinstance(item, float) and type(items) in (list, tuple) and abs(item) < MAX_UNITS):
+        return items.count(item)
+    near = [one for one in items if isinstance(one, (float, int)) and abs(one - item) < 1e-3]
+    return len([one for one in near if one == item or compared(lambda a, b: a == b, one, item)])
+
+
 def merged_keys(items: Any) -> list[Any]:
     """Each key that differs from an earlier one only by noise becomes that one."""
     firsts: dict[float, float] = {}
